@@ -1,0 +1,1 @@
+"""Schedules to loop IR, and loop IR to C text."""

@@ -1,0 +1,138 @@
+"""The loop IR: the model's statements and expressions, and these for vectors, threads and scratch memory.
+
+`Binary`, `Unary`, `Select`, `Cast` and `Call` work lane by lane on operands of `Vector` types, all with as many lanes.
+On vectors, `Select`, `&&` and `||` evaluate every operand. An `Element` of a vector type is that many consecutive
+elements, at any alignment. A `Const` of a vector type has its value in every lane.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.scalars import TRUTH, Kind, Scalar
+from mdhcc.polyhedral.model.statements import Block, Statement
+
+
+@dataclass(frozen=True)
+class Vector(Scalar):
+    """Lanes of integers, `float`s, `double`s or truths: a power of two of them, and never wider than a register.
+
+    Truths make a mask. Its `size` is that of the values that it compares or selects; a `Cast` changes it.
+    """
+
+    lanes: int
+
+    @property
+    def element(self) -> Scalar:
+        return TRUTH if self.kind is Kind.TRUTH else Scalar(self.kind, self.size)
+
+    @property
+    def mask(self) -> Vector:
+        return Vector(Kind.TRUTH, self.size, self.lanes)
+
+    def __str__(self) -> str:
+        return f"{self.kind}{8 * self.size}x{self.lanes}"
+
+
+@dataclass(frozen=True, eq=False)
+class Broadcast(Expr):
+    value: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Lanes(Expr):
+    """A vector made of scalars."""
+
+    values: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Lane(Expr):
+    vector: Expr
+    position: Poly
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffle(Expr):
+    """Lanes picked from two vectors of its own type, counting on through the second."""
+
+    first: Expr
+    second: Expr
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class AnyLane(Expr):
+    mask: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Masked(Expr):
+    """A vector's load, or its store in a `MaskedStore`, that touches only the mask's lanes. The others read as zero."""
+
+    element: Element
+    mask: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class MaskedStore(Statement):
+    target: Masked
+    value: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class MultiplyAdd(Expr):
+    """`left * right + addend`, rounded once where the machine can. No other product and sum may be fused."""
+
+    left: Expr
+    right: Expr
+    addend: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Hold(Statement):
+    """Keeps a vector in a register, where the host compiler would load it again for each use."""
+
+    variable: Var
+
+
+@dataclass(frozen=True, eq=False)
+class Prefetch(Statement):
+    element: Element
+
+
+@dataclass(frozen=True, eq=False)
+class Routine(Statement):
+    """Is compiled apart from the loops around it, so that it has all the registers. Variables flow in and out."""
+
+    body: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Parallel(Statement):
+    """Runs its body for each `part` in `range(parts)`, in any order, on up to `threads` threads, and waits for all.
+
+    Variables flow in, and none flows out. With one thread, no team is started.
+    """
+
+    part: Var
+    parts: Poly
+    threads: Poly
+    body: Block
+    dynamic: bool = False
+    """Parts differ in cost, so each goes to whichever thread is free. Else a thread always gets the same parts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace(Statement):
+    """Reserves memory for all the `Local`s of its body at once, or else runs the fallback.
+
+    Their sizes, and the `threads` of a `Parallel` around them, are known on entry. Each thread has its own copy of
+    the `Local`s in a `Parallel`. All are aligned to cache lines.
+    """
+
+    body: Block
+    fallback: Block

@@ -1,0 +1,32 @@
+"""What passes between the wrapper and the pipeline. It is light, since the wrapper imports it at every start."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.model.diagnostics import Diagnostic
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    """The preprocessed unit with its line markers. Each directive is a `#pragma` line whose macros are expanded."""
+    macros: Mapping[str, str]
+    """The host compiler's predefined macros, under the user's flags."""
+    flags: tuple[str, ...] = ()
+    """The user's `-m`, `-f` and `-std` flags."""
+    exact: bool = False
+    strict: bool = False
+    report: str | None = None
+    """The report's format, if one is wanted."""
+
+
+@dataclass(frozen=True)
+class Translation:
+    prelude: str
+    """The runtime and the kernels. They use nothing of the unit, and go before all of it."""
+    replacements: tuple[str, ...]
+    """One line of C, or nothing, for each `#pragma mdh`, `scop` or `endscop` in the text, in order."""
+    diagnostics: tuple[Diagnostic, ...]
+    report: str = ""

@@ -1,0 +1,1 @@
+"""The model of a region, its analysis and its schedules."""

@@ -1,0 +1,1 @@
+"""The one representation of a region: typed expressions, statements, and the Scop that holds them."""

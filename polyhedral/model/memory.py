@@ -1,0 +1,65 @@
+"""Arrays, and the accesses to their elements."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from mdhcc.polyhedral.model.expressions import Expr
+from mdhcc.polyhedral.model.indices import Poly
+
+
+class Storage(Enum):
+    SHARED = auto()
+    """The user's memory. The guard keeps it apart from every other array, its twins aside."""
+    LOCAL = auto()
+    """Declared by a `Local` statement."""
+    UNKNOWN = auto()
+    """Reached through a pointer that has no known footprint: it may overlap any array that is not local."""
+    PADDED = auto()
+    """Scratch of mdhcc's own, whose rows hold whole vectors."""
+
+
+@dataclass(frozen=True)
+class Array:
+    name: str
+    """Unique in its region, like a variable's."""
+    storage: Storage = Storage.SHARED
+    readable: bool = False
+    """Its elements may be read even where a condition on data would have skipped the read."""
+    spelling: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        return self.spelling or self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Element(Expr):
+    """An element of an array: a load as an operand, a store as a statement's target.
+
+    Generated code finds it at `base + offset`. Analysis goes by `subscripts`, which say the same in dimensions.
+    """
+
+    array: Array
+    base: Expr
+    """A pointer: the variable where the array starts, or the load of a row pointer."""
+    offset: Poly
+    """In bytes."""
+    subscripts: tuple[Poly, ...] = ()
+    """Elements of a written array, or of its twin, have one rank, and overlap only if all their subscripts are equal.
+
+    One that isl cannot express (it reads data, or multiplies counters) stands for any value.
+    """
+
+    def __str__(self) -> str:
+        return f"{self.array}" + "".join(f"[{subscript}]" for subscript in self.subscripts)
+
+
+Twins = frozenset[frozenset[Array]]
+"""Pairs of arrays that the guard lets through when they are the very same, as in an element-wise `out == in`."""
+
+
+def may_overlap(first: Array, second: Array, twins: Twins) -> bool:
+    storages = {first.storage, second.storage}
+    unknown = Storage.UNKNOWN in storages and storages <= {Storage.UNKNOWN, Storage.SHARED}
+    return first == second or unknown or frozenset([first, second]) in twins

@@ -1,0 +1,92 @@
+"""What expressions and statements share: they are immutable trees, equal when their fields are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cache, cached_property
+from typing import Any, Self, TypeVar
+
+N = TypeVar("N", bound="Node")
+
+
+_compared_fields: Callable[[type], tuple[str, ...]] = cache(
+    lambda node_class: tuple(field.name for field in fields(node_class) if field.compare)
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """Subclasses are frozen dataclasses with `eq=False`. A field that holds nodes, in tuples too, holds children."""
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return tuple(getattr(self, name) for name in _compared_fields(type(self)))
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((type(self).__name__, self._key))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (type(other) is type(self) and self._hash == other._hash and self._key == other._key)
+
+    @cached_property
+    def children(self) -> tuple[Node, ...]:
+        return tuple(_nodes_in(self._key))
+
+    def map_children(self, change: Callable[[Any], Any]) -> Self:
+        """A copy with each child changed. Within a tuple, a child may turn into a tuple of any number of nodes."""
+        before = zip(_compared_fields(type(self)), self._key, strict=True)
+        changed = {name: new for name, old in before if (new := _map(old, change)) is not old}
+        return replace(self, **changed) if changed else self
+
+
+def _nodes_in(values: tuple[object, ...]) -> Iterator[Node]:
+    for value in values:
+        if isinstance(value, Node):
+            yield value
+        elif isinstance(value, tuple):
+            yield from _nodes_in(value)
+
+
+def _map(value: object, change: Callable[[Any], Any]) -> object:
+    if isinstance(value, Node):
+        return change(value)
+    if not isinstance(value, tuple):
+        return value
+    items: list[object] = []
+    for item in value:
+        new = _map(item, change)
+        items.extend(new if isinstance(item, Node) and isinstance(new, tuple) else [new])
+    return (
+        value if len(items) == len(value) and all(a is b for a, b in zip(items, value, strict=True)) else tuple(items)
+    )
+
+
+Tree = Node | tuple["Tree", ...]
+T = TypeVar("T", bound=Tree)
+
+
+def walk(tree: Tree) -> Iterator[Node]:
+    """Every node, parents first, in source order."""
+    pending = [*_nodes_in((tree,))][::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(node.children))
+
+
+def find(tree: Tree, node_class: type[N]) -> list[N]:
+    return [node for node in walk(tree) if isinstance(node, node_class)]
+
+
+def rewrite(tree: T, rule: Callable[[Any], Any]) -> T:
+    """Apply `rule` to every node, children first. It returns the node or its replacement; for a statement, a block."""
+
+    def visit(node: Node) -> Any:
+        return rule(node.map_children(visit))
+
+    return _map(tree, visit)  # type: ignore[return-value]

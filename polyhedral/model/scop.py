@@ -1,0 +1,41 @@
+"""A region of the user's program, in the model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.model.diagnostics import Location
+from mdhcc.polyhedral.model.directives import Clauses, Slot
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.memory import Twins
+from mdhcc.polyhedral.model.statements import Block
+
+
+@dataclass(frozen=True)
+class Capture:
+    """Ties a variable of the model to C text that means something where the region stands."""
+
+    variable: Var
+    text: str
+
+
+@dataclass(frozen=True)
+class Scop:
+    """Generated code sees none of the user's declarations: all that it needs comes in through `inputs`."""
+
+    location: Location
+    inputs: tuple[Capture, ...]
+    """Evaluated before the region, where they must be harmless: values of variables, and addresses."""
+    guard: Block
+    """Runs first and writes no array. It computes the invariants, and `Require`s what the model assumes.
+
+    The indices that it or `inputs` define and that `body` never assigns are the region's parameters.
+    """
+    body: Block
+    outputs: tuple[Capture, ...] = ()
+    """Lvalues that take their variable's last value. One that the body may leave unassigned is an input too."""
+    facts: tuple[str, ...] = ()
+    """Constant C conditions, such as a struct's size, that the model has baked in. The host compiler checks them."""
+    twins: Twins = frozenset()
+    slots: tuple[Slot, ...] = ()
+    clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)

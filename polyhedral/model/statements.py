@@ -1,0 +1,152 @@
+"""Structured statements. Variables need no declaration: each lives from an assignment to its last use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
+from mdhcc.polyhedral.model.expressions import Const, Expr, Var
+from mdhcc.polyhedral.model.indices import Poly, substitute
+from mdhcc.polyhedral.model.memory import Array, Element
+from mdhcc.polyhedral.model.nodes import Node
+from mdhcc.polyhedral.model.scalars import Scalar
+
+Place = Var | Element
+
+
+@dataclass(frozen=True, eq=False)
+class Statement(Node):
+    origin: Location = field(default=NOWHERE, compare=False, kw_only=True)
+
+
+Block = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Assign(Statement):
+    target: Place
+    value: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class If(Statement):
+    condition: Expr
+    then: Block
+    otherwise: Block = ()
+
+
+class Combine(Enum):
+    """How the results of a loop's iterations are joined, while the loops around it stand still."""
+
+    SERIAL = auto()
+    """They are not: each may need the one before. This is all that is known before analysis."""
+    CONCATENATE = auto()
+    """The iterations are independent, and every variable that they assign is private to one."""
+    REDUCE = auto()
+    """They meet only in the targets of `Reduce` statements, which nothing else in the loop touches."""
+
+
+@dataclass(frozen=True, eq=False)
+class For(Statement):
+    """Counts upwards from `start` to just below `stop`, which are evaluated once. Only the loop sets its counter."""
+
+    counter: Var
+    """An index of this loop's own. Its spelling, unique in the region, is the loop's name in a schedule."""
+    start: Poly
+    stop: Poly
+    body: Block
+    combine: Combine = Combine.SERIAL
+    step: int = 1
+    """One in a Scop. Tiling makes larger steps."""
+
+    @property
+    def extent(self) -> Poly:
+        return self.stop - self.start
+
+
+@dataclass(frozen=True, eq=False)
+class Repeat(Statement):
+    """Runs its body until a `Break`: any loop that has no counter."""
+
+    body: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Break(Statement):
+    """Leaves the nearest `For` or `Repeat`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Local(Statement):
+    """An array that lives for one run of `body`."""
+
+    array: Array
+    base: Var
+    size: Poly
+    """In bytes. It depends only on the region's parameters."""
+    body: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Invoke(Statement):
+    """Calls a function whose effects are unknown, through a pointer. Only a slot's word makes its loop parallel."""
+
+    function: Var
+    arguments: tuple[Expr, ...]
+    returns: Scalar | None
+    result: Var | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Require(Statement):
+    """Part of the guard: unless the condition holds, the region runs as written."""
+
+    condition: Expr
+    reason: str
+    """One word for the trace, such as `overlap`, `stride` or `wrap`."""
+    claim: str = field(default="", compare=False)
+    """What is tested, in the user's terms, for the report."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Statements that update `state` from `operands`. They touch no memory, and any other variable is a temporary."""
+
+    state: tuple[Var, ...]
+    operands: tuple[Var, ...]
+    body: Block
+    """Where an operand often leaves the state as it is, this is a single `If` with no other branch."""
+
+    def applied(self, state: tuple[Place, ...], operands: tuple[Expr, ...]) -> Block:
+        return substitute(self.body, dict(zip(self.state + self.operands, state + operands, strict=True)))
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A reduction, and how to cut it into consecutive parts.
+
+    To `update` the targets with each operand of a part in turn is the same as to `gather` those operands into a
+    partial result that begins as `start`, and then to `merge` that into the targets. A part may be empty. A partial
+    result may have more fields than the targets, such as a flag that stands in for a missing identity element.
+    """
+
+    name: str
+    """As a slot spells it."""
+    update: Fold
+    start: tuple[Const, ...]
+    gather: Fold
+    merge: Fold
+    commutative: bool
+    """Operands may come in any order. The three folds are then the same, and `start` is the identity."""
+    exact: bool
+    """Regrouping changes no bit of the result."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reduce(Statement):
+    """Evaluates the operands, none of which reads a target, and then updates the targets with them."""
+
+    targets: tuple[Place, ...]
+    operands: tuple[Expr, ...]
+    operator: Operator

@@ -1,0 +1,64 @@
+"""A nest: the loops that one schedule arranges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from mdhcc.polyhedral.model.dataflow import assigned, breaks_out
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Block, Combine, For
+
+
+@dataclass(frozen=True)
+class Nest:
+    """`for outer: { prologue; for inner: { body } epilogue }`, where each group of loops is perfectly nested."""
+
+    outer: tuple[For, ...]
+    prologue: Block
+    inner: tuple[For, ...]
+    """Reductions. With none, there is no prologue and no epilogue."""
+    body: Block
+    epilogue: Block
+
+    @cached_property
+    def loops(self) -> tuple[For, ...]:
+        return self.outer + self.inner
+
+    def loop(self, name: str) -> For:
+        return next(loop for loop in self.loops if loop_name(loop) == name)
+
+
+def loop_name(loop: For) -> str:
+    return str(loop.counter)
+
+
+def nest_at(first: For, admits: Callable[[For], bool] = lambda _: True) -> Nest:
+    """The deepest nest that starts with this loop, and otherwise holds only loops that are admitted."""
+    outer = _band(first, admits)
+    body = outer[-1].body
+    loops = [statement for statement in body if isinstance(statement, For)]
+
+    def reduces(loop: For) -> bool:
+        return loop.combine is Combine.REDUCE and admits(loop) and not _bounds_vary(loop, body)
+
+    if len(body) == 1 or len(loops) != 1 or not reduces(loops[0]) or breaks_out(loops[0].body):
+        return Nest(outer, (), (), body, ())
+    inner, position = _band(loops[0], reduces), body.index(loops[0])
+    return Nest(outer, body[:position], inner, inner[-1].body, body[position + 1 :])
+
+
+def _band(first: For, admits: Callable[[For], bool]) -> tuple[For, ...]:
+    match first.body:
+        case (For() as loop,) if admits(loop) and not breaks_out(loop.body) and not _bounds_vary(loop, ()):
+            return (first, *_band(loop, admits))
+    return (first,)
+
+
+def _bounds_vary(loop: For, around: Block) -> bool:
+    """Whether its bounds depend on data, rather than on parameters and counters."""
+    bounds = (loop.start, loop.stop)
+    data = assigned(around) - {inner.counter for inner in find(around, For)}
+    return bool(find(bounds, Element)) or any(bound.variables & data for bound in bounds)
