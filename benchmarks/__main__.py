@@ -1,0 +1,94 @@
+"""Runs a benchmark. Exits with 1 if a result is wrong or a target is missed."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import pkgutil
+import shlex
+import shutil
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict
+from fnmatch import fnmatch
+from pathlib import Path
+
+from benchmarks import compilation, scoreboard, small, suites
+from benchmarks.builds import NO_OMP, Workshop
+from benchmarks.race import MDHCC, Race
+from benchmarks.workload import Suite, Workload, load_suite
+
+
+def parse_options() -> argparse.Namespace:
+    names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("benchmark", choices=[*names, "small", "compile"])
+    parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
+    parser.add_argument("--mdhcc", default=str(Path(sysconfig.get_path("scripts"), "mdhcc")), help="the command")
+    parser.add_argument("--cc", default="gcc", help="its host compiler")
+    parser.add_argument("--flags", default="-O3 -march=native", help="its flags, as in --flags='-O2'")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the builds in a new folder under this one")
+    races = parser.add_argument_group(f"for {', '.join(names)}")
+    races.add_argument("--peers", default="*", help="names, with commas and wildcards, or 'none'")
+    races.add_argument("--peers-only", action="store_true", help="leave mdhcc out")
+    races.add_argument("--rounds", type=int, default=3)
+    races.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    options = parser.parse_intermixed_args()
+    if not (found := shutil.which(options.mdhcc)):
+        parser.error(f"cannot find {options.mdhcc}")
+    options.mdhcc = os.path.abspath(found)
+    return options
+
+
+def matching(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    return [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
+
+
+def choose(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    return matching(names, patterns) or sys.exit(f"no workload has such a name; there are {', '.join(names)}")
+
+
+def chosen_workloads(suite: Suite, patterns: Sequence[str]) -> list[Workload]:
+    return [suite.workload(name) for name in choose([workload.name for workload in suite.workloads], patterns)]
+
+
+def run_races(options: argparse.Namespace, workshop: Workshop) -> bool:
+    def takes_part(name: str) -> bool:
+        return not options.peers_only if name == MDHCC else bool(matching([name], options.peers.split(",")))
+
+    suite, race = load_suite(options.benchmark), Race(options.benchmark, workshop, takes_part, options.rounds)
+    results = []
+    for workload in chosen_workloads(suite, options.patterns):
+        results.append(race.run(workload))
+        scoreboard.show(results[-1])
+    if options.json:
+        options.json.write_text(json.dumps([asdict(result) for result in results], indent=1))
+    return scoreboard.verdict(results, suite.geomean, suite.floor)
+
+
+def run(options: argparse.Namespace, folder: Path) -> bool:
+    flags = (*shlex.split(options.flags), NO_OMP)
+    mdhcc = (options.mdhcc, f"--mdh-cc={options.cc}", "--mdh-strict", *flags)
+    workshop = Workshop(folder, mdhcc, (options.cc, *(flag for flag in flags if not flag.startswith("--mdh-"))))
+    match options.benchmark:
+        case "small":
+            return small.run(workshop, choose(list(small.KINDS), options.patterns))
+        case "compile":
+            return compilation.run(workshop, chosen_workloads(load_suite("dense"), options.patterns))
+    return run_races(options, workshop)
+
+
+def main() -> int:
+    options = parse_options()
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+    with nullcontext(tempfile.mkdtemp(dir=options.keep)) if options.keep else tempfile.TemporaryDirectory() as folder:
+        return 0 if run(options, Path(folder).resolve()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

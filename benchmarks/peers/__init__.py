@@ -1,0 +1,1 @@
+"""Libraries that do the same jobs as the workloads."""

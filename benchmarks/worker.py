@@ -1,0 +1,63 @@
+"""Times one contender on one workload, in a process of its own so that thread pools never meet."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import sys
+import time
+from functools import partial
+
+import numpy as np
+
+from benchmarks import native
+from benchmarks.workload import Call, error, load_suite, working_copy
+
+BUDGET_S = 0.25
+MIN_SAMPLES = 3
+
+
+class Trial:
+    def __init__(self, suite: str, name: str, seed: str, reference: str) -> None:
+        self.workload, self.reference = load_suite(suite).workload(name), reference
+        self.initial = self.workload.arguments(np.random.default_rng(int(seed)))
+        self.arguments = working_copy(self.initial)
+        self.outputs = [self.arguments[i] for i in self.workload.outputs]
+
+    def timed(self, call: Call) -> float:
+        for i in self.workload.outputs:
+            np.copyto(self.arguments[i], self.initial[i])
+        start = time.perf_counter()
+        call()
+        return time.perf_counter() - start
+
+    def record(self, library: str) -> None:
+        """Save the outputs that the contenders must match."""
+        oracle = self.workload.oracle
+        self.timed(partial(oracle, *self.arguments) if oracle else native.kernel(library, self.arguments))
+        np.savez(self.reference, *self.outputs)
+
+    def worst_error(self) -> float:
+        return max(map(error, self.outputs, np.load(self.reference).values()))
+
+    def measure(self, contender: str) -> None:
+        """Print the time and the error of a peer, given by name, or of a shared library."""
+        peer, repeats = self.workload.peers.get(contender), self.workload.repeats
+        call = peer(self.arguments) if peer else native.kernel(contender, self.arguments)
+        first = self.timed(call)
+        settled = first > 2 * BUDGET_S and not peer  # Slow compiled code has nothing to warm up.
+        seconds = first if settled else self.median(native.repeated(call, repeats)) / repeats
+        if repeats > 1:  # The outputs hold the sum of many calls.
+            self.timed(call)
+        print(json.dumps({"seconds": seconds, "error": self.worst_error()}))
+
+    def median(self, call: Call) -> float:
+        times, deadline = [], time.perf_counter() + BUDGET_S
+        while len(times) < MIN_SAMPLES or time.perf_counter() < deadline:
+            times.append(self.timed(call))
+        return statistics.median(times)
+
+
+if __name__ == "__main__":
+    action, contender, *setting = sys.argv[1:]
+    {"record": Trial.record, "measure": Trial.measure}[action](Trial(*setting), contender)
