@@ -1,0 +1,32 @@
+"""Runs the shell scenarios in which mdhcc stands in for cc."""
+
+import platform
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.toolchain import HOSTS, MDHCC, need, run
+
+SECONDS = 180
+MISSING_TOOL = 77
+
+
+def scenarios():
+    for script in sorted(Path(__file__).parent.glob("dropin/*.sh")):
+        text = script.read_text()
+        if "x86_64_only" in text and platform.machine() != "x86_64":
+            continue
+        if re.search(r"^use_(host|clang)\b", text, re.MULTILINE):  # It chooses its own host, so once is enough.
+            yield pytest.param(script, "gcc", id=script.stem)
+        else:
+            yield from (pytest.param(script, family, id=f"{family}-{script.stem}") for family in HOSTS)
+
+
+@pytest.mark.parametrize(("script", "family"), list(scenarios()))
+def test_scenario(script, family, tmp_path):
+    host = need(*HOSTS[family])
+    outcome = run(["bash", script], tmp_path, SECONDS, MDHCC=MDHCC, HOST_CC=host, MDHCC_CC=host)
+    if outcome.status == MISSING_TOOL:
+        pytest.skip(outcome.stdout.strip())
+    outcome.succeeded()

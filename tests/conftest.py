@@ -1,0 +1,38 @@
+"""What all tests share: a clean environment, the host compilers, and the rule about skipping."""
+
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("tests.toolchain")
+
+from tests.toolchain import HOSTS, need  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="a test that lacks an optional tool fails")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail") and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"{report.longrepr[2]} (not allowed under --no-skips)"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    """Keep the user's settings out of the tests, and the tests out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("MDH_", "MDHCC_", "OMP_", "GOMP_")) or name in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS"):
+                patch.delenv(name)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(params=HOSTS)
+def host(request):
+    """The command of each host compiler in turn."""
+    return need(*HOSTS[request.param])

@@ -1,0 +1,144 @@
+"""Builds C with a host compiler and with mdhcc, runs both programs, and compares them."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sysconfig
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+MDHCC = os.environ.get("MDHCC_UNDER_TEST") or str(Path(sysconfig.get_path("scripts"), "mdhcc"))
+HOSTS = {"gcc": ("gcc",), "clang": ("clang-19", "clang")}
+"""Each host compiler, and the names under which it may be installed."""
+BUILD_SECONDS, RUN_SECONDS = 120, 30
+
+MESSAGE = re.compile(r"^(\S.*?):(\d+):\d+: (error|warning|note): (.*)$", re.MULTILINE)
+TRACE = re.compile(r"^mdh: (.+?):(\d+): (\w+)(.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Message:
+    file: str
+    line: int
+    severity: str
+    text: str
+
+
+@dataclass(frozen=True)
+class TraceLine:
+    file: str
+    line: int
+    path: str
+    details: str
+
+    @property
+    def threads(self):
+        found = re.search(r"\bthreads=(\d+)", self.details)
+        return int(found[1]) if found else 1
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    command: str
+    status: int
+    stdout: str
+    stderr: str
+
+    def __repr__(self):
+        return f"`{self.command}` exits {self.status}\n{self.stdout[-1500:]}{self.stderr[-4000:]}"
+
+    def succeeded(self):
+        assert self.status == 0, str(self)
+        return self
+
+    @property
+    def messages(self):
+        return [Message(file, int(line), *rest) for file, line, *rest in MESSAGE.findall(self.stderr)]
+
+    @property
+    def trace(self):
+        return [TraceLine(file, int(line), *rest) for file, line, *rest in TRACE.findall(self.stderr)]
+
+
+def need(*names):
+    """The first of these programs that is installed. With none, the test is skipped."""
+    return next(filter(shutil.which, names), None) or pytest.skip(f"missing tool: {names[0]}")
+
+
+def run(command, folder, seconds=BUILD_SECONDS, **environment):
+    """Run a command, whose children end with it. A hang or a Python traceback fails the test."""
+    words = [str(word) for word in command]
+    # Files rather than pipes, which a child left behind would hold open.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        process = subprocess.Popen(
+            words,
+            cwd=folder,
+            env=os.environ | environment,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        try:
+            process.wait(seconds)
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        outcome = Outcome(shlex.join(words), process.returncode, _text(out), _text(err))
+    assert "Traceback (most recent call last)" not in outcome.stdout + outcome.stderr, str(outcome)
+    return outcome
+
+
+def _text(file):
+    file.seek(0)
+    return file.read().decode(errors="backslashreplace")
+
+
+@dataclass(frozen=True)
+class Builds:
+    """The two builds of one source. The host compiler's ignores the directives, and is the oracle."""
+
+    source: Path
+    host: str
+    folder: Path
+    flags: tuple[str, ...] = ()
+    """For both compilers, except that `--mdh-` options go to mdhcc alone."""
+    mdhcc: str = MDHCC
+
+    @property
+    def program(self):
+        return self.folder / "program"
+
+    def with_host(self):
+        flags = [flag for flag in self.flags if not flag.startswith("--mdh-")]
+        command = [self.host, "-O1", "-ffp-contract=off", self.source, "-o", "reference", "-lm", *flags]
+        return run([*command, "-Wno-unknown-pragmas"], self.folder)
+
+    def with_mdhcc(self):
+        command = [self.mdhcc, f"--mdh-cc={self.host}", "-O2", self.source, "-o", self.program, "-lm", *self.flags]
+        return run(command, self.folder)
+
+    def compare(self):
+        """Check that both programs, already built, print the same. Return the traced runs on 1 and 3 threads."""
+        expected = run(["./reference"], self.folder, RUN_SECONDS).succeeded().stdout
+        assert expected, "the reference prints nothing"
+        outcomes = []
+        for threads in ("1", "3"):
+            outcome = run([self.program], self.folder, RUN_SECONDS, OMP_NUM_THREADS=threads, MDH_TRACE="1").succeeded()
+            assert outcome.stdout.split("\n") == expected.split("\n"), f"wrong output on {threads} thread(s)"
+            outcomes.append(outcome)
+        return outcomes
+
+    def build_and_compare(self):
+        self.with_host().succeeded()
+        self.with_mdhcc().succeeded()
+        return self.compare()
