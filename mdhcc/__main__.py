@@ -1,0 +1,7 @@
+"""`python -m mdhcc`."""
+
+import sys
+
+from mdhcc.cli import main
+
+sys.exit(main())

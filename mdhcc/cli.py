@@ -1,0 +1,53 @@
+"""The `mdhcc` command: a stand-in for `cc` that steps aside unless a source holds a directive."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from mdhcc.wrapper import linking, process, response_files
+from mdhcc.wrapper.command import Command
+from mdhcc.wrapper.failure import Failure, debugging
+from mdhcc.wrapper.host import Host, is_nested, split_launcher
+from mdhcc.wrapper.options import Options
+from mdhcc.wrapper.scan import marked_sources
+
+
+def main() -> int:
+    process.take_signals()
+    try:
+        status = _run(sys.argv[0], sys.argv[1:])
+        sys.stdout.flush()
+    except process.Interrupted as interruption:
+        process.die_of(interruption.signal)
+    except Exception as error:
+        if debugging():
+            raise
+        failure = Failure.of(error)
+        process.write(sys.stderr, f"mdhcc: error: {failure}\n")
+        return failure.status
+    return status
+
+
+def _run(program: str, arguments: list[str]) -> int:
+    launched, arguments = split_launcher(arguments)
+    expanded = response_files.expand(arguments)
+    options, words = Options.split(expanded, os.environ.get("MDHCC_FLAGS", ""))
+    if options.query:
+        from mdhcc.wrapper.queries import answer
+
+        process.write(sys.stdout, answer(options.query))
+        return 0
+
+    host = Host.find(launched or options.cc, program)
+    as_given = arguments if words == expanded else words
+    if is_nested():
+        host.take_over(as_given)
+
+    command = Command(words)
+    marked = marked_sources(host, command)
+    if marked or options.emit:
+        from mdhcc.wrapper.build import build
+
+        return build(host, command, options, marked)
+    return host.take_over([*as_given, *linking.runtime_flags(host, command)])

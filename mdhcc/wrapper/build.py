@@ -1,0 +1,127 @@
+"""Carries out a command in which some sources hold directives."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
+from mdhcc.translation import Request, Translation
+from mdhcc.wrapper import linking, macros, messages, process, splice
+from mdhcc.wrapper.check import auxiliary_prefix, check
+from mdhcc.wrapper.command import Argument, Command
+from mdhcc.wrapper.failure import BUG_ADVICE, debugging, summary
+from mdhcc.wrapper.flags import Role
+from mdhcc.wrapper.host import Host
+from mdhcc.wrapper.job import Job
+from mdhcc.wrapper.options import Options
+from mdhcc.wrapper.preprocessed import Preprocessed
+
+
+def build(host: Host, command: Command, options: Options, marked: dict[Argument, bytes]) -> int:
+    """Compile each marked source by itself; then leave the rest of the command to the host."""
+    units = {source: Preprocessed(text) for source, text in marked.items()}
+    with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
+        jobs = [
+            Job(host, command, options, source, unit, Path(tempfile.mkdtemp(dir=folder)))
+            for source, unit in units.items()
+            if unit.directives and "__cplusplus" not in unit.predefined
+        ]
+        status = max(map(_process, jobs), default=0)
+        if command.stage:
+            return max(status, _finish(host, command, jobs) if len(jobs) < len(command.inputs) else 0)
+        return status or _finish(host, command, jobs)
+
+
+def _process(job: Job) -> int:
+    if status := check(job):
+        return status
+    try:
+        translation = _translate(job)
+        if any(diagnostic.severity is Severity.ERROR for diagnostic in translation.diagnostics):
+            return 1
+        if job.command.stage == "-fsyntax-only":
+            return 0
+        if any(translation.replacements):
+            return _compile_translation(job, translation)
+    except OSError:
+        raise
+    except Exception as error:
+        _own_up(job, error)
+        if job.options.strict:
+            return 1
+    return _show_failure(_compile(job, [*job.command.words(Role.PREPROCESS), *job.source.alone], _output(job)))
+
+
+def _translate(job: Job) -> Translation:
+    if job.options.off:
+        return Translation("", ("",) * len(job.unit.directives), ())
+    from mdhcc.pipeline import translate
+
+    flags = [a.name for a in job.command.having(Role.COMPILE) if a.name.startswith(("-m", "-f", "-std", "-ansi"))]
+    text = job.unit.text(macros.expand_directives(job.host, job.unit), job.public_name)
+    options = job.options
+    translation = translate(
+        Request(text, job.unit.predefined, tuple(flags), options.exact, options.strict, options.report)
+    )
+    messages.show(job, translation.diagnostics)
+    process.write(sys.stdout, translation.report)
+    return translation
+
+
+def _compile_translation(job: Job, translation: Translation) -> int:
+    arguments = ["-x", "cpp-output", job.temporary(".i", splice.spliced(job, translation))]
+    if job.unit.by_clang:
+        arguments.append("-undef")
+    if splice.raises_optimisation(job):
+        arguments += ["-O2", job.command.choice("-fomit-frame-pointer") or "-fno-omit-frame-pointer"]
+    outcome = _compile(job, arguments, _output(job))
+    if outcome.status and _compile(job, arguments, ["-o", job.temporary(".checked")]).status:
+        raise splice.GeneratedCodeError(os.fsdecode(outcome.stderr))
+    return _show_failure(outcome)
+
+
+def _compile(job: Job, arguments: list[str], output: list[str]) -> process.Outcome:
+    flags = job.command.words(Role.COMPILE, Role.OBJECT)
+    return job.host.run([*flags, "-w", job.command.stage or "-c", *arguments, *output], capture=(2,))
+
+
+def _output(job: Job) -> list[str]:
+    if job.command.stage:
+        return job.command.words(Role.OUTPUT)
+    prefix = auxiliary_prefix(job)
+    return ["-o", job.temporary(".o"), *(["-dumpdir", prefix] if prefix else [])]
+
+
+def _show_failure(outcome: process.Outcome) -> int:
+    if outcome.status:
+        process.write(sys.stderr, os.fsdecode(outcome.stderr))
+    return outcome.status
+
+
+def _own_up(job: Job, error: Exception) -> None:
+    if debugging():
+        traceback.print_exception(error)
+    first = job.unit.directives[0]
+    severity = Severity.ERROR if job.options.strict else Severity.WARNING
+    location = Location(job.public_name(first.file), first.number)
+    messages.show(job, [Diagnostic(severity, location, f"internal error: {summary(error)}", BUG_ADVICE)])
+
+
+def _finish(host: Host, command: Command, jobs: list[Job]) -> int:
+    done = {job.source: job for job in jobs}
+    words = []
+    for argument in command.arguments:
+        if argument not in done:
+            words += argument.words
+        elif not command.stage:
+            object_file = done[argument].temporary(".o")
+            words += (
+                [object_file] if argument.language == "none" else ["-x", "none", object_file, "-x", argument.language]
+            )
+    if any(job.unit.by_clang for job in jobs):
+        words.append("-Qunused-arguments")
+    return host.run([*words, *linking.runtime_flags(host, Command(words))]).status

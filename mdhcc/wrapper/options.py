@@ -1,0 +1,81 @@
+"""mdhcc's own options, which all start with `--mdh-`."""
+
+from __future__ import annotations
+
+import os
+
+from mdhcc.wrapper import response_files
+from mdhcc.wrapper.failure import Failure
+
+PREFIX = "--mdh-"
+
+
+class Option:
+    def __init__(self, meaning: str, value: str = "", choices: tuple[str, ...] = (), default: str = "") -> None:
+        self.meaning = meaning
+        self.value = value
+        """What the help calls the value; empty if the option takes none."""
+        self.choices, self.default = choices, default
+
+
+OPTIONS = {
+    "cc": Option("the host compiler: gcc or clang, in one or several words", "CC"),
+    "target": Option("what the regions run on", "TARGET", ("openmp",)),
+    "emit": Option("write the transformed C to -o or stdout, and compile nothing", "FORMAT", ("c",), "c"),
+    "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json"), "text"),
+    "strict": Option("make it an error if a marked region is left as written"),
+    "exact": Option("regroup no reduction and fuse no multiply-add, in every region"),
+    "off": Option("ignore every directive"),
+}
+QUERIES = {
+    "link-flags": Option("print what another linker driver needs for mdhcc's objects"),
+    "cmake-toolchain": Option("print the path of a CMake toolchain file"),
+    "cmake-dir": Option("print the folder for find_package(mdhcc)"),
+    "version": Option("print mdhcc's version (--version is the host compiler's)"),
+    "help": Option("print this text (--help is the host compiler's)"),
+}
+
+
+class Options:
+    def __init__(self, given: dict[str, str]) -> None:
+        self.cc = _compiler_words(given.get("cc") or os.environ.get("MDHCC_CC", ""))
+        self.emit = "emit" in given
+        self.report = given.get("report")
+        self.strict = "strict" in given
+        self.exact = "exact" in given
+        self.off = "off" in given
+        self.query = next((name for name in given if name in QUERIES), None)
+
+    @staticmethod
+    def split(arguments: list[str], preset: str) -> tuple[Options, list[str]]:
+        """mdhcc's options, from `preset` and then from the arguments; and the arguments that are left for the host."""
+        own = [*response_files.split(preset), *(word for word in arguments if word.startswith(PREFIX))]
+        return Options(dict(map(_parse, own))), [word for word in arguments if not word.startswith(PREFIX)]
+
+
+def _parse(word: str) -> tuple[str, str]:
+    if not word.startswith(PREFIX):
+        raise Failure(f"MDHCC_FLAGS holds '{word}', but is only for options that start with {PREFIX}")
+    name, equals, value = word.removeprefix(PREFIX).partition("=")
+    option = OPTIONS.get(name) or QUERIES.get(name)
+    if option is None:
+        raise Failure(f"unknown option '{word}'; {_suggestion(name)}")
+    if equals and not option.value:
+        raise Failure(f"'{PREFIX}{name}' takes no value")
+    value = value if equals else option.default
+    if option.value and not value:
+        raise Failure(f"'{PREFIX}{name}' needs a value, as in {PREFIX}{name}={option.value}")
+    if option.choices and value not in option.choices:
+        raise Failure(f"'{word}' is not supported; use {' or '.join(option.choices)}")
+    return name, value
+
+
+def _suggestion(name: str) -> str:
+    from difflib import get_close_matches
+
+    similar = get_close_matches(name, [*OPTIONS, *QUERIES], n=1)
+    return f"did you mean '{PREFIX}{similar[0]}'?" if similar else f"{PREFIX}help lists the options"
+
+
+def _compiler_words(text: str) -> list[str]:
+    return [text] if os.sep in text and os.path.isfile(text) else response_files.split(text)

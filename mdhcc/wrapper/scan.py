@@ -1,0 +1,38 @@
+"""Finds the sources that hold a directive. Only the preprocessor can tell: it may be in a header, or in a macro."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from mdhcc.wrapper.command import Argument, Command
+from mdhcc.wrapper.flags import Role
+from mdhcc.wrapper.host import Host
+
+DIRECTIVE = r"#[ \t]*pragma[ \t]+(mdh|scop|endscop)(?![\w$])"
+
+_STANDARD_INPUT = ("-", "/dev/stdin")
+_UNRESERVED_MACROS = ("-Ulinux", "-Uunix")
+
+
+def marked_sources(host: Host, command: Command) -> dict[Argument, bytes]:
+    """The C sources that seem to hold a directive, each preprocessed, with its macro definitions left in."""
+    if not command.makes_code:
+        return {}
+    texts = {source: preprocess(host, command, source) for source in command.inputs if source.c_language}
+    return {source: text for source, text in texts.items() if re.search(DIRECTIVE.encode(), text)}
+
+
+def preprocess(host: Host, command: Command, source: Argument) -> bytes:
+    """As much as the preprocessor gives. If it fails, the compilation will say why."""
+    if source.value in _STANDARD_INPUT:
+        if host.stdin is None:
+            host.stdin = sys.stdin.buffer.read()
+    elif not os.path.isfile(source.value):
+        return b""  # a pipe can be read only once
+    if source.c_language == "c":
+        arguments = [*command.words(Role.COMPILE, Role.PREPROCESS), *source.alone]
+    else:
+        arguments = [*command.words(Role.COMPILE), *_UNRESERVED_MACROS, "-x", "c", source.value]
+    return host.ask([*arguments, "-E", "-dD", "-w"]).stdout

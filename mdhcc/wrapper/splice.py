@@ -1,0 +1,81 @@
+"""Puts a translation into the preprocessed unit, which the host then compiles in place of the source."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from mdhcc.translation import Translation
+from mdhcc.wrapper import macros
+from mdhcc.wrapper.flags import Role
+from mdhcc.wrapper.job import Job
+from mdhcc.wrapper.preprocessed import Kind, Line, Preprocessed, quote
+
+_LOOP_PRAGMA = re.compile(
+    r"\s*#\s*pragma\s+(omp\s+(\w+\s+)*(for|simd|loop|taskloop|distribute|tile|unroll)|GCC\s+(unroll|ivdep|novector)"
+    r"|clang\s+loop|(no)?unroll(_and_jam)?)\b"
+)
+
+
+class GeneratedCodeError(Exception):
+    """The host compiler rejects what mdhcc has made."""
+
+
+def spliced(job: Job, translation: Translation) -> str:
+    heading = "".join(f"{line.text}\n" for line in job.unit.heading)
+    # clang cannot optimise single functions at -O0. So the unit gets -O2, and the user's functions opt out.
+    opt_out = "#pragma clang optimize off\n" if raises_optimisation(job) else ""
+    changes = _macros_kept(job) | placed(job.unit, translation.replacements)
+    return heading + _preprocessed_prelude(job, translation.prelude) + opt_out + job.unit.text(changes)
+
+
+def without_directives(job: Job) -> str:
+    return job.unit.text(_macros_kept(job) | dict.fromkeys(job.unit.directives, ""))
+
+
+def raises_optimisation(job: Job) -> bool:
+    return job.unit.by_clang and "__OPTIMIZE__" not in job.unit.predefined
+
+
+def placed(unit: Preprocessed, replacements: Sequence[str]) -> dict[Line, str]:
+    """The lines to change. A replacement goes above any pragmas before its directive that need the loop to follow."""
+    replacement_of = dict(zip(unit.directives, replacements, strict=True))
+    changes: dict[Line, str] = dict.fromkeys(unit.directives, "")
+    loop_pragma = None
+    for line in unit.lines:
+        if replacement := replacement_of.get(line):
+            if loop_pragma:
+                changes[loop_pragma] = f"{replacement}\n# {loop_pragma.number}\n{loop_pragma.text}"
+            else:
+                changes[line] = replacement
+            loop_pragma = None
+        elif line.kind is Kind.PRAGMA and _LOOP_PRAGMA.match(line.text):
+            loop_pragma = loop_pragma or line
+        elif line.kind is Kind.CODE and line.text.strip():
+            loop_pragma = None
+    return changes
+
+
+def _macros_kept(job: Job) -> dict[Line, str]:
+    """gcc expands nothing in preprocessed text, so the definitions stay, for `-g3`.
+
+    clang would expand the code again, so they go. But it reads the macros in `#pragma pack(N)` and its like only now.
+    """
+    if not job.unit.by_clang:
+        return {line: line.text for line in job.unit.lines if line.kind is Kind.DEFINITION}
+    return {
+        line: macros.with_definitions(f"#line {line.number}\n{line.text}", used) + f"\n#line {line.number + 1}"
+        for line, in_force in macros.in_force(job.unit)
+        if line.kind is Kind.PRAGMA and (used := macros.used_by(line.text, in_force))
+    }
+
+
+def _preprocessed_prelude(job: Job, prelude: str) -> str:
+    """The prelude is preprocessed by itself, out of reach of the user's macros."""
+    text = f"#line 1 {quote('<mdhcc>')}\n{prelude}\n"
+    arguments = [*job.command.words(Role.COMPILE), "-DMDH_LIBGOMP", "-nostdinc", "-w", "-E", "-x", "c", "-"]
+    outcome = job.host.ask(arguments, os.fsencode(text))
+    if outcome.status:
+        raise GeneratedCodeError(os.fsdecode(outcome.stderr))
+    return Preprocessed(outcome.stdout).text({}, job.real_name)
