@@ -1,0 +1,1 @@
+"""A Scop and its plans, lowered to the loop IR."""

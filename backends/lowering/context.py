@@ -1,0 +1,35 @@
+"""What every step of lowering one region for one machine needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from mdhcc.polyhedral.machine import Machine
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.indices import Poly, index
+from mdhcc.polyhedral.model.memory import Twins
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.statements import Assign, Block, Operator
+
+
+@dataclass(frozen=True)
+class Context:
+    machine: Machine
+    twins: Twins
+    exact: bool
+    names: Names = field(default_factory=lambda: Names("l"))
+
+    def reorders(self, operator: Operator) -> bool:
+        """Whether the operands of this reduction may come in any order."""
+        return operator.commutative and (operator.exact or not self.exact)
+
+    def counter(self, hint: str) -> Var:
+        return self.names.variable(hint, INDEX)
+
+    def named(self, hint: str, value: Poly) -> tuple[Block, Poly]:
+        """An index as a variable, so that the polynomials made of it stay small."""
+        if value.value is not None or isinstance(value.atom, Var):
+            return (), value
+        variable = self.counter(hint)
+        return (Assign(variable, value),), index(variable)

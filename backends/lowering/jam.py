@@ -1,0 +1,91 @@
+"""Unroll and jam: copies of a block for several values of a counter, which share its loops."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from mdhcc.backends.ir import MaskedStore
+from mdhcc.backends.lowering.context import Context
+from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, varying_variables
+from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, statements, stores
+from mdhcc.polyhedral.model.expressions import Expr, Var, all_of
+from mdhcc.polyhedral.model.indices import Poly, substitute
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Invoke, Reduce, Statement
+
+Copy = Mapping[Var, Expr]
+
+
+def jam(
+    block: Block, counter: Var, positions: Sequence[Poly], context: Context, independent: bool, own: Sequence[Copy] = ()
+) -> Block:
+    """Each copy has its own variables, but for those that flow into the block, unless `own` renames them.
+
+    `independent` copies touch nothing that another one writes, except to reduce.
+    """
+    if len(positions) == 1:
+        return substitute(block, {counter: positions[0]})
+    varying = varying_variables(block, [counter, *(own[0] if own else ())])
+    private = sorted((varying & assigned(block)) - live_before(block), key=lambda variable: variable.name)
+    copies: list[Copy] = [
+        {variable: context.names.variable(str(variable), variable.type) for variable in private}
+        | {counter: position, **(own[number] if own else {})}
+        for number, position in enumerate(positions)
+    ]
+    return _Jam(copies, varying, context, independent).block(block)
+
+
+@dataclass(frozen=True)
+class _Jam:
+    copies: list[Copy]
+    varying: set[Var]
+    context: Context
+    independent: bool
+
+    def block(self, block: Block) -> Block:
+        return tuple(jammed for statement in block for jammed in self._statement(statement))
+
+    def _statement(self, statement: Statement) -> Block:
+        if isinstance(statement, Shortcut):
+            condition = all_of(*(substitute(statement.condition, copy) for copy in self.copies))
+            return (Shortcut(condition, self.block(statement.then), self.block(statement.otherwise)),)
+        if not diverges(statement, self.varying):
+            return (statement.map_children(lambda c: self._statement(c) if isinstance(c, Statement) else c),)
+        copies = tuple(substitute(statement, copy) for copy in self.copies)
+        return self._loads_first(copies) if self.independent and _is_store(statement) else copies
+
+    def _loads_first(self, copies: Block) -> Block:
+        """The copies can then share loads, and two that overlap store the same values."""
+        values: list[Statement] = []
+        writes: list[Statement] = []
+        for store in copies:
+            assert isinstance(store, Assign | MaskedStore)
+            if not isinstance(store.value, Var):
+                value = self.context.names.variable("value", store.value.type)
+                values.append(Assign(value, store.value))
+                store = replace(store, value=value)
+            writes.append(store)
+        return (*values, *writes)
+
+
+def _is_store(statement: Statement) -> bool:
+    return isinstance(statement, MaskedStore) or (isinstance(statement, Assign) and isinstance(statement.target, Element))
+
+
+def may_repeat(block: Block, counter: Var) -> bool:
+    """Whether independent copies may overlap: each store must follow all copies' loads, and nothing may accumulate."""
+    varying = varying_variables(block, [counter])
+
+    def harmless(statement: Statement) -> bool:
+        if _is_store(statement):
+            return True
+        if not diverges(statement, varying):
+            return all(map(harmless, inner_statements(statement)))
+        if isinstance(statement, Assign | Reduce | Whole | If | For):
+            return not stores((statement,)) and not find(statement, MaskedStore)
+        return False
+
+    carried = assigned(block) & live_before(block)
+    return not carried and all(map(harmless, block)) and not any(isinstance(s, Invoke) for s in statements(block))

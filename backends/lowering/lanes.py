@@ -1,0 +1,244 @@
+"""Expressions across lanes: each lane has the value for one of several consecutive iterations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
+from mdhcc.polyhedral.lockstep import fits_in_lanes
+from mdhcc.polyhedral.model.expressions import (
+    COMPARISONS,
+    TRUE,
+    Binary,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    Op,
+    Select,
+    Unary,
+    UnaryOp,
+    Var,
+    all_of,
+    binary,
+    select,
+)
+from mdhcc.polyhedral.model.indices import Poly, compare, convert, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.nodes import walk
+from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
+
+
+@dataclass(frozen=True)
+class Active:
+    """The lanes that run a statement."""
+
+    count: Poly | None = None
+    """The lanes from this one on are past the loop's end."""
+    mask: Expr | None = None
+    """The lanes whose conditions hold."""
+
+
+@dataclass(frozen=True)
+class LaneWriter:
+    counter: Var
+    lanes: int
+    lane_size: int
+    """In bytes: that of the widest value, and of a mask in a variable."""
+    varying: set[Var]
+    touched: set[Element] = field(default_factory=set)
+    """The elements that every lane has accessed so far, whatever its conditions."""
+
+    def varies(self, value: Expr) -> bool:
+        return not value.variables.isdisjoint(self.varying)
+
+    def type_of(self, scalar: Scalar) -> Vector:
+        return Vector(scalar.kind, self.lane_size if scalar == TRUTH else scalar.size, self.lanes)
+
+    def variable(self, scalar: Var) -> Var:
+        return Var(self.type_of(scalar.type), f"{scalar.name}_x{self.lanes}", str(scalar))
+
+    def lane(self, value: Expr, position: int) -> Expr:
+        """One lane's value, in scalars. A variable whose type has no vectors is a scalar for each lane."""
+        values: dict[Var, Expr] = {}
+        for variable in value.variables & self.varying:
+            if variable == self.counter:
+                values[variable] = index(variable) + position
+            elif fits_in_lanes(variable.type):
+                values[variable] = Lane(variable.type, self.variable(variable), index(position))
+            else:
+                values[variable] = Var(variable.type, f"{variable.name}_lane{position}", str(variable))
+        return substitute(value, values)
+
+    def lane_runs(self, active: Active, position: int) -> Expr:
+        inside = TRUE if active.count is None or not position else compare(Op.LESS, position, active.count)
+        return all_of(inside, TRUE if active.mask is None else Lane(TRUTH, active.mask, index(position)))
+
+    def mask(self, active: Active) -> Expr | None:
+        if active.count is None:
+            return active.mask
+        inside = self._ramp_test(Op.LESS, -active.count, 1)
+        return inside if active.mask is None else both(inside, active.mask)
+
+    def stride(self, element: Element) -> int | None:
+        """In elements, from one lane to the next."""
+        if self.varies(element.base) or (element.offset.variables & self.varying) - {self.counter}:
+            return None
+        slope = element.offset.slope(self.counter)
+        if slope is None or slope.value is None or slope.value % element.type.size:
+            return None
+        return slope.value // element.type.size
+
+    def reversed(self, vector: Expr) -> Expr:
+        return Shuffle(vector.type, vector, vector, tuple(range(self.lanes))[::-1])
+
+    def consecutive(self, element: Element, stride: int) -> Element:
+        """The vector in memory that holds all lanes' elements, for a stride of 1 or -1."""
+        lowest = element.offset + min(stride, 0) * (self.lanes - 1) * element.type.size
+        return Element(self.type_of(element.type), element.array, element.base, lowest)
+
+    def memory_mask(self, element: Element, active: Active, stride: int) -> Expr | None:
+        mask = self.mask(replace(active, count=None) if element.array.storage is Storage.PADDED else active)
+        if mask is None:
+            return None
+        mask = resized(mask, element.type.size)
+        return mask if stride > 0 else self.reversed(mask)
+
+    def vector(self, value: Expr, active: Active) -> Expr:
+        vector_type = self.type_of(value.type)
+        if not self.varies(value):
+            return self._broadcast(value, active)
+        match value:
+            case Var():
+                return self.variable(value)
+            case Element():
+                return self._load(value, active)
+            case Cast(operand=Poly() as operand) if value.type.is_integer and (slope := self._slope(operand)) is not None:
+                start = Broadcast(vector_type, convert(operand, value.type))
+                steps = tuple(convert(slope * position, value.type) for position in range(self.lanes))
+                return binary(Op.ADD, start, Lanes(vector_type, steps))
+            case Binary(left=Poly() as left) if value.op in COMPARISONS:
+                slope = self._slope(left - value.right)
+                if slope is not None and slope.value is not None and abs(slope.value) * self.lanes < self._test_limit:
+                    return self._ramp_test(value.op, left - value.right, slope.value)
+            case _ if all(fits_in_lanes(child.type) for child in value.children if isinstance(child, Expr)):
+                return self._operation(value, vector_type, active)
+        return self._gather(value, active)
+
+    def _operation(self, value: Expr, vector_type: Vector, active: Active) -> Expr:
+        match value:
+            case Binary(op=Op.AND | Op.OR):
+                left = self.vector(value.left, active)
+                right = self.vector(value.right, within(active, left if value.op is Op.AND else opposite(left)))
+                return Binary(left.type, value.op, left, resized(right, left.type.size))
+            case Binary():
+                left, right = self.vector(value.left, active), self.vector(value.right, active)
+                if value.op in COMPARISONS:
+                    return Binary(Vector(Kind.TRUTH, left.type.size, self.lanes), value.op, left, resized_like(right, left))
+                if _divides(value) and (mask := self.mask(active)) is not None:
+                    right = blend(mask, right, Const(vector_type, 1))
+                return Binary(vector_type, value.op, left, right)
+            case Select():
+                mask = self.vector(value.condition, active)
+                then = self.vector(value.then, within(active, mask))
+                return blend(mask, then, self.vector(value.otherwise, within(active, opposite(mask))))
+            case Unary():
+                operand = self.vector(value.operand, active)
+                return Unary(operand.type, value.op, operand)
+            case Cast(operand=Expr(type=Scalar(kind=Kind.TRUTH))):
+                return blend(self.vector(value.operand, active), Const(vector_type, 1), Const(vector_type, 0))
+            case Cast() | Call():
+                return replace(value.map_children(lambda child: self.vector(child, active)), type=vector_type)
+        return self._gather(value, active)
+
+    def _broadcast(self, value: Expr, active: Active) -> Expr:
+        vector_type = self.type_of(value.type)
+        if active.mask is not None and self._may_fault(value):
+            value = select(AnyLane(TRUTH, self.mask(active) or active.mask), value, Const(value.type, 0))
+        elif active.mask is None and isinstance(value, Element):
+            self.touched.add(value)
+        if value.type == TRUTH:
+            return self._nonzero(Broadcast(self._integers, Cast(self._integers.element, value)))
+        return Const(vector_type, value.value) if isinstance(value, Const) else Broadcast(vector_type, value)
+
+    def _load(self, element: Element, active: Active) -> Expr:
+        if active.mask is None:
+            self.touched.add(element)
+        elif not self._may_fault(element):
+            active = replace(active, mask=None)
+        stride = self.stride(element)
+        if stride not in (1, -1):
+            return self._gather(element, active)
+        vector = self.consecutive(element, stride)
+        mask = self.memory_mask(element, active, stride)
+        loaded = vector if mask is None else Masked(vector.type, vector, mask)
+        return loaded if stride > 0 else self.reversed(loaded)
+
+    def _gather(self, value: Expr, active: Active) -> Expr:
+        if value.type == TRUTH:
+            return self._nonzero(self._gather(Cast(self._integers.element, value), active))
+        if not any(isinstance(node, Element) or _divides(node) for node in walk(value)):
+            active = Active()
+        lanes = (select(self.lane_runs(active, n), self.lane(value, n), Const(value.type, 0)) for n in range(self.lanes))
+        return Lanes(self.type_of(value.type), tuple(lanes))
+
+    def _may_fault(self, value: Expr) -> bool:
+        return any(
+            _divides(node) or (isinstance(node, Element) and not node.array.readable and node not in self.touched)
+            for node in walk(value)
+        )
+
+    def _slope(self, value: Poly) -> Poly | None:
+        return None if (value.variables & self.varying) - {self.counter} else value.slope(self.counter)
+
+    @property
+    def _integers(self) -> Vector:
+        return Vector(Kind.SIGNED, self.lane_size, self.lanes)
+
+    @property
+    def _test_limit(self) -> int:
+        return self._integers.element.limits[1]
+
+    def _nonzero(self, integers: Expr) -> Expr:
+        return Binary(self._integers.mask, Op.NOT_EQUAL, integers, Const(self._integers, 0))
+
+    def _ramp_test(self, op: Op, start: Poly, slope: int) -> Expr:
+        """Compares `start + slope * lane` with zero. A start beyond the lanes' reach is clamped, to fit their type."""
+        integers, reach = self._integers, abs(slope) * self.lanes + 1
+        bound = convert(maximum(minimum(-start, reach), -reach), integers.element)
+        steps = Lanes(integers, tuple(Const(integers.element, slope * position) for position in range(self.lanes)))
+        return Binary(integers.mask, op, steps, Broadcast(integers, bound))
+
+
+def _divides(node: object) -> bool:
+    """Whether this is an integer division that could trap."""
+    match node:
+        case Binary(op=Op.DIVIDE | Op.REMAINDER | Op.FLOOR_DIVIDE, right=divisor) if node.type.is_integer or node.type == INDEX:
+            number = divisor.value if isinstance(divisor, Const | Poly) else None
+            return number in (None, 0, -1)
+    return False
+
+
+def resized(mask: Expr, size: int) -> Expr:
+    assert isinstance(mask.type, Vector)
+    return mask if mask.type.size == size else Cast(replace(mask.type, size=size), mask)
+
+
+def resized_like(value: Expr, other: Expr) -> Expr:
+    return resized(value, other.type.size) if value.type.kind is Kind.TRUTH else value
+
+
+def blend(mask: Expr, then: Expr, otherwise: Expr) -> Expr:
+    return Select(then.type, resized(mask, then.type.size), then, resized_like(otherwise, then))
+
+
+def both(first: Expr, second: Expr) -> Expr:
+    return Binary(first.type, Op.AND, first, resized(second, first.type.size))
+
+
+def opposite(mask: Expr) -> Expr:
+    return Unary(mask.type, UnaryOp.NOT, mask)
+
+
+def within(active: Active, mask: Expr) -> Active:
+    return replace(active, mask=mask if active.mask is None else both(active.mask, mask))

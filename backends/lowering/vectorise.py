@@ -1,0 +1,196 @@
+"""Statements across lanes. Loops are shared by all lanes, and a condition that differs between them becomes a mask."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
+from mdhcc.backends.lowering.context import Context
+from mdhcc.backends.lowering.folds import expand
+from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized, resized_like, within
+from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned
+from mdhcc.polyhedral.model.expressions import TRUE, Call, Const, Expr, Select, Var, all_of, negation, select
+from mdhcc.polyhedral.model.indices import Poly, index, substitute
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.scalars import TRUTH
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Reduce, Statement
+
+
+def lane_writer(counter: Var, lanes: int, varying: set[Var], context: Context) -> LaneWriter:
+    return LaneWriter(counter, lanes, context.machine.vector_bytes // lanes, varying)
+
+
+def vectorise(
+    block: Block, counter: Var, lanes: int, context: Context, count: Poly | None = None, partial: Iterable[Var] = ()
+) -> Block:
+    """The block for `lanes` values from the counter's on, or only `count` of them.
+
+    The `partial` variables have a lane for each value already. Any other that flows through the block stays a scalar.
+    """
+    block, partial = rewrite(block, _as_selection), set(partial)
+    incoming = live_before(block)
+    varying = varying_variables(block, [counter, *partial]) - (incoming - partial - {counter})
+    writer = lane_writer(counter, lanes, varying, context)
+    vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)), assigned(block))
+    body = vectoriser.block(block, Active(count), frozenset())
+    blended = [variable for variable in vectoriser.blended if variable not in partial]
+    return (*(Assign(vector, Const(vector.type, 0)) for vector in map(writer.variable, blended)), *body)
+
+
+def _as_selection(node: object) -> object:
+    """Two branches that assign one place need no masked store."""
+    match node:
+        case Shortcut():
+            return node
+        case If(then=(Assign() as first,), otherwise=(Assign() as second,)) if first.target == second.target:
+            return Assign(first.target, select(node.condition, first.value, second.value))
+    return node
+
+
+@dataclass(frozen=True)
+class _Vectoriser:
+    writer: LaneWriter
+    context: Context
+    partial: set[Var]
+    uses: Counter[Var]
+    changing: set[Var]
+    blended: dict[Var, None] = field(default_factory=dict)
+
+    def block(self, block: Block, active: Active, confined: frozenset[Var]) -> Block:
+        """The `confined` variables are used by no lane outside `active`, so their other lanes need not be kept."""
+        return tuple(result for statement in block for result in self._statement(statement, active, confined))
+
+    def _statement(self, statement: Statement, active: Active, confined: frozenset[Var]) -> Block:
+        match statement:
+            case Reduce():
+                return (Whole(self._reduce(statement, active, confined)),)
+            case Assign() if diverges(statement, self.writer.varying):
+                result = self._assign(statement.target, statement.value, active, confined)
+                self._forget(statement.target)
+                return result
+            case Shortcut():
+                ends = (self.writer.lane(statement.condition, position) for position in (0, self.writer.lanes - 1))
+                statement = replace(statement, condition=all_of(*ends))
+            case If() if self.writer.varies(statement.condition):
+                return self._branches(statement, active)
+        if isinstance(statement, If):
+            branches = (self._aside(branch, active, confined) for branch in (statement.then, statement.otherwise))
+            result = (type(statement)(statement.condition, *branches),)
+        elif body := getattr(statement, "body", None):
+            result = (replace(statement, body=self._aside(body, active, confined)),)  # type: ignore[call-arg]
+        else:
+            result = (statement,)
+        return self._if_any(active, result)
+
+    def _aside(self, block: Block, active: Active, confined: frozenset[Var]) -> Block:
+        """A block that may not run, so that its accesses prove nothing to what follows."""
+        before = set(self.writer.touched)
+        result = self.block(block, active, confined)
+        self.writer.touched.intersection_update(before)
+        return result
+
+    def _forget(self, target: Place) -> None:
+        self.writer.touched.difference_update([e for e in self.writer.touched if target in e.variables])
+
+    def _if_any(self, active: Active, block: Block) -> Block:
+        mask = None if active.mask is None else self.writer.mask(active)
+        return block if mask is None else (If(AnyLane(TRUTH, mask), block),)
+
+    def _branches(self, branch: If, active: Active) -> Block:
+        condition = self.writer.vector(branch.condition, active)
+        mask = self.context.names.variable("mask", condition.type)
+        result: Block = (Assign(mask, condition),)
+        for block, taken in ((branch.then, mask), (branch.otherwise, opposite(mask))):
+            inside = Counter(find(block, Var))
+            confined = {v for v in assigned(block) - live_before(block) if inside[v] == self.uses[v]}
+            lowered = self.block(block, within(active, taken), frozenset(confined))
+            result += self._if_any(within(active, taken), lowered) if find(block, Call) or find(block, For) else lowered
+        return result
+
+    def _assign(self, target: Place, value: Expr, active: Active, confined: frozenset[Var]) -> Block:
+        writer = self.writer
+        if not fits_in_lanes(target.type):
+            return self._each_lane(active, lambda n: (Assign(_place(writer.lane(target, n)), writer.lane(value, n)),))
+        vector = writer.vector(value, active)
+        if isinstance(target, Element):
+            return self._store(target, vector, active)
+        variable = writer.variable(target)
+        vector = resized_like(vector, variable)
+        kept = writer.mask(active) if target in self.partial else None if target in confined else active.mask
+        if kept is not None:
+            self.blended[target] = None
+            vector = blend(kept, vector, variable)
+        return (Assign(variable, vector),)
+
+    def _store(self, target: Element, vector: Expr, active: Active) -> Block:
+        writer = self.writer
+        stride = writer.stride(target)
+        if stride in (1, -1):
+            memory, mask = writer.consecutive(target, stride), writer.memory_mask(target, active, stride)
+            vector = vector if stride > 0 else writer.reversed(vector)
+            return (Assign(memory, vector) if mask is None else MaskedStore(Masked(memory.type, memory, mask), vector),)
+        held = self.context.names.variable("scattered", vector.type)
+        lanes = self._each_lane(active, lambda n: (Assign(_place(writer.lane(target, n)), Lane(target.type, held, index(n))),))
+        return (Assign(held, vector), *lanes)
+
+    def _each_lane(self, active: Active, statements: Callable[[int], Block]) -> Block:
+        result: Block = ()
+        for position in range(self.writer.lanes):
+            runs = self.writer.lane_runs(active, position)
+            result += statements(position) if runs == TRUE else (If(runs, statements(position)),)
+        return result
+
+    def _reduce(self, reduce: Reduce, active: Active, confined: frozenset[Var]) -> Block:
+        writer = self.writer
+        if all(target in writer.varying or _is_strided(target, writer) for target in reduce.targets):
+            plain = rewrite(expand(reduce, self.context), _as_selection)
+            temporaries = assigned(plain) - set(reduce.targets)
+            writer.varying.update(temporaries)
+            self.uses.update(variable for variable in find(plain, Var) if variable in temporaries)
+            return self.block(plain, active, confined | temporaries)
+        return self._fold_lanes(reduce, active)
+
+    def _fold_lanes(self, reduce: Reduce, active: Active) -> Block:
+        """The operands are computed in lanes, and reach the targets one by one, in order."""
+        writer = self.writer
+        operands = tuple(self.context.names.variable("operand", value.type) for value in reduce.operands)
+        writer.varying.update(operands)
+        computed = self.block(tuple(map(Assign, operands, reduce.operands)), active, frozenset(operands))
+
+        def update(position: int) -> Block:
+            targets = tuple(_place(writer.lane(target, position)) for target in reduce.targets)
+            return (Reduce(targets, tuple(writer.lane(value, position) for value in operands), reduce.operator),)
+
+        updates = self._each_lane(active, update)
+        changes = _changes(replace(reduce, operands=operands))
+        if changes is None or any(map(writer.varies, reduce.targets)):
+            return computed + updates
+        return computed + self._if_any(within(active, writer.vector(changes, active)), updates)
+
+
+def _changes(reduce: Reduce) -> Expr | None:
+    """A condition without which the update leaves its targets as they are."""
+    match reduce.operator.update.applied(reduce.targets, reduce.operands):
+        case (If(condition=condition, otherwise=()),):
+            return condition
+        case (Assign(target=target, value=Select() as value),) if target in (value.then, value.otherwise):
+            return value.condition if target == value.otherwise else negation(value.condition)
+    return None
+
+
+def _is_strided(target: Place, writer: LaneWriter) -> bool:
+    """Whether each lane has an element of its own."""
+    if not isinstance(target, Element) or (target.variables & writer.varying) != {writer.counter}:
+        return False
+    slopes = (subscript.slope(writer.counter) for subscript in target.subscripts)
+    return bool(writer.stride(target)) or any(slope is not None and slope.value for slope in slopes)
+
+
+def _place(value: Expr) -> Place:
+    place = value.atom if isinstance(value, Poly) else value
+    assert isinstance(place, Var | Element)
+    return place

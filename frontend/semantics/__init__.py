@@ -1,0 +1,1 @@
+"""What names, types and operators mean in C, apart from any one region."""

@@ -1,0 +1,112 @@
+"""The unit's top-level names. A declaration is parsed only when a name that it may declare is looked up."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from pycparser import c_ast
+
+from mdhcc.frontend.semantics.symbols import TAGGED, Symbol, enumerators, has_body, tag_name
+from mdhcc.frontend.syntax.parser import Parser
+from mdhcc.frontend.syntax.splitting import Item, declarable_names, packed_spans, split
+from mdhcc.frontend.syntax.tokens import Source
+from mdhcc.frontend.syntax.trees import Node, descendants
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+
+
+class FileScope:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._items = split(source.text)
+        self._packed = packed_spans(source.text)
+        self._candidates: defaultdict[str, list[Item]] = defaultdict(list)
+        self._typedef_candidates: defaultdict[str, list[Item]] = defaultdict(list)
+        self._outlines: dict[Item, list[Node]] = {}
+        self._symbols: dict[str, Symbol | None] = {}
+        for item in self._items:
+            head = item.head(source.text)
+            names = declarable_names(head)
+            for name in names:
+                self._candidates[name].append(item)
+            for name in names if re.search(r"\btypedef\b", head) else ():
+                self._typedef_candidates[name].append(item)
+
+    def item_at(self, offset: int) -> Item | None:
+        position = bisect_right(self._items, offset, key=lambda item: item.end)
+        return self._items[position] if position < len(self._items) else None
+
+    def is_packed(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end in self._packed)
+
+    def typedefs_before(self, offset: int) -> Callable[[str], bool]:
+        def is_typedef(name: str) -> bool:
+            earlier = (item for item in self._typedef_candidates.get(name, ()) if item.end <= offset)
+            nodes = (node for item in earlier for node in self._outline(item))
+            return any(isinstance(node, c_ast.Typedef) and node.name == name for node in nodes)
+
+        return is_typedef
+
+    def parse(self, item: Item) -> list[Node]:
+        """The whole item, with its body."""
+        return Parser(self.source.tokens([(item.start, item.end)]), self.typedefs_before(item.start)).declarations()
+
+    def symbol(self, name: str) -> Symbol | None:
+        if name not in self._symbols:
+            self._symbols[name] = self._merge(name)
+        return self._symbols[name]
+
+    def _outline(self, item: Item) -> list[Node]:
+        if item not in self._outlines:
+            parser = Parser(self.source.tokens(item.outline), self.typedefs_before(item.start))
+            self._outlines[item] = parser.declarations()
+        return self._outlines[item]
+
+    def _merge(self, name: str) -> Symbol | None:
+        symbol, failure = None, None
+        for item in self._candidates.get(name.split()[-1], ()):
+            try:
+                nodes = self._outline(item)
+            except UnmodelledError as error:
+                failure = failure or error
+                continue
+            for declaration in _declarations_of(name, nodes):
+                symbol = symbol or Symbol(name, declaration, item.start, is_global=True)
+                _redeclare(symbol, declaration, item)
+        if symbol is None and failure:
+            raise failure
+        return symbol
+
+
+def _declarations_of(name: str, nodes: list[Node]) -> Iterator[Node]:
+    for node in nodes:
+        declaration = node.decl if isinstance(node, c_ast.FuncDef) else node
+        if isinstance(declaration, c_ast.Decl | c_ast.Typedef) and declaration.name == name:
+            yield declaration
+        for part in descendants(declaration):
+            if isinstance(part, TAGGED) and has_body(part):
+                constants = enumerators(part) if isinstance(part, c_ast.Enum) else []
+                if tag_name(part) == name or any(constant.name == name for constant in constants):
+                    yield part
+
+
+def _redeclare(symbol: Symbol, declaration: Node, item: Item) -> None:
+    if not isinstance(declaration, c_ast.Decl):
+        return
+    symbol.attributes |= declaration.attributes
+    symbol.is_static |= "static" in declaration.storage
+    if item.is_function:
+        symbol.definitions.append(item)
+    if _completeness(declaration) > _completeness(symbol.declaration):
+        symbol.declaration = declaration
+
+
+def _completeness(declaration: Node) -> bool:
+    match declaration.type:
+        case c_ast.ArrayDecl(dim=dim):
+            return dim is not None
+        case c_ast.FuncDecl(args=args):
+            return args is not None
+    return declaration.init is not None

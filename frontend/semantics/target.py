@@ -1,0 +1,91 @@
+"""What the host compiler's target and the user's flags decide about C."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mdhcc.frontend.semantics import types
+from mdhcc.frontend.semantics.types import VOID, Arithmetic, CType, Opaque
+from mdhcc.frontend.syntax.dialect import is_set
+from mdhcc.polyhedral.model.scalars import INT8, UINT8, Kind, Scalar
+
+_REFUSED_OPTIONS = ("trapv", "rounding-math", "signaling-nans", "float-store", "ms-extensions", "plan9-extensions")
+_LAYOUT_FLAGS = ("-fpack-struct", "-mms-bitfields", "-fsso-struct")
+_INTEGERS = {
+    ("char",): (types.SIGNED_CHAR, types.UNSIGNED_CHAR),
+    ("short",): (types.SHORT, types.UNSIGNED_SHORT),
+    (): (types.INT, types.UNSIGNED),
+    ("long",): (types.LONG, types.UNSIGNED_LONG),
+    ("long", "long"): (types.LONG_LONG, types.UNSIGNED_LONG_LONG),
+}
+_INTERCHANGE_FORMATS = {"_Float32": types.FLOAT, "_Float64": types.DOUBLE, "_Float32x": types.DOUBLE}
+
+
+@dataclass(frozen=True)
+class Target:
+    macros: Mapping[str, str]
+    flags: Sequence[str]
+
+    @property
+    def refusal(self) -> str | None:
+        """What rules out every region, if anything does."""
+        if self.macros.get("__SIZEOF_POINTER__", "8") != "8" or self.macros.get("__SIZEOF_LONG__", "8") != "8":
+            return "a target whose 'long' or pointers are not 64 bits wide"
+        if self.macros.get("__FLT_EVAL_METHOD__", "0") in ("1", "2"):
+            return "floating point with excess precision"
+        return next((f"'-f{option}'" for option in _REFUSED_OPTIONS if self.has(option)), None)
+
+    def has(self, option: str, default: bool = False) -> bool:
+        return is_set(self.flags, option, default)
+
+    @property
+    def is_clang(self) -> bool:
+        return "__clang__" in self.macros
+
+    @property
+    def layout_flag(self) -> str | None:
+        return next((flag for flag in self.flags if flag.startswith(_LAYOUT_FLAGS)), None)
+
+    @property
+    def signed_overflow_wraps(self) -> bool:
+        return self.has("wrapv") or not self.has("strict-overflow", default=True)
+
+    @property
+    def math_sets_errno(self) -> bool:
+        return "__NO_MATH_ERRNO__" not in self.macros
+
+    @property
+    def evaluates_arguments_backwards(self) -> bool:
+        """C leaves the order open, but the program must print what the host compiler's build prints."""
+        return "__x86_64__" in self.macros and not self.is_clang
+
+    def knows(self, function: str) -> bool:
+        """Whether a library function's name may be taken at its word."""
+        hosted = self.has("builtin", default=not self.has("freestanding"))
+        return hosted and f"-fno-builtin-{function}" not in self.flags
+
+    @property
+    def char(self) -> Arithmetic:
+        return Arithmetic("char", UINT8 if "__CHAR_UNSIGNED__" in self.macros else INT8)
+
+    @property
+    def long_double(self) -> Arithmetic:
+        return Arithmetic("long double", Scalar(Kind.FLOAT, int(self.macros.get("__SIZEOF_LONG_DOUBLE__", "16"))))
+
+    def basic_type(self, specifiers: Sequence[str]) -> CType:
+        """The type that keywords such as `unsigned long int` name."""
+        core = tuple(sorted(word for word in specifiers if word not in ("signed", "unsigned", "int", "_Complex")))
+        reals = {("float",): types.FLOAT, ("double",): types.DOUBLE, ("double", "long"): self.long_double}
+        reals |= {(name,): Arithmetic(name, same.scalar) for name, same in _INTERCHANGE_FORMATS.items()}
+        if "_Complex" in specifiers:
+            real = reals.get(core) if len(specifiers) > 1 else types.DOUBLE
+            if real:
+                return types.complex_of(real)
+        elif list(specifiers) == ["char"]:
+            return self.char
+        elif core in _INTEGERS:
+            return _INTEGERS[core]["unsigned" in specifiers]
+        elif found := (reals | {("void",): VOID, ("_Bool",): types.BOOL}).get(core):
+            return found
+        return Opaque(f"the type '{' '.join(specifiers)}'")

@@ -1,0 +1,1 @@
+"""Preprocessed text to syntax trees, one declaration at a time, and the directives' own grammar."""

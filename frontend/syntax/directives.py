@@ -1,0 +1,218 @@
+"""The grammar of a `#pragma mdh` line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from mdhcc.frontend.syntax.tokens import WORD, Token, closing_bracket
+from mdhcc.polyhedral.model.diagnostics import Location, SourceError
+from mdhcc.polyhedral.model.directives import Clauses, CommandText
+
+OPERATORS = ("+", "*", "min", "max", "&", "|", "^", "&&", "||")
+TARGETS = ("openmp", "opencl", "cuda")
+_SLOT_HINT = "a slot is empty, '++', or 'OPERATOR:LVALUE' such as '+:sum'"
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Some of a directive's tokens."""
+
+    tokens: list[Token]
+    anchor: Token
+    """Where to point: the first token, or the one before an empty phrase."""
+
+    @property
+    def text(self) -> str:
+        if not self.tokens:
+            return ""
+        first, last = self.tokens[0], self.tokens[-1]
+        return first.source.text[first.offset : last.offset + len(last.value)]
+
+    def error(self, message: str, hint: str = "") -> SourceError:
+        return SourceError(self.anchor.location, message, hint)
+
+    def split(self, separator: str) -> list[Phrase]:
+        """Cut at the separators that no bracket encloses."""
+        parts, anchors, depth = [list[Token]()], [self.anchor], 0
+        for token in self.tokens:
+            depth += token.nesting
+            if token.value == separator and depth == 0:
+                parts.append([])
+                anchors.append(token)
+            else:
+                parts[-1].append(token)
+        return [Phrase(part, part[0] if part else anchor) for part, anchor in zip(parts, anchors, strict=True)]
+
+    def after(self, count: int) -> Phrase:
+        rest = self.tokens[count:]
+        return Phrase(rest, rest[0] if rest else self.tokens[-1] if self.tokens else self.anchor)
+
+    def group(self) -> tuple[Phrase | None, Phrase]:
+        """The contents of the parentheses that the phrase begins with, if it does, and what follows."""
+        if not self.tokens or self.tokens[0].value != "(":
+            return None, self
+        end = closing_bracket(self.tokens, 0)
+        if end == len(self.tokens) or self.tokens[end].value != ")":
+            raise self.error("this '(' is never closed", "add ')'; end a line with '\\' to continue the directive")
+        return Phrase(self.tokens[1:end], self.tokens[min(1, end - 1)]), self.after(end + 1)
+
+    def call(self, example: str) -> tuple[str, Phrase]:
+        """Read `name(...)`."""
+        inside, rest = self.after(1).group()
+        if inside is None or rest.tokens or not self.anchor.value.isidentifier():
+            raise self.error(f"expected something like '{example}', not '{self.text}'")
+        return self.anchor.value, inside
+
+    def name(self, what: str) -> str:
+        if not re.fullmatch(WORD, self.text):
+            raise self.error(f"expected {what}" + (f", not '{self.text}'" if self.tokens else ""))
+        return self.text
+
+
+@dataclass(frozen=True)
+class ReductionText:
+    operator: Token
+    target: Phrase
+    scan: bool
+
+
+@dataclass(frozen=True)
+class SlotText:
+    reductions: tuple[ReductionText, ...]
+    location: Location
+
+
+@dataclass(frozen=True)
+class Directive:
+    slots: tuple[SlotText, ...] = ()
+    clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
+    names: tuple[Token, ...] = ()
+    """The variables that the clauses mention."""
+    sparse: Location | None = None
+    data: Location | None = None
+
+
+def parse_directive(pragma: Token) -> Directive:
+    """Parse a `#pragma mdh` line. A `scop` or an `endscop` says nothing more."""
+    rest = Phrase(pragma.source.pragma_tokens(pragma), pragma)
+    if rest.tokens[0].value != "mdh":
+        return Directive()
+    slots, rest = rest.after(1).group()
+    directive = Directive(tuple(map(_slot, slots.split(","))) if slots else ())
+    seen: set[str] = set()
+    while rest.tokens:
+        keyword = rest
+        arguments, rest = rest.after(1).group()
+        if keyword.anchor.value in seen:
+            raise keyword.error(f"the clause '{keyword.anchor.value}' is given twice", "join the two into one")
+        seen.add(keyword.anchor.value)
+        directive = _with_clause(directive, keyword, arguments)
+    return directive
+
+
+def _slot(slot: Phrase) -> SlotText:
+    reductions = () if slot.text in ("", "++") else tuple(map(_reduction, slot.split(";")))
+    return SlotText(reductions, slot.anchor.location)
+
+
+def _reduction(reduction: Phrase) -> ReductionText:
+    operator, *rest = reduction.split(":")
+    target = reduction.after(len(operator.tokens) + 1)
+    if not rest or not operator.tokens or not target.tokens:
+        raise reduction.error(f"malformed slot '{reduction.text}'", _SLOT_HINT)
+    scan = operator.anchor.value == "scan" and len(operator.tokens) > 1
+    if scan:
+        _, operator = operator.call("scan(+)")
+    if operator.text not in OPERATORS and not re.fullmatch(WORD, operator.text):
+        hint = "a loop that subtracts reduces with '+'" if operator.text == "-" else operator_hint()
+        raise operator.error(f"unknown operator '{operator.text}'", hint)
+    return ReductionText(operator.anchor, target, scan)
+
+
+def operator_hint() -> str:
+    return f"use one of {' '.join(OPERATORS)}, or a function 'T f(T, T)' of this file"
+
+
+def _with_clause(directive: Directive, keyword: Phrase, arguments: Phrase | None) -> Directive:
+    name = keyword.anchor.value
+    if name in _SWITCHES:
+        if arguments is not None:
+            raise keyword.error(f"the clause '{name}' takes no arguments", "slots go first, just after 'mdh'")
+        return replace(directive, clauses=_SWITCHES[name](directive.clauses))
+    if name not in _CLAUSES:
+        known = [*_SWITCHES, *_CLAUSES]
+        close = get_close_matches(name, known, n=1)
+        hint = f"did you mean '{close[0]}'?" if close else f"the clauses are {', '.join(known)}"
+        raise keyword.error(f"unknown clause '{name}'", hint)
+    read, example = _CLAUSES[name]
+    if arguments is None or not arguments.tokens:
+        raise keyword.error(f"the clause '{name}' needs arguments", f"write it like '{example}'")
+    return read(directive, arguments)
+
+
+def _temp(directive: Directive, arguments: Phrase) -> Directive:
+    arrays = arguments.split(",")
+    clauses = replace(directive.clauses, temp=tuple(array.name("an array's name") for array in arrays))
+    return replace(directive, clauses=clauses, names=directive.names + tuple(array.anchor for array in arrays))
+
+
+def _target(directive: Directive, arguments: Phrase) -> Directive:
+    if arguments.text not in TARGETS:
+        raise arguments.error(f"unknown target '{arguments.text}'", f"the targets are {', '.join(TARGETS)}")
+    return replace(directive, clauses=replace(directive.clauses, target=arguments.text))
+
+
+def _sizes(directive: Directive, arguments: Phrase) -> Directive:
+    sizes = []
+    for entry in arguments.split(","):
+        name, *values = entry.split("=")
+        number = re.fullmatch(r"[(\s]*(0|[1-9][0-9]{0,18})[uUlL]*[)\s]*", values[0].text) if len(values) == 1 else None
+        if number is None:
+            raise entry.error(f"expected a name and a number, like 'N=500', not '{entry.text}'")
+        if not name.text.isdecimal():  # else the name was a macro, and the size is fixed already
+            sizes.append((name.name("a variable's name"), int(number[1])))
+    return replace(directive, clauses=replace(directive.clauses, sizes=tuple(sizes)))
+
+
+def _schedule(directive: Directive, arguments: Phrase) -> Directive:
+    commands = tuple(_command(command) for command in arguments.split(";") if command.tokens)
+    return replace(directive, clauses=replace(directive.clauses, schedule=commands))
+
+
+def _command(command: Phrase) -> CommandText:
+    name, inside = command.call("tile(i:32, j:32)")
+    arguments = inside.split(",") if inside.tokens else []
+    parts = tuple(tuple("".join(part.text.split()) for part in argument.split(":")) for argument in arguments)
+    return CommandText(name, parts, command.anchor.location)
+
+
+def _sparse(directive: Directive, arguments: Phrase) -> Directive:
+    for entry in arguments.split(","):
+        array = entry.split(":")[0]
+        array.name("an array's name")
+        entry.after(2).call("A: csr(pos, crd, val)")
+    return replace(directive, sparse=arguments.anchor.location)
+
+
+def _data(directive: Directive, arguments: Phrase) -> Directive:
+    for entry in arguments.split(","):
+        if not re.fullmatch(r"[^\[]+(\[.*:.*\])?", entry.text):
+            raise entry.error(f"expected an array section, like 'A[0:n]', not '{entry.text}'")
+    return replace(directive, data=arguments.anchor.location)
+
+
+_SWITCHES: dict[str, Callable[[Clauses], Clauses]] = {
+    "exact": lambda clauses: replace(clauses, exact=True),
+    "tf32": lambda clauses: replace(clauses, tf32=True),
+}
+_CLAUSES: dict[str, tuple[Callable[[Directive, Phrase], Directive], str]] = {
+    "temp": (_temp, "temp(a, b)"),
+    "target": (_target, "target(openmp)"),
+    "sizes": (_sizes, "sizes(M=10, N=500)"),
+    "schedule": (_schedule, "schedule(tile(i:64, j:32); parallel(i))"),
+    "sparse": (_sparse, "sparse(A: csr(pos, crd, val))"),
+    "data": (_data, "data(A[0:n])"),
+}

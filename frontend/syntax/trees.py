@@ -1,0 +1,98 @@
+"""The nodes that mdhcc adds to pycparser's, and ways to look through a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from pycparser import c_ast
+
+from mdhcc.frontend.syntax.tokens import Token
+from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
+
+Node: TypeAlias = c_ast.Node
+LOOPS = (c_ast.For, c_ast.While, c_ast.DoWhile)
+STEPS = ("++", "--", "p++", "p--")
+
+
+@dataclass(eq=False)
+class Annotated(Node):  # type: ignore[misc]
+    """Consecutive pragmas, and the statement after them if there is one."""
+
+    pragmas: list[Token]
+    statement: Node | None
+    end: int
+    closing: Token | None = None
+    """The `endscop` of a `scop`."""
+
+    @property
+    def coord(self) -> Token:
+        return self.pragmas[0]
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter([self.statement] if self.statement else [])
+
+
+class Range(c_ast.Compound):  # type: ignore[misc]
+    """What stands between `scop` and `endscop`. It opens no scope."""
+
+
+@dataclass(eq=False)
+class Foreign(Node):  # type: ignore[misc]
+    """A construct that is only skipped. It may do anything to the variables that it names, and may jump."""
+
+    what: str
+    names: list[Node]
+    coord: Token
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self.names)
+
+
+def operands(node: Node) -> list[Node]:
+    """The children, less the identifiers that name a struct's member."""
+    match node:
+        case c_ast.StructRef():
+            return [node.name]
+        case c_ast.NamedInitializer():
+            return [*(name for name in node.name if not isinstance(name, c_ast.ID)), node.expr]
+    return list(node)
+
+
+def descendants(root: Node | None) -> Iterator[Node]:
+    """Every node, parents first, in source order."""
+    pending = [root] if root else []
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(reversed(operands(node)))
+
+
+def names_in(root: Node | None) -> list[Node]:
+    return [node for node in descendants(root) if isinstance(node, c_ast.ID)]
+
+
+def written(node: Node) -> Node | None:
+    """The lvalue that the node itself assigns or steps."""
+    if isinstance(node, c_ast.Assignment):
+        return node.lvalue
+    return node.expr if isinstance(node, c_ast.UnaryOp) and node.op in STEPS else None
+
+
+def leaves_loop(body: Node, jumps: tuple[type, ...] = (c_ast.Break, c_ast.Continue)) -> bool:
+    """Whether a loop's body holds a `break` or a `continue` of that loop."""
+    if isinstance(body, c_ast.Switch):
+        jumps = (c_ast.Continue,)
+    return isinstance(body, jumps) or (not isinstance(body, LOOPS) and any(leaves_loop(part, jumps) for part in body))
+
+
+def is_loop(node: Node | None) -> bool:
+    """A macro's `do ... while (0)` is none."""
+    once = isinstance(node, c_ast.DoWhile) and isinstance(node.cond, c_ast.Constant) and node.cond.value == "0"
+    return isinstance(node, LOOPS) and not once
+
+
+def location(node: Node) -> Location:
+    token: Token | None = node.coord
+    return token.location if token else NOWHERE

@@ -1,0 +1,105 @@
+"""What each loop of a nest is to each of its reductions, which decides how the loop may be cut and moved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, loads, statements, stores
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.memory import Element, Twins, may_overlap
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Local, Operator, Place, Reduce, Statement
+from mdhcc.polyhedral.nests import Nest
+
+
+@dataclass(frozen=True)
+class Accumulation:
+    """The `Reduce` statements of a nest that share their targets. Any loop not named here gives each its own."""
+
+    targets: tuple[Place, ...]
+    operator: Operator
+    folded: frozenset[Var]
+    """The counters of the loops whose iterations all meet in the same targets."""
+    scattered: frozenset[Var]
+    """The counters of those whose iterations meet in some other pattern."""
+    once: bool
+    """An iteration of the nest brings at most one operand, so lock-step keeps the operands' order."""
+    certain: bool
+    """Every iteration brings one, so the targets exist."""
+
+
+def surrounded(block: Block, around: Block = ()) -> Iterator[tuple[Statement, Block]]:
+    """Every statement, with the statements around it, outermost first."""
+    for statement in block:
+        yield statement, around
+        yield from surrounded(inner_statements(statement), (*around, statement))
+
+
+def accumulations(nest: Nest, twins: Twins) -> list[Accumulation]:
+    """Those that some loop of the nest carries."""
+    places: dict[tuple[Place, ...], list[tuple[Reduce, Block]]] = {}
+    for statement, around in surrounded(nest.loops[:1]):
+        if isinstance(statement, Reduce):
+            places.setdefault(statement.targets, []).append((statement, around))
+    found = (_accumulation(nest, updates, twins) for updates in places.values())
+    return [accumulation for accumulation in found if accumulation.folded or accumulation.scattered]
+
+
+def _accumulation(nest: Nest, updates: list[tuple[Reduce, Block]], twins: Twins) -> Accumulation:
+    update, around = updates[0]
+    enclosing = [loop for loop in nest.loops if any(loop in outer for _, outer in updates)]
+    while enclosing and enclosing[0].combine is Combine.CONCATENATE:
+        enclosing.pop(0)
+    direct = all(statement in nest.loops for statement in around)
+    uniform = all(other.operator == update.operator for other, _ in updates)
+    folded, scattered = set(), set()
+    for loop in enclosing:
+        if all(_is_private(target, loop) for target in update.targets):
+            continue
+        if uniform and all(_folds(target, loop, direct, twins) for target in update.targets):
+            folded.add(loop.counter)
+        elif not all(_separates(target, loop, enclosing[0], twins) for target in update.targets):
+            scattered.add(loop.counter)
+    repeated = any(isinstance(statement, For) and statement not in nest.loops for statement in around)
+    once = len(updates) == 1 and not repeated
+    return Accumulation(update.targets, update.operator, frozenset(folded), frozenset(scattered), once, direct)
+
+
+def _is_private(target: Place, loop: For) -> bool:
+    if isinstance(target, Var):
+        return target not in live_before(loop.body)
+    return any(isinstance(local, Local) and local.array == target.array for local in statements(loop.body))
+
+
+def _folds(target: Place, loop: For, unconditional: bool, twins: Twins) -> bool:
+    if isinstance(target, Var):
+        return target in live_before(loop.body)
+    if target.variables & assigned((loop,)) & {loop.counter, *_data(loop)} or _rivals(target, stores(loop.body), twins):
+        return False
+    if unconditional and loop.combine is Combine.REDUCE:
+        return True
+    updates = sum(s.targets.count(target) for s in statements(loop.body) if isinstance(s, Reduce))
+    touches = [e for e in loads(loop.body) + stores(loop.body) if may_overlap(e.array, target.array, twins)]
+    return len(touches) == 2 * updates
+
+
+def _data(loop: For) -> set[Var]:
+    return assigned(loop.body) - {inner.counter for inner in statements(loop.body) if isinstance(inner, For)}
+
+
+def _separates(target: Place, loop: For, outermost: For, twins: Twins) -> bool:
+    if isinstance(target, Var) or _rivals(target, stores(outermost.body), twins):
+        return False
+    others = assigned((outermost,)) - {loop.counter}
+    slopes = (subscript.slope(loop.counter) for subscript in target.subscripts if not subscript.variables & others)
+    return any(slope is not None and slope.value for slope in slopes)
+
+
+def _rivals(target: Element, stored: list[Element], twins: Twins) -> bool:
+    """Whether another store may hit the target in some iteration."""
+
+    def apart(other: Element) -> bool:
+        pairs = zip(target.subscripts, other.subscripts, strict=False)
+        return other.array == target.array and any(a.value is not None and (a - b).value for a, b in pairs)
+
+    return any(e != target and may_overlap(e.array, target.array, twins) and not apart(e) for e in stored)

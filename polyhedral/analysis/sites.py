@@ -1,0 +1,105 @@
+"""Where a statement stands: the loops and conditions around it, and the variables that are live after it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned
+from mdhcc.polyhedral.model.expressions import Expr, Var, negation
+from mdhcc.polyhedral.model.memory import Element, Twins
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, For, If, Local, Repeat, Statement
+
+Path = tuple[For | Expr, ...]
+"""Loops, and conditions that hold, outermost first."""
+
+
+@dataclass(frozen=True)
+class Site:
+    parameters: frozenset[Var]
+    """The variables that the region never assigns."""
+    twins: Twins
+    live: frozenset[Var]
+    at_break: frozenset[Var] = frozenset()
+    path: Path = ()
+
+    @staticmethod
+    def of(scop: Scop) -> Site:
+        """The end of the region."""
+        parameters = frozenset(mentioned(scop.body) - assigned(scop.body))
+        return Site(parameters, scop.twins, frozenset(output.variable for output in scop.outputs))
+
+    @property
+    def loops(self) -> list[For]:
+        return loops_on(self.path)
+
+    def is_static(self, expr: Expr) -> bool:
+        """Whether it depends on nothing but parameters and the counters around."""
+        known = self.parameters.union(loop.counter for loop in self.loops)
+        return expr.variables <= known and not find(expr, Element)
+
+    def before(self, block: Block) -> Site:
+        return replace(self, live=frozenset(live_before(block, self.live, self.at_break)))
+
+    def along(self, block: Block) -> list[tuple[Statement, Site]]:
+        """The statements of a block that ends here, each with its own site."""
+        sites = [self]
+        for statement in reversed(block[1:]):
+            sites.append(sites[-1].before((statement,)))
+        return list(zip(block, reversed(sites), strict=False))
+
+    def inside(self, loop: For) -> Site:
+        """The end of the body of a loop that stands here."""
+        live = self.live | (live_before(loop.body) - {loop.counter})
+        return replace(self, live=live, at_break=self.live, path=(*self.path, loop))
+
+    def blocks(self, statement: Statement) -> dict[str, Site]:
+        """The ends of the blocks of a statement that stands here, by their fields' names."""
+        match statement:
+            case For():
+                return {"body": self.inside(statement)}
+            case If(condition=condition):
+                branches = {"then": condition, "otherwise": negation(condition)}
+                return {name: replace(self, path=(*self.path, holds)) for name, holds in branches.items()}
+            case Repeat():
+                return {"body": replace(self.before((statement,)), at_break=self.live)}
+            case Local():
+                return {"body": self}
+        return {}
+
+
+def loops_on(path: Path) -> list[For]:
+    return [step for step in path if isinstance(step, For)]
+
+
+def located_loops(block: Block, end: Site) -> Iterator[tuple[For, Site]]:
+    """Every loop with its site, parents first."""
+    for statement, site in end.along(block):
+        if isinstance(statement, For):
+            yield statement, site
+        for name, inside in site.blocks(statement).items():
+            yield from located_loops(getattr(statement, name), inside)
+
+
+def rewrite_blocks(scop: Scop, rule: Callable[[Block, Site], Block]) -> Scop:
+    """Apply `rule` to every block and the site at its end, innermost first."""
+
+    def visit(block: Block, end: Site) -> Block:
+        return rule(tuple(descend(statement, site) for statement, site in end.along(block)), end)
+
+    def descend(statement: Statement, site: Site) -> Statement:
+        blocks = {name: visit(getattr(statement, name), end) for name, end in site.blocks(statement).items()}
+        return replace(statement, **blocks) if blocks else statement  # type: ignore[arg-type]
+
+    return replace(scop, body=visit(scop.body, Site.of(scop)))
+
+
+def rewrite_loops(scop: Scop, rule: Callable[[For, Site], Block]) -> Scop:
+    """Replace every loop by what `rule` makes of it, innermost first."""
+
+    def each(block: Block, end: Site) -> Block:
+        return tuple(new for s, site in end.along(block) for new in (rule(s, site) if isinstance(s, For) else (s,)))
+
+    return rewrite_blocks(scop, each)

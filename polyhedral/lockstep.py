@@ -1,0 +1,97 @@
+"""Running several iterations of a loop together, a statement at a time: what differs between them, and what cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, statements, targets
+from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.scalars import Kind, Scalar
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Reduce, Statement
+
+
+@dataclass(frozen=True, eq=False)
+class Shortcut(If):
+    """An `If` whose other branch is always right. Iterations in lock-step take the first only if all of them may."""
+
+
+@dataclass(frozen=True, eq=False)
+class Whole(Statement):
+    """One iteration runs all of this before the next starts on it."""
+
+    body: Block
+
+
+def diverges(statement: Statement, varying: Set[Var]) -> bool:
+    """Whether iterations in lock-step cannot share the statement: each has to run it for itself."""
+    match statement:
+        case Shortcut() | Local(array=_) if _is_shared(statement):
+            return False
+        case For() if breaks_out(statement.body):
+            return True
+        case Assign(target=Element(array=array)) if array.storage is not Storage.PADDED:
+            return True
+        case Assign() | If() | For():
+            own = [*operands(statement), *(targets(statement) if isinstance(statement, Assign) else ())]
+            return any(expr.variables & varying for expr in own)
+    return True
+
+
+def _is_shared(statement: Shortcut | Local) -> bool:
+    return isinstance(statement, Shortcut) or statement.array.storage is Storage.PADDED
+
+
+def varying_variables(block: Block, seeds: Iterable[Var]) -> set[Var]:
+    """The variables that may differ between iterations, if `seeds` do."""
+    varying = set(seeds)
+
+    def visit(statement: Statement, apart: bool) -> None:
+        apart = apart or diverges(statement, varying)
+        if apart and not isinstance(statement, For):
+            varying.update(target for target in targets(statement) if isinstance(target, Var))
+        for inner in inner_statements(statement):
+            visit(inner, apart)
+
+    known = -1
+    while known < len(varying):
+        known = len(varying)
+        for statement in block:
+            visit(statement, False)
+    return varying
+
+
+def fits_in_lanes(value_type: Scalar) -> bool:
+    return value_type.kind in (Kind.SIGNED, Kind.UNSIGNED, Kind.FLOAT, Kind.TRUTH) and value_type.size <= 8
+
+
+def lane_count(block: Block, counter: Var, vector_bytes: int) -> int:
+    """How many iterations one vector holds: 1 where the block has loops or values that lanes cannot follow."""
+    varying = varying_variables(block, [counter])
+    sizes = set()
+    for statement in statements(block):
+        if not diverges(statement, varying):
+            continue
+        if not isinstance(statement, Assign | Reduce | If):
+            return 1
+        values = [*targets(statement), *(e for e in statement.children if isinstance(e, Expr) and e.variables & varying)]
+        types = {value_type for value in values for value_type in _types_in_lanes(value, varying)}
+        if isinstance(statement, Reduce):
+            operator = statement.operator
+            if any(not isinstance(s, Assign | If) for s in statements(operator.update.body)):
+                return 1
+            for inner in statements(operator.update.body):
+                types.update(t for e in operands(inner) for t in _types_in_lanes(e, e.variables))
+        if any(t.kind is Kind.COMPLEX or t.size > 8 for t in types):
+            return 1
+        sizes |= {t.size for t in types if fits_in_lanes(t) and t.kind is not Kind.TRUTH}
+    return max(vector_bytes // max(sizes, default=4), 1)
+
+
+def _types_in_lanes(value: Expr, varying: Set[Var]) -> set[Scalar]:
+    """Addresses, and what all lanes share, are computed in scalars."""
+    if isinstance(value, Element) or not value.variables & varying or not fits_in_lanes(value.type):
+        return {value.type}
+    parts = (_types_in_lanes(child, varying) for child in value.children if isinstance(child, Expr))
+    return {value.type}.union(*parts)

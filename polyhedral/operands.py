@@ -1,0 +1,106 @@
+"""What a nest reads: which of it can be packed, and which of it neighbouring iterations share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from itertools import combinations
+
+from mdhcc.polyhedral.accumulations import surrounded
+from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, loads, operands, statements, stores
+from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var
+from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.memory import Array, Element, Twins, may_overlap
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import Kind
+from mdhcc.polyhedral.model.statements import Block, For, Invoke
+from mdhcc.polyhedral.nests import Nest
+
+
+@dataclass(frozen=True)
+class Operand:
+    """An expression of the body that depends only on counters and on memory that the nest leaves alone."""
+
+    value: Expr
+    loops: tuple[For, ...]
+    """The loops of the body around it."""
+
+    @property
+    def source(self) -> Element:
+        return find(self.value, Element)[0]
+
+
+def packable(nest: Nest, twins: Twins) -> list[Operand]:
+    """The largest operands that every iteration evaluates and some loop leaves unchanged, and the other loads."""
+    whole = nest.loops[:1]
+    if any(isinstance(statement, Invoke) for statement in statements(whole)):
+        return []
+    changing, written = assigned(whole), {element.array for element in stores(whole)}
+    found = []
+    for statement, around in surrounded(nest.body):
+        loops = tuple(loop for loop in around if isinstance(loop, For) and _is_box(loop, changing))
+        if len(loops) == len(around) and not isinstance(statement, For):
+            counters = {loop.counter for loop in nest.loops + loops}
+            search = _Search(counters, changing - counters, written, twins)
+            found += [Operand(value, loops) for root in operands(statement) for value in search.within(root)]
+    return [operand for operand in dict.fromkeys(found) if _fills_its_box(operand, nest, changing)]
+
+
+def _is_box(loop: For, changing: Set[Var]) -> bool:
+    return not (loop.start.variables | loop.stop.variables) & changing and not breaks_out(loop.body)
+
+
+@dataclass(frozen=True)
+class _Search:
+    counters: Set[Var]
+    data: Set[Var]
+    written: Set[Array]
+    twins: Twins
+
+    def within(self, value: Expr) -> Iterator[Expr]:
+        elements = find(value, Element)
+        if not elements or value.type.kind in (Kind.INDEX, Kind.POINTER):
+            return
+        used = value.variables & self.counters
+        stable = not any(may_overlap(e.array, array, self.twins) for e in elements for array in self.written)
+        minimal = any(e.variables & self.counters == used for e in elements)
+        shrinks = isinstance(value, Element) or (used != self.counters and minimal and value.type.kind is not Kind.TRUTH)
+        if stable and shrinks and used and not value.variables & self.data:
+            yield value
+        elif not isinstance(value, Element):
+            for child in evaluated_children(value):
+                yield from self.within(child)
+
+
+def evaluated_children(value: Expr) -> list[Expr]:
+    """The operands that are evaluated whatever the values."""
+    match value:
+        case Select(condition=first) | Binary(op=Op.AND | Op.OR, left=first):
+            return [first]
+    return [child for child in value.children if isinstance(child, Expr)]
+
+
+def _fills_its_box(operand: Operand, nest: Nest, changing: Set[Var]) -> bool:
+    """Whether the nest evaluates it for all values within its counters' hulls, which is what a pack reads."""
+    boxes = {loop.counter for loop in nest.loops if _is_box(loop, changing)}
+    used = operand.value.variables
+    for loop in nest.loops:
+        if loop.counter not in boxes:
+            drivers = loop.stop.variables & changing
+            plain = all(loop.stop.slope(v) in (index(1), index(-1)) for v in drivers)
+            if loop.start.variables & changing or loop.counter not in used or not plain or drivers - (boxes - used):
+                return False
+    return len(nest.loops) - len(boxes) <= 1
+
+
+def slides(block: Block, unrolled: Set[Var], vector: Var | None) -> bool:
+    """Whether copies along an unrolled dimension load what their neighbours load, as the rows of a stencil do."""
+    elements = list(dict.fromkeys(loads(block)))
+    for counter in unrolled - {vector}:
+        moving = [(element, slope) for element in elements if (slope := element.offset.slope(counter)) and slope.terms]
+        if any(element.offset.slope(other) == slope for element, slope in moving for other in unrolled - {counter, vector}):
+            return True
+        for (first, slope), (second, _) in combinations(moving, 2):
+            if first.base == second.base and first.offset - second.offset in (slope, -slope):
+                return True
+    return False
