@@ -13,7 +13,7 @@ from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
 from mdhcc.polyhedral.model.directives import ClaimedReduction, Clauses
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.scop import Capture
-from mdhcc.polyhedral.model.statements import Block, Statement
+from mdhcc.polyhedral.model.statements import Block, Fold, Statement
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +83,18 @@ class Inlined(Statement):
 @dataclass(frozen=True, eq=False)
 class Return(Statement):
     """Leaves the nearest `Inlined`, whose result has been assigned."""
+
+
+@dataclass(frozen=True, eq=False)
+class Combination(Statement):
+    """`x = FUNC(x, e)`, a field at a time, under a slot that names `FUNC`. Extraction makes it a `Reduce`."""
+
+    function: str
+    targets: tuple[Expr, ...]
+    """Variables or `Memory`."""
+    operands: tuple[Expr, ...]
+    fold: Fold
+    """Its state and operands are the two parameters. Its body ends by copying the result to the state."""
 
 
 @dataclass(frozen=True)
