@@ -26,7 +26,7 @@ def jam(
     `independent` copies touch nothing that another one writes, except to reduce.
     """
     if len(positions) == 1:
-        return substitute(block, {counter: positions[0]})
+        return substitute(block, {counter: positions[0], **(own[0] if own else {})})
     varying = varying_variables(block, [counter, *(own[0] if own else ())])
     private = sorted((varying & assigned(block)) - live_before(block), key=lambda variable: variable.name)
     copies: list[Copy] = [

@@ -1,0 +1,76 @@
+"""An element that a run of loops reduces into stays in a register throughout them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from mdhcc.backends.ir import Prefetch
+from mdhcc.backends.lowering.context import Context
+from mdhcc.backends.lowering.space import Space
+from mdhcc.polyhedral.accumulations import Accumulation
+from mdhcc.polyhedral.model.dataflow import assigned, statements
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import T, rewrite
+from mdhcc.polyhedral.model.statements import Assign, Block, Place, Reduce
+from mdhcc.polyhedral.nests import Nest, loop_name
+from mdhcc.polyhedral.schedule import Level
+
+
+@dataclass(frozen=True)
+class Promotion:
+    accumulation: Accumulation
+    registers: tuple[Var, ...]
+    depth: int
+    """The number of the first level inside."""
+    merges_last: bool
+    """The registers start from the identity, so that the elements have time to arrive from memory."""
+
+    def redirect(self, tree: T) -> T:
+        def rule(node: object) -> object:
+            promoted = isinstance(node, Reduce) and node.targets == self.accumulation.targets
+            return replace(node, targets=self.registers) if promoted else node  # type: ignore[type-var]
+
+        return rewrite(tree, rule)
+
+    def around(self, loops: Block) -> Block:
+        targets, operator = self.accumulation.targets, self.accumulation.operator
+        stores = tuple(map(Assign, targets, self.registers))
+        if not self.merges_last:
+            return (*map(Assign, self.registers, targets), *loops, *stores)
+        hints = (Prefetch(target) for target in targets if isinstance(target, Element))
+        merge = Reduce(self.registers, targets, operator)
+        return (*hints, *map(Assign, self.registers, operator.start), *loops, merge, *stores)
+
+
+def promotions(
+    nest: Nest, found: Sequence[Accumulation], levels: Sequence[Level], space: Space, outermost: int, context: Context
+) -> Iterator[Promotion]:
+    """None starts before level `outermost`."""
+    for accumulation in found:
+        targets = accumulation.targets
+        in_body = any(isinstance(s, Reduce) and s.targets == targets for s in statements(nest.body))
+        inner = set(map(loop_name, nest.inner))
+        depth = len(levels) if in_body else sum(level.tile is not None or level.loop not in inner for level in levels)
+        innermost = depth
+        while depth > outermost and space.counter(levels[depth - 1].loop) in accumulation.folded:
+            # Where a loop may be empty, the element need not exist. Only the innermost one is tested.
+            if depth < innermost and not all(space.is_box(level.loop) for level in levels[depth - 1 : innermost]):
+                break
+            depth -= 1
+        if depth < innermost and all(_may_promote(target, accumulation, nest) for target in targets):
+            registers = tuple(context.names.variable("total", target.type) for target in targets)
+            passes = [space.window(level.loop).capacity.value for level in levels[depth:] if level.tile is None]
+            long = any(count is None or count > _SHORT for count in passes)
+            yield Promotion(accumulation, registers, depth, long and context.reorders(accumulation.operator))
+
+
+_SHORT = 32
+"""Iterations that take less time than a load from memory."""
+
+
+def _may_promote(target: Place, accumulation: Accumulation, nest: Nest) -> bool:
+    if not isinstance(target, Element) or target.variables & assigned(nest.prologue + nest.body + nest.epilogue):
+        return False
+    return accumulation.certain or target.array.readable

@@ -1,0 +1,122 @@
+"""A point loop whose iterations run in strips: several vectors of several lanes at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from mdhcc.backends.lowering.context import Context
+from mdhcc.backends.lowering.jam import Copy, jam
+from mdhcc.backends.lowering.lane_sums import LaneSums
+from mdhcc.backends.lowering.vectorise import vectorise
+from mdhcc.polyhedral.model.expressions import Op, Var
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If
+
+
+class Edge(Enum):
+    """What becomes of the iterations that fill no strip."""
+
+    NONE = auto()
+    """There are none."""
+    CLAMP = auto()
+    """The copies that would pass the end repeat the last one's work, so that the same code serves."""
+    REMAINDER = auto()
+    """They run a vector at a time."""
+
+
+@dataclass(frozen=True)
+class Strip:
+    counter: Var
+    lanes: int
+    copies: int
+    edge: Edge
+    uncut: bool
+    """The loop has no tiles and no blocks."""
+    independent: bool
+    base: Var
+    """The strip's first value of the counter."""
+    origin: Var
+    """The counter minus this is an iteration's slot in its strip, even in a copy that is clamped."""
+
+    @property
+    def step(self) -> int:
+        return self.lanes * self.copies
+
+
+def strip_loop(strip: Strip, start: Poly, stop: Poly, body: Block, context: Context, sums: LaneSums | None) -> Block:
+    writer = _StripWriter(strip, sums.redirect(body) if sums else body, context, sums)
+    extent = (stop - start).value
+    if strip.edge is Edge.NONE:
+        loops = writer.whole_strips(start, stop)
+    elif extent is not None and strip.uncut:
+        end = stop - max(extent, 0) % strip.step
+        loops = writer.whole_strips(start, end) + writer.known_edge(end, max(extent, 0) % strip.step)
+    elif strip.edge is Edge.CLAMP:
+        loops = (For(strip.base, start, stop, writer.clamped(stop), step=strip.step),)
+    else:
+        naming, end = context.named("edge", start + maximum(stop - start, 0) // strip.step * strip.step)
+        loops = naming + writer.whole_strips(start, end) + writer.remainder(end, end, stop)
+    return sums.around(loops) if sums else loops
+
+
+@dataclass(frozen=True)
+class _StripWriter:
+    strip: Strip
+    body: Block
+    context: Context
+    sums: LaneSums | None
+
+    def whole_strips(self, start: Poly, stop: Poly) -> Block:
+        strip, extent = self.strip, (stop - start).value
+        if extent is not None and extent <= 0:
+            return ()
+        base = start if extent == strip.step else index(strip.base)
+        body = self._copies(base, [base + copy * strip.lanes for copy in range(strip.copies)])
+        return body if extent == strip.step else (For(strip.base, start, stop, body, step=strip.step),)
+
+    def known_edge(self, base: Poly, count: int) -> Block:
+        lanes = self.strip.lanes
+        positions = [base + copy * lanes for copy in range(count // lanes)]
+        if count % lanes == 0:
+            return self._copies(base, positions)
+        if positions and self.strip.edge is Edge.CLAMP:
+            return self._copies(base, [*positions, base + count - lanes])
+        return self._copies(base, positions) + self._single(base, base + count - count % lanes, base + count)
+
+    def clamped(self, stop: Poly) -> Block:
+        base, lanes = index(self.strip.base), self.strip.lanes
+        variables = [self.context.counter(str(self.strip.counter)) for _ in range(1, self.strip.copies)]
+        naming = tuple(Assign(v, minimum(base + copy * lanes, stop - lanes)) for copy, v in enumerate(variables, 1))
+        copies = naming + self._copies(base, [base, *map(index, variables)])
+        if lanes == 1:
+            return copies
+        return (If(compare(Op.GREATER, stop - base, lanes), copies, self._single(base, base, stop)),)
+
+    def remainder(self, base: Poly, start: Poly, stop: Poly) -> Block:
+        position = self.context.counter(str(self.strip.counter))
+        return (For(position, start, stop, self._single(base, index(position), stop), step=self.strip.lanes),)
+
+    def _single(self, base: Poly, position: Poly, stop: Poly) -> Block:
+        """One vector, which may be short."""
+        strip = self.strip
+        count = self.context.counter("count")
+        vector = self._in_lanes(index(count))
+        return substitute(vector, {strip.counter: position, strip.base: base, strip.origin: base, count: stop - position})
+
+    def _copies(self, base: Poly, positions: list[Poly]) -> Block:
+        strip = self.strip
+        if not positions:
+            return ()
+        own: list[Copy] = [
+            {strip.origin: position - copy * strip.lanes, **(self.sums.own(copy) if self.sums else {})}
+            for copy, position in enumerate(positions)
+        ]
+        body = substitute(self._in_lanes(None), {strip.base: base})
+        return jam(body, strip.counter, positions, self.context, strip.independent, own)
+
+    def _in_lanes(self, count: Poly | None) -> Block:
+        strip = self.strip
+        if strip.lanes == 1:
+            return self.body
+        return vectorise(self.body, strip.counter, strip.lanes, self.context, count, self.sums.partial if self.sums else ())
