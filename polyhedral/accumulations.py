@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, loads, statements, stores
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element, Twins, may_overlap
-from mdhcc.polyhedral.model.statements import Block, Combine, For, Local, Operator, Place, Reduce, Statement
+from mdhcc.polyhedral.model.scalars import Kind
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local, Operator, Place, Reduce, Statement
 from mdhcc.polyhedral.nests import Nest
 
 
@@ -63,6 +64,50 @@ def _accumulation(nest: Nest, updates: list[tuple[Reduce, Block]], twins: Twins)
     repeated = any(isinstance(statement, For) and statement not in nest.loops for statement in around)
     once = len(updates) == 1 and not repeated
     return Accumulation(update.targets, update.operator, frozenset(folded), frozenset(scattered), once, direct)
+
+
+def kept_apart(nest: Nest, accumulation: Accumulation) -> tuple[For, ...]:
+    """The loops around the reduction whose iterations each have their own targets."""
+    in_body = any(isinstance(s, Reduce) and s.targets == accumulation.targets for s in statements(nest.body))
+    return tuple(loop for loop in (nest.loops if in_body else nest.outer) if loop.counter not in accumulation.folded)
+
+
+def splits(nest: Nest, loop: For, found: Sequence[Accumulation], twins: Twins) -> bool:
+    """Whether blocks of this reduction loop can gather partial results apart, in tables of a size known beforehand."""
+    counters = {each.counter for each in nest.loops}
+    changing = assigned(nest.prologue + nest.body + nest.epilogue)
+    if any(each.combine is Combine.SERIAL for each in nest.loops):
+        return False
+    if loop in nest.inner and (stores(nest.prologue) or _reads_results(nest, twins) or _has_effects(nest.prologue)):
+        return False
+    for accumulation in found:
+        if accumulation.scattered or (loop.counter not in accumulation.folded and _cuts_across(nest, accumulation)):
+            return False
+        if loop.counter in accumulation.folded:
+            bounds = [bound for each in nest.loops for bound in (each.start, each.stop)]
+            elements = [target for target in accumulation.targets if isinstance(target, Element)]
+            fields = (start.type for start in accumulation.operator.start)
+            if any(e.variables & changing or not (accumulation.certain or e.array.readable) for e in elements):
+                return False
+            if any(field.kind in (Kind.TRUTH, Kind.INDEX) for field in fields):
+                return False
+            if kept_apart(nest, accumulation) and any(bound.variables & counters for bound in bounds):
+                return False
+    return True
+
+
+def _cuts_across(nest: Nest, accumulation: Accumulation) -> bool:
+    """Whether threads along a loop that does not fold it could still meet in its targets."""
+    return any(isinstance(s, Reduce) and s.targets == accumulation.targets for s in statements(nest.body))
+
+
+def _reads_results(nest: Nest, twins: Twins) -> bool:
+    """Whether the prologue, run again after the body, could load something else."""
+    return any(may_overlap(a.array, b.array, twins) for a in loads(nest.prologue) for b in stores(nest.body))
+
+
+def _has_effects(block: Block) -> bool:
+    return any(isinstance(statement, Invoke | Reduce) for statement in statements(block))
 
 
 def _is_private(target: Place, loop: For) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out
@@ -29,6 +29,18 @@ class Nest:
 
     def loop(self, name: str) -> For:
         return next(loop for loop in self.loops if loop_name(loop) == name)
+
+    def with_blocks(self, prologue: Block, body: Block, epilogue: Block) -> Nest:
+        """The same loops around other statements."""
+        inner = _rebuilt(self.inner, body)
+        return Nest(_rebuilt(self.outer, prologue + (inner[:1] or body) + epilogue), prologue, inner, body, epilogue)
+
+
+def _rebuilt(loops: tuple[For, ...], body: Block) -> tuple[For, ...]:
+    result: tuple[For, ...] = ()
+    for loop in reversed(loops):
+        result = (replace(loop, body=result[:1] or body), *result)
+    return result
 
 
 def loop_name(loop: For) -> str:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from mdhcc.polyhedral.machine import THREADS
 from mdhcc.polyhedral.model.expressions import Expr
+from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.nests import Nest
 
 
@@ -58,6 +60,8 @@ class Version:
     """On sizes. A nest runs by its first version whose condition holds; the last one's is true."""
     schedule: Schedule
     why: str
+    threads: Poly = index(THREADS)  # noqa: RUF009 (immutable)
+    """How many of them the work is worth."""
     inside: tuple[Plan, ...] = ()
     """For the nests within this one's prologue, body and epilogue."""
 
