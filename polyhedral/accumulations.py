@@ -27,6 +27,8 @@ class Accumulation:
     """An iteration of the nest brings at most one operand, so lock-step keeps the operands' order."""
     certain: bool
     """Every iteration brings one, so the targets exist."""
+    in_body: bool
+    """Some stand in the body, and not only in the prologue or the epilogue."""
 
 
 def surrounded(block: Block, around: Block = ()) -> Iterator[tuple[Statement, Block]]:
@@ -63,25 +65,25 @@ def _accumulation(nest: Nest, updates: list[tuple[Reduce, Block]], twins: Twins)
             scattered.add(loop.counter)
     repeated = any(isinstance(statement, For) and statement not in nest.loops for statement in around)
     once = len(updates) == 1 and not repeated
-    return Accumulation(update.targets, update.operator, frozenset(folded), frozenset(scattered), once, direct)
+    in_body = any(nest.loops[-1] in outer for _, outer in updates)
+    return Accumulation(update.targets, update.operator, frozenset(folded), frozenset(scattered), once, direct, in_body)
 
 
 def kept_apart(nest: Nest, accumulation: Accumulation) -> tuple[For, ...]:
     """The loops around the reduction whose iterations each have their own targets."""
-    in_body = any(isinstance(s, Reduce) and s.targets == accumulation.targets for s in statements(nest.body))
-    return tuple(loop for loop in (nest.loops if in_body else nest.outer) if loop.counter not in accumulation.folded)
+    return tuple(loop for loop in (nest.loops if accumulation.in_body else nest.outer) if loop.counter not in accumulation.folded)
 
 
 def splits(nest: Nest, loop: For, found: Sequence[Accumulation], twins: Twins) -> bool:
     """Whether blocks of this reduction loop can gather partial results apart, in tables of a size known beforehand."""
     counters = {each.counter for each in nest.loops}
     changing = assigned(nest.prologue + nest.body + nest.epilogue)
-    if any(each.combine is Combine.SERIAL for each in nest.loops):
+    if not nest.permutes:
         return False
     if loop in nest.inner and (stores(nest.prologue) or _reads_results(nest, twins) or _has_effects(nest.prologue)):
         return False
     for accumulation in found:
-        if accumulation.scattered or (loop.counter not in accumulation.folded and _cuts_across(nest, accumulation)):
+        if accumulation.scattered:
             return False
         if loop.counter in accumulation.folded:
             bounds = [bound for each in nest.loops for bound in (each.start, each.stop)]
@@ -94,11 +96,6 @@ def splits(nest: Nest, loop: For, found: Sequence[Accumulation], twins: Twins) -
             if kept_apart(nest, accumulation) and any(bound.variables & counters for bound in bounds):
                 return False
     return True
-
-
-def _cuts_across(nest: Nest, accumulation: Accumulation) -> bool:
-    """Whether threads along a loop that does not fold it could still meet in its targets."""
-    return any(isinstance(s, Reduce) and s.targets == accumulation.targets for s in statements(nest.body))
 
 
 def _reads_results(nest: Nest, twins: Twins) -> bool:

@@ -27,6 +27,11 @@ class Nest:
     def loops(self) -> tuple[For, ...]:
         return self.outer + self.inner
 
+    @property
+    def permutes(self) -> bool:
+        """Whether its iterations meet only in reductions."""
+        return all(loop.combine is not Combine.SERIAL for loop in self.loops)
+
     def loop(self, name: str) -> For:
         return next(loop for loop in self.loops if loop_name(loop) == name)
 

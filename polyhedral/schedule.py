@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mdhcc.polyhedral.machine import THREADS
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.indices import Poly, index
-from mdhcc.polyhedral.nests import Nest
+from mdhcc.polyhedral.nests import Nest, loop_name
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,11 @@ class Schedule:
     unrolled: tuple[tuple[str, int], ...] = ()
     """Dimensions of which that many points, or vectors, run in lock-step too: unroll and jam."""
     packs: tuple[Pack, ...] = ()
+
+    @staticmethod
+    def plain(nest: Nest) -> Schedule:
+        """The loops as they stand."""
+        return Schedule(tuple(Level(loop_name(loop)) for loop in nest.loops))
 
 
 @dataclass(frozen=True)

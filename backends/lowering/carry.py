@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.space import Space
+from mdhcc.backends.lowering.strips import Strip
 from mdhcc.polyhedral.model.dataflow import assigned, live_before
 from mdhcc.polyhedral.model.expressions import Const, Expr, Op, Var, binary
 from mdhcc.polyhedral.model.indices import Poly, convert, index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.scalars import INT32, POINTER, TRUTH, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Local
+from mdhcc.polyhedral.model.statements import Assign, Block, Local, guarded
 from mdhcc.polyhedral.nests import Nest
 
 
@@ -47,26 +48,34 @@ class Table:
         return (Local(self.element.array, self.element.base, self.size, block),)
 
 
-def axes_of(names: Sequence[str], space: Space, vector: str | None) -> list[tuple[Poly, Poly]]:
-    ordered = sorted(names, key=lambda name: name == vector)
-    return [(index(space.counter(n)) - space.window(n).start, space.window(n).capacity) for n in ordered]
-
-
 class Carry:
-    def __init__(self, nest: Nest, axes: Sequence[tuple[Poly, Poly]], context: Context) -> None:
-        live = live_before(nest.body) | live_before(nest.epilogue)
-        carried = sorted(assigned(nest.prologue) & live, key=lambda variable: variable.name)
-        self._tables = {v: Table.over(f"carried {v}", v.type, axes, context) for v in carried}
+    """Runs a nest's prologue before the first tile of its inner loops, and its epilogue after the last."""
 
-    def around(self, tiles: Block) -> Block:
+    def __init__(self, nest: Nest, context: Context) -> None:
+        self._nest, self._context = nest, context
+        self._tables: dict[Var, Table] = {}
+
+    def lay_out(self, outer: Sequence[str], space: Space, strips: Mapping[str, Strip]) -> None:
+        """At the outermost tile."""
+        axes = []
+        for name in sorted(outer, key=lambda name: strips[name].lanes if name in strips else 1):
+            if name not in space.fixed:
+                axes.append((index(space.counter(name)) - space.window(name).start, space.window(name).capacity))
+            elif name in strips:
+                axes.append((index(space.counter(name)) - strips[name].base, index(strips[name].step)))
+        live = live_before(self._nest.body) | live_before(self._nest.epilogue)
+        for variable in sorted(assigned(self._nest.prologue) & live, key=lambda variable: variable.name):
+            self._tables[variable] = Table.over(f"carried {variable}", variable.type, axes, self._context)
+
+    def allocated(self, block: Block) -> Block:
         for table in self._tables.values():
-            tiles = table.around(tiles)
-        return tiles
+            block = table.around(block)
+        return block
 
-    def enter(self, first_tile: Expr, prologue: Block) -> Block:
+    def enter(self, first_tile: Expr) -> Block:
         loads = tuple(Assign(variable, table.load(variable.type)) for variable, table in self._tables.items())
-        return (If(first_tile, prologue, loads),) if prologue else ()
+        return guarded(first_tile, self._nest.prologue, loads)
 
-    def leave(self, last_tile: Expr, epilogue: Block) -> Block:
+    def leave(self, last_tile: Expr) -> Block:
         stores = tuple(table.store(variable) for variable, table in self._tables.items())
-        return (If(last_tile, epilogue, stores),) if epilogue or stores else ()
+        return guarded(last_tile, self._nest.epilogue, stores)

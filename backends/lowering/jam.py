@@ -29,6 +29,8 @@ def jam(
         return substitute(block, {counter: positions[0], **(own[0] if own else {})})
     varying = varying_variables(block, [counter, *(own[0] if own else ())])
     private = sorted((varying & assigned(block)) - live_before(block), key=lambda variable: variable.name)
+    if len(block) == 1 and isinstance(block[0], Whole):
+        private = []
     copies: list[Copy] = [
         {variable: context.names.variable(str(variable), variable.type) for variable in private}
         | {counter: position, **(own[number] if own else {})}

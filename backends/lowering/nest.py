@@ -2,26 +2,98 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from mdhcc.backends.lowering.carry import Carry, axes_of
+from mdhcc.backends.ir import Prefetch
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.jam import may_repeat
-from mdhcc.backends.lowering.lane_sums import LaneSums
-from mdhcc.backends.lowering.packs import pack
+from mdhcc.backends.lowering.levels import LevelWriter
 from mdhcc.backends.lowering.partials import Partials
-from mdhcc.backends.lowering.registers import Promotion, promotions
-from mdhcc.backends.lowering.space import Space, Window
-from mdhcc.backends.lowering.strips import Edge, Strip, strip_loop
+from mdhcc.backends.lowering.space import Space
+from mdhcc.backends.lowering.strips import Edge, Strip
 from mdhcc.backends.lowering.threads import Cut, Grid
-from mdhcc.polyhedral.accumulations import Accumulation, accumulations, splits
-from mdhcc.polyhedral.lockstep import Whole, lane_count
-from mdhcc.polyhedral.model.dataflow import statements
-from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
-from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
-from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.statements import Block, Combine, For, If
-from mdhcc.polyhedral.nests import Nest, loop_name
-from mdhcc.polyhedral.operands import Operand, packable, slides
-from mdhcc.polyhedral.schedule import Level, Schedule
+from mdhcc.polyhedral.accumulations import accumulations, splits
+from mdhcc.polyhedral.lockstep import lane_count
+from mdhcc.polyhedral.model.dataflow import assigned, statements
+from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.statements import Block, For, Repeat
+from mdhcc.polyhedral.nests import Nest
+from mdhcc.polyhedral.operands import packable, slides
+from mdhcc.polyhedral.schedule import Schedule
+
+_REPACKING = 32
+"""What packing an operand once more costs, in iterations of a loop that reuses it."""
+
+
+def lower_nest(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:
+    """The nest's rectangular loops are not empty."""
+    found = accumulations(nest, context.twins)
+    carrying = {counter for each in found for counter in each.folded | each.scattered}
+    summed = [name for name in schedule.parallel if nest.loop(name).counter in carrying]
+    if threads.value == 1:
+        schedule = replace(schedule, parallel=())
+    elif summed and not schedule.skews and splits(nest, nest.loop(summed[0]), found, context.twins):
+        return _in_parts(nest, replace(schedule, parallel=(summed[0],)), threads, context)
+    else:
+        schedule = replace(schedule, parallel=tuple(name for name in schedule.parallel if name not in summed))
+    strips = _strips(nest, schedule, context)
+    grid = _grid(nest, schedule, strips, threads, context) if schedule.parallel else None
+    return (grid.setup if grid else ()) + LevelWriter(nest, schedule, strips, grid, context).block()
+
+
+def _in_parts(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:
+    grid = _grid(nest, schedule, _strips(nest, schedule, context), threads, context)
+    found = accumulations(nest, context.twins)
+    partials = Partials(nest, nest.loop(schedule.parallel[0]), found, grid.part, grid.parts, context)
+    gathering = partials.gathering()
+    writer = LevelWriter(gathering, schedule, _strips(gathering, schedule, context), None, context)
+    return grid.setup + partials.around(grid.around(writer.block(grid.windows), first=partials.clear()))
+
+
+def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip]:
+    """What the loops may do in lock-step shows in their plain form."""
+    copies = dict(schedule.unrolled)
+    space = Space.of(nest, schedule)
+    names = [name for name in space.ranges if name == schedule.vector or copies.get(name, 1) > 1]
+    if not names:
+        return {}
+    plain = LevelWriter(nest, replace(schedule, packs=()), {}, None, context).block()
+    plain = rewrite(plain, lambda node: () if isinstance(node, Prefetch) else node)
+    bodies = {loop.counter: loop.body for loop in statements(plain) if isinstance(loop, For)}
+    vector = space.counter(schedule.vector) if schedule.vector else None
+    sliding = slides(nest.body, {space.counter(name) for name in names}, vector)
+    strips = {}
+    for name in names:
+        counter = space.counter(name)
+        lanes = lane_count(bodies[counter], counter, context.machine.vector_bytes) if counter == vector else 1
+        step, span = lanes * copies.get(name, 1), space.ranges[name]
+        tiles = [level.tile for level in schedule.levels if level.loop == name and level.tile]
+        if all(size is not None and size % step == 0 for size in [(span.last + 1 - span.first).value, *tiles]):
+            edge = Edge.NONE if space.is_box(name) else Edge.REMAINDER
+        elif copies.get(name, 1) > 1 and space.is_box(name) and nest.permutes and (counter == vector or not sliding):
+            worth = find(bodies[counter], For) and may_repeat(bodies[counter], counter)
+            edge = Edge.CLAMP if worth else Edge.REMAINDER
+        else:
+            edge = Edge.REMAINDER
+        uncut = not tiles and name not in schedule.parallel
+        base, origin = context.counter(name), context.counter(name)
+        if step > 1:
+            strips[name] = Strip(counter, lanes, copies.get(name, 1), edge, uncut, nest.permutes, base, origin)
+    return strips
+
+
+def _grid(nest: Nest, schedule: Schedule, strips: dict[str, Strip], threads: Poly, context: Context) -> Grid:
+    space = Space.of(nest, schedule)
+    packed = {pack.array for pack in schedule.packs}
+    shared = [each.value.variables for each in packable(nest, context.twins) if str(each.source.array) in packed]
+    cuts = []
+    for name in (name for name in space.ranges if name in schedule.parallel):
+        step = strips[name].step if name in strips else 1
+        repacks = any(space.counter(name) not in variables for variables in shared)
+        overhead = _REPACKING if repacks else strips[name].lanes - 1 if name in strips else 0
+        cuts.append(Cut(name, space.whole(name), step, overhead))
+    whole = nest.loops[:1]
+    bounds = [bound for loop in find(whole, For) for bound in (loop.start, loop.stop)]
+    uneven = bool(find(whole, Repeat)) or any(bound.variables & assigned(whole) for bound in bounds)
+    return Grid(cuts, threads, uneven, context)

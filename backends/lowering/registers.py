@@ -9,7 +9,7 @@ from mdhcc.backends.ir import Prefetch
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.space import Space
 from mdhcc.polyhedral.accumulations import Accumulation
-from mdhcc.polyhedral.model.dataflow import assigned, statements
+from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import T, rewrite
@@ -24,6 +24,7 @@ class Promotion:
     registers: tuple[Var, ...]
     depth: int
     """The number of the first level inside."""
+    in_body: bool
     merges_last: bool
     """The registers start from the identity, so that the elements have time to arrive from memory."""
 
@@ -50,9 +51,9 @@ def promotions(
     """None starts before level `outermost`."""
     for accumulation in found:
         targets = accumulation.targets
-        in_body = any(isinstance(s, Reduce) and s.targets == targets for s in statements(nest.body))
+        in_body = accumulation.in_body
         inner = set(map(loop_name, nest.inner))
-        depth = len(levels) if in_body else sum(level.tile is not None or level.loop not in inner for level in levels)
+        depth = len(levels) if in_body else 1 + max(n for n, level in enumerate(levels) if level.loop not in inner)
         innermost = depth
         while depth > outermost and space.counter(levels[depth - 1].loop) in accumulation.folded:
             # Where a loop may be empty, the element need not exist. Only the innermost one is tested.
@@ -63,7 +64,7 @@ def promotions(
             registers = tuple(context.names.variable("total", target.type) for target in targets)
             passes = [space.window(level.loop).capacity.value for level in levels[depth:] if level.tile is None]
             long = any(count is None or count > _SHORT for count in passes)
-            yield Promotion(accumulation, registers, depth, long and context.reorders(accumulation.operator))
+            yield Promotion(accumulation, registers, depth, in_body, long and context.reorders(accumulation.operator))
 
 
 _SHORT = 32

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from mdhcc.polyhedral.commands.bounds import permuted
+from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly, maximum, minimum
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
@@ -30,6 +32,7 @@ class Space:
     conditions: tuple[Expr, Expr]
     """Without which the outer loops, and the inner ones, are empty."""
     originals: Mapping[Var, Poly]
+    origin: Location
     windows: Mapping[str, Window] = field(default_factory=dict)
     """Of the dimensions that are cut into blocks or tiles so far."""
     fixed: frozenset[str] = frozenset()
@@ -45,7 +48,7 @@ class Space:
             bands.append(permuted(loops, [name for name in points if name in names], skews))
         outer, inner = bands
         ranges = dict(zip(points, outer.ranges + inner.ranges, strict=True))
-        return Space(ranges, (outer.condition, inner.condition), {**outer.originals, **inner.originals})
+        return Space(ranges, (outer.condition, inner.condition), {**outer.originals, **inner.originals}, nest.outer[0].origin)
 
     def counter(self, name: str) -> Var:
         return self.ranges[name].variable
@@ -58,9 +61,12 @@ class Space:
     def window(self, name: str) -> Window:
         if name in self.windows:
             return self.windows[name]
-        start, stop = self._hull(name, self.fixed)
-        least_start, greatest_stop = self._hull(name, frozenset())
-        return Window(start, stop, maximum(greatest_stop - least_start, 0))
+        free = {other: self._narrow_range(other) for other in self.ranges if other not in self.fixed}
+        return Window(*self._hull(name, free), self.whole(name).capacity)
+
+    def whole(self, name: str) -> Window:
+        start, stop = self._hull(name, self.ranges)
+        return Window(start, stop, maximum(stop - start, 0))
 
     def points(self, name: str) -> tuple[Poly, Poly]:
         """The bounds of its point loop."""
@@ -77,19 +83,13 @@ class Space:
     def inside(self, name: str) -> Space:
         return replace(self, fixed=self.fixed | {name})
 
-    def _hull(self, name: str, fixed: frozenset[str]) -> tuple[Poly, Poly]:
-        names = list(self.ranges)
-        free = [self._narrow_range(other) if fixed else self.ranges[other] for other in names if other not in fixed]
-        before = free[: sum(other not in fixed for other in names[: names.index(name)])]
+    def _hull(self, name: str, free: Mapping[str, Range]) -> tuple[Poly, Poly]:
+        before = [free[other] for other in takewhile(name.__ne__, self.ranges) if other in free]
         start, last = least(self.ranges[name].first, before), greatest(self.ranges[name].last, before)
         if start is None or last is None:
-            raise UnboundedError(name)
+            raise UnmodelledError(self.origin, f"loop '{name}' has no bounds that hold for all its tiles or blocks")
         return start, last + 1
 
     def _narrow_range(self, name: str) -> Range:
         window, span = self.windows.get(name), self.ranges[name]
         return span if window is None else Range(span.variable, window.start, window.stop - 1)
-
-
-class UnboundedError(Exception):
-    """A loop cannot be cut into tiles or blocks, since no bounds are known that hold throughout them."""

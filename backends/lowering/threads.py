@@ -60,11 +60,11 @@ class Grid:
             rest //= count
             self.windows[cut.name] = Window(index(start), index(stop), index(capacity))
 
-    def around(self, body: Block) -> Block:
-        """`setup` must have run. It needs only the region's parameters."""
+    def around(self, body: Block, first: Block = ()) -> Block:
+        """`setup`, which needs only parameters, must have run. Even an empty part runs what comes `first`."""
         filled = all_of(*(compare(Op.LESS, window.start, window.stop) for window in self.windows.values()))
         threads = minimum(self._threads, self.parts)
-        return (Parallel(self.part, self.parts, threads, (*self._entry, If(filled, body)), self._uneven),)
+        return (Parallel(self.part, self.parts, threads, (*self._entry, *first, If(filled, body)), self._uneven),)
 
 
 def _factorise(wanted: Poly, cuts: Sequence[Cut], counts: Sequence[Var], context: Context) -> Block:

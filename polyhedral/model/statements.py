@@ -36,6 +36,13 @@ class If(Statement):
     otherwise: Block = ()
 
 
+def guarded(condition: Expr, then: Block, otherwise: Block = ()) -> Block:
+    """`If`, unless the condition is known or nothing depends on it."""
+    if isinstance(condition, Const):
+        return then if condition.value else otherwise
+    return (If(condition, then, otherwise),) if then or otherwise else ()
+
+
 class Combine(Enum):
     """How the results of a loop's iterations are joined, while the loops around it stand still."""
 

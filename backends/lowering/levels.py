@@ -1,0 +1,139 @@
+"""The loops of a schedule, a level at a time, with what stands between them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from mdhcc.backends.lowering.carry import Carry
+from mdhcc.backends.lowering.context import Context
+from mdhcc.backends.lowering.lane_sums import LaneSums
+from mdhcc.backends.lowering.packs import pack
+from mdhcc.backends.lowering.registers import promotions
+from mdhcc.backends.lowering.space import Space, Window
+from mdhcc.backends.lowering.strips import Strip, strip_loop
+from mdhcc.backends.lowering.threads import Grid
+from mdhcc.polyhedral.accumulations import accumulations
+from mdhcc.polyhedral.lockstep import Whole, fits_in_lanes
+from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var, all_of
+from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.statements import Block, For, guarded
+from mdhcc.polyhedral.nests import Nest, loop_name
+from mdhcc.polyhedral.operands import Operand, packable
+from mdhcc.polyhedral.schedule import Schedule
+
+
+@dataclass(frozen=True)
+class _Place:
+    """What the levels so far have settled."""
+
+    space: Space
+    body: Block
+    first_tile: Expr = TRUE
+    last_tile: Expr = TRUE
+    """Of the inner loops."""
+
+
+class LevelWriter:
+    def __init__(self, nest: Nest, schedule: Schedule, strips: Mapping[str, Strip], grid: Grid | None, context: Context):
+        self._schedule, self._strips, self._grid, self._context = schedule, strips, grid, context
+        self._levels = levels = schedule.levels
+        self._space = Space.of(nest, schedule)
+        self._inner = set(map(loop_name, nest.inner))
+        self._outer_depth = 1 + max(n for n, level in enumerate(levels) if level.loop not in self._inner)
+        self._inner_depth = min((n for n, level in enumerate(levels) if level.loop in self._inner), default=len(levels))
+        self._grid_depth = min(n for n, level in enumerate(levels) if level.loop in schedule.parallel) if grid else 0
+        self._found = [] if schedule.skews else accumulations(nest, context.twins)
+        self._promotions = list(promotions(nest, self._found, levels, self._space, self._grid_depth, context))
+        self._packs = self._packed_operands(nest)
+        blocks = substitute((nest.prologue, nest.body, nest.epilogue), self._space.originals)
+        for promotion in self._promotions:
+            blocks = promotion.redirect(blocks)
+        self._nest = nest.with_blocks(*blocks)
+        self._carry = Carry(self._nest, context)
+
+    def block(self, windows: Mapping[str, Window] | None = None) -> Block:
+        place = _Place(replace(self._space, windows=windows or {}), self._nest.body)
+        return guarded(self._space.conditions[0], self._inside(0, place))
+
+    def _packed_operands(self, nest: Nest) -> Mapping[int, list[Operand]]:
+        """By the number of the first level after the pack."""
+        packs = defaultdict(list)
+        aligned = all(level.tile % self._step(level.loop) == 0 for level in self._levels if level.tile)
+        if self._schedule.packs and aligned and not self._schedule.skews:
+            depths = {p.array: self._levels.index(p.within) + 1 if p.within else 0 for p in self._schedule.packs}
+            for operand in packable(nest, self._context.twins):
+                if str(operand.source.array) in depths:
+                    packs[depths[str(operand.source.array)]].append(operand)
+        return packs
+
+    def _step(self, name: str) -> int:
+        return self._strips[name].step if name in self._strips else 1
+
+    def _inside(self, depth: int, place: _Place) -> Block:
+        """All from the level of that number on. A pack before the threads' level is shared, unless it is the first."""
+        if depth != self._grid_depth:
+            return self._with_packs(depth, place)
+        if self._grid:
+            place = replace(place, space=replace(place.space, windows={**place.space.windows, **self._grid.windows}))
+        block = self._carry.allocated(self._with_packs(depth, place))
+        return self._grid.around(block) if self._grid else block
+
+    def _with_packs(self, depth: int, place: _Place) -> Block:
+        packed = {each.value: pack(each, place.space, self._strips, self._context) for each in self._packs.get(depth, ())}
+        place = replace(place, body=substitute(place.body, {value: each.element for value, each in packed.items()}))
+        block = self._between(depth, place)
+        for each in packed.values():
+            block = each.around(block)
+        return block
+
+    def _between(self, depth: int, place: _Place) -> Block:
+        if depth == self._inner_depth < self._outer_depth:
+            self._carry.lay_out([name for name in place.space.ranges if name not in self._inner], place.space, self._strips)
+        block = self._level(depth, place) if depth < len(self._levels) else place.body
+        for promotion in self._promotions:
+            if promotion.depth == depth:
+                block = promotion.around(block)
+                name = self._levels[-1 if promotion.in_body else self._outer_depth - 1].loop
+                if not place.space.is_box(name):
+                    block = guarded(compare(Op.LESS, *place.space.points(name)), block)
+        if depth != self._outer_depth:
+            return block
+        block = guarded(self._space.conditions[1], block)
+        return self._carry.enter(place.first_tile) + block + self._carry.leave(place.last_tile)
+
+    def _level(self, depth: int, place: _Place) -> Block:
+        name, tile = self._levels[depth].loop, self._levels[depth].tile
+        if tile:
+            return self._tiles(depth, name, tile, place)
+        start, stop = place.space.points(name)
+        body = self._inside(depth + 1, replace(place, space=place.space.inside(name)))
+        if name not in self._strips:
+            return (For(place.space.counter(name), start, stop, body),)
+        if not self._nest.permutes and depth + 1 == len(self._levels) and self._strips[name].lanes == 1:
+            body = (Whole(body),)
+        return strip_loop(self._strips[name], start, stop, body, self._context, self._lane_sums(self._strips[name]))
+
+    def _tiles(self, depth: int, name: str, tile: int, place: _Place) -> Block:
+        window, counter = place.space.window(name), self._context.counter(f"{name} tile")
+        start, stop = index(counter), window.stop
+        naming, end = self._context.named(f"{name} stop", minimum(start + tile, stop))
+        place = replace(place, space=place.space.narrowed(name, Window(start, end, minimum(window.capacity, tile))))
+        if name in self._inner and depth < self._outer_depth:
+            stop = maximum(stop, window.start + 1)  # the prologue and the epilogue run around no iterations too
+            first = all_of(place.first_tile, compare(Op.EQUAL, start, window.start))
+            place = replace(place, first_tile=first, last_tile=all_of(place.last_tile, compare(Op.GREATER_EQUAL, end, window.stop)))
+        return (For(counter, window.start, stop, naming + self._inside(depth + 1, place), step=tile),)
+
+    def _lane_sums(self, strip: Strip) -> LaneSums | None:
+        registers = {promotion.accumulation: promotion.registers for promotion in self._promotions}
+        operators, copies = {}, strip.copies
+        for each in self._found:
+            targets = registers.get(each, each.targets)
+            in_registers = all(isinstance(target, Var) and fits_in_lanes(target.type) for target in targets)
+            if strip.counter in each.folded and self._context.reorders(each.operator) and in_registers:
+                operators[targets] = each.operator
+                if any(other.counter not in each.folded for other in self._strips.values()):
+                    copies = 1  # the other dimension has chains enough
+        return LaneSums(operators, strip.lanes, copies, self._context) if operators and strip.lanes * copies > 1 else None
