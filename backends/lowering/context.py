@@ -10,7 +10,7 @@ from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Twins
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX
-from mdhcc.polyhedral.model.statements import Assign, Block, Operator
+from mdhcc.polyhedral.model.statements import Assign, Block
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,6 @@ class Context:
     twins: Twins
     exact: bool
     names: Names = field(default_factory=lambda: Names("l"))
-
-    def reorders(self, operator: Operator) -> bool:
-        """Whether the operands of this reduction may come in any order."""
-        return operator.commutative and (operator.exact or not self.exact)
 
     def counter(self, hint: str) -> Var:
         return self.names.variable(hint, INDEX)

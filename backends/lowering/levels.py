@@ -43,7 +43,7 @@ class LevelWriter:
         self._inner = set(map(loop_name, nest.inner))
         self._outer_depth = 1 + max(n for n, level in enumerate(levels) if level.loop not in self._inner)
         self._inner_depth = min((n for n, level in enumerate(levels) if level.loop in self._inner), default=len(levels))
-        self._grid_depth = min(n for n, level in enumerate(levels) if level.loop in schedule.parallel) if grid else 0
+        self._grid_depth = 0 if nest.permutes or not grid else min(n for n, level in enumerate(levels) if level.loop in schedule.parallel)
         self._found = [] if schedule.skews else accumulations(nest, context.twins)
         self._promotions = list(promotions(nest, self._found, levels, self._space, self._grid_depth, context))
         self._packs = self._packed_operands(nest)
@@ -132,7 +132,7 @@ class LevelWriter:
         for each in self._found:
             targets = registers.get(each, each.targets)
             in_registers = all(isinstance(target, Var) and fits_in_lanes(target.type) for target in targets)
-            if strip.counter in each.folded and self._context.reorders(each.operator) and in_registers:
+            if strip.counter in each.folded and each.operator.reorders(self._context.exact) and in_registers:
                 operators[targets] = each.operator
                 if any(other.counter not in each.folded for other in self._strips.values()):
                     copies = 1  # the other dimension has chains enough

@@ -149,6 +149,10 @@ class Operator:
     exact: bool
     """Regrouping changes no bit of the result."""
 
+    def reorders(self, exact: bool) -> bool:
+        """Whether operands may come in any order, in a region that is `exact` or not."""
+        return self.commutative and (self.exact or not exact)
+
 
 @dataclass(frozen=True, eq=False)
 class Reduce(Statement):

@@ -1,0 +1,1 @@
+"""The default schedules: which commands to apply to a nest, for which sizes."""

@@ -1,0 +1,241 @@
+"""The schedules worth pricing for a nest: register tiles, each in a few arrangements of the loops around it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from mdhcc.polyhedral.accumulations import splits
+from mdhcc.polyhedral.lockstep import diverges, varying_variables
+from mdhcc.polyhedral.model.dataflow import statements
+from mdhcc.polyhedral.model.statements import For, Local, Repeat
+from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.operands import Operand
+from mdhcc.polyhedral.schedule import Level, Pack, Schedule
+from mdhcc.polyhedral.strategies.profile import Profile
+
+_SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (12, 2), (8, 2), (6, 2), (5, 2), (4, 2), (12, 1), (8, 1), (4, 1))
+"""Rows and vectors of a register tile."""
+_ROW_SHAPES = (8, 4, 2, 1)
+_DOT_SHAPES = ((4, 4), (4, 3), (3, 3), (2, 2))
+"""Rows and columns of a register tile whose lanes run along a reduction."""
+_MOST_OPERATIONS = 700
+"""In the unrolled body."""
+_SHORT_LOOP = 9
+_PANEL_DEPTH, _STREAMS, _PLANE_ROWS = 256, 8, 16
+
+
+@dataclass(frozen=True)
+class RegisterTile:
+    vector: str | None
+    copies: Mapping[str, int]
+    rows: tuple[str, ...] = ()
+
+
+def candidates(profile: Profile) -> Iterator[Schedule]:
+    """None has threads yet."""
+    for tile in _register_tiles(profile):
+        for arranged, reductions in _reduction_orders(profile, tile):
+            if _fits(profile, arranged):
+                unrolled = tuple((name, arranged.copies[name]) for name in profile.loops if arranged.copies.get(name, 1) > 1)
+                for levels, packs in _arrangements(profile, arranged, reductions):
+                    yield Schedule(levels, vector=tile.vector, unrolled=unrolled, packs=packs)
+
+
+def threaded(profile: Profile) -> Iterator[tuple[str, ...]]:
+    """The sets of dimensions that threads may share."""
+    chosen: list[str] = []
+    for name in profile.free:
+        if len(chosen) < 3 and math.prod(profile.known_extent(other) or 1 for other in chosen) < 256:
+            chosen.append(name)
+    if chosen:
+        yield tuple(chosen)
+    for name in profile.folded[:1]:
+        regroups = all(each.operator.exact or not profile.exact for each in profile.accumulations)
+        if regroups and splits(profile.nest, profile.loops[name], profile.accumulations, profile.twins):
+            yield (name,)
+
+
+def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
+    together = [name for name in profile.loops if _runs_in_lockstep(profile, name)]
+    contiguous = [n for n in together if any(a.is_contiguous(profile.loops[n]) for a in profile.accesses)]
+    vectors = [name for name in contiguous or together[-1:] if profile.lanes[name] > 1]
+    for vector in vectors or [None]:
+        rows = _row_dimensions(profile, [name for name in together if name != vector])
+        for width in _ROW_SHAPES if vector else (1,):
+            yield _balanced(profile, vector, width, {})
+        for row in rows:
+            for height, width in _SHAPES:
+                if width == 1 or (vector in profile.free) or (vector and (height, width) == (4, 2)):
+                    yield _balanced(profile, vector, width, {row: height})
+        if vector not in profile.free:
+            for pair in combinations([row for row in rows if row in profile.free], 2):
+                for shape in _DOT_SHAPES:
+                    yield _balanced(profile, vector, 1, dict(zip(pair, shape, strict=True)))
+
+
+def _runs_in_lockstep(profile: Profile, name: str) -> bool:
+    """Whether its iterations can share all loops within, and keep the order that its reductions need."""
+    loop = profile.loops[name]
+    for each in profile.accumulations:
+        folding = [other for other in profile.loops if profile.folds(other, each)]
+        if name in folding and not profile.reorders(each) and (name != folding[-1] or not each.once):
+            return False
+    varying = varying_variables(loop.body, [loop.counter])
+    inner = (s for s in statements(loop.body) if isinstance(s, For | Repeat | Local))
+    band = profile.nest.inner if loop in profile.nest.inner else profile.nest.outer
+    return not any(diverges(statement, varying) for statement in inner) and all(
+        loop.counter not in other.start.variables | other.stop.variables for other in band
+    )
+
+
+def _row_dimensions(profile: Profile, names: Sequence[str]) -> list[str]:
+    """Those along which copies share a load or hide a wait. Of those alike, the innermost stands for all."""
+    found = {}
+    for name in names:
+        in_body = [access for access in profile.accesses if access.site.in_body and not access.stores]
+        pattern = tuple(name in access.dimensions for access in in_body)
+        hides = any(name in chain.dimensions and (chain.accumulation or chain.site.loops) for chain in profile.chains)
+        if hides or (name in profile.free and not all(pattern)):
+            found[pattern, name in profile.free] = name
+    return list(found.values())
+
+
+def _balanced(profile: Profile, vector: str | None, width: int, rows: Mapping[str, int]) -> RegisterTile:
+    """With no more copies than cut a known extent into as few strips."""
+    copies = {**rows, **({vector: width} if vector else {})}
+    for name, count in copies.items():
+        if extent := profile.known_extent(name):
+            units = max(math.ceil(extent / (profile.lanes[name] if name == vector else 1)), 1)
+            copies[name] = math.ceil(units / math.ceil(units / count))
+    return RegisterTile(vector, copies, tuple(rows))
+
+
+def _reduction_orders(profile: Profile, tile: RegisterTile) -> Iterator[tuple[RegisterTile, list[str]]]:
+    """The last may be unrolled whole: a short one, or a filter's rows, which then share loads with the tile's."""
+    order = profile.folded
+    if not order:
+        yield tile, order
+        return
+    movable = all(map(profile.reorders, profile.accumulations))
+    inner = set(map(loop_name, profile.nest.inner))
+    lasts = [order[-1]]
+    if movable and tile.vector in order:
+        lasts = [tile.vector]
+    elif movable:
+        lasts += [name for name in order[:-1] if any(_slide(profile, name, row) for row in tile.rows)]
+    for last in lasts:
+        moved = sorted(order, key=lambda name: (name in inner, name == last))
+        extent = profile.known_extent(last) or 0
+        if last not in tile.copies and 1 < extent <= _SHORT_LOOP and _runs_in_lockstep(profile, last):
+            yield replace(tile, copies={**tile.copies, last: extent}), moved
+        else:
+            yield tile, moved
+
+
+def _slide(profile: Profile, first: str, second: str) -> bool:
+    slopes = ((a.slope(profile.loops[first]), a.slope(profile.loops[second])) for a in profile.accesses)
+    return any(a is not None and a.terms and a == b for a, b in slopes)
+
+
+def _fits(profile: Profile, tile: RegisterTile) -> bool:
+    def copies(dimensions: frozenset[str]) -> int:
+        return math.prod(tile.copies.get(name, 1) for name in dimensions)
+
+    chains = [chain for chain in profile.chains if chain.site.in_body and (chain.accumulation or chain.site.loops)]
+    held = sum(len(chain.reduce.targets) * copies(chain.dimensions) for chain in chains)
+    sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))
+    temporaries = min(sum(each.cost for each in profile.arithmetic if each.site.in_body), 3)
+    needed = held + (sides[0] if len(sides) > 1 else 0) + temporaries
+    operations = sum(each.cost * copies(each.dimensions) for each in profile.arithmetic)
+    operations += sum(copies(each.dimensions) for each in profile.accesses)
+    size = math.prod(tile.copies.values())
+    return size == 1 or (needed <= profile.machine.registers and operations <= _MOST_OPERATIONS and (bool(chains) or size <= 4))
+
+
+Arrangement = tuple[tuple[Level, ...], tuple[Pack, ...]]
+
+
+def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str]) -> Iterator[Arrangement]:
+    vector = tile.vector if tile.vector in profile.free else None
+    rows = [name for name in tile.rows if name in profile.free]
+    others = [name for name in profile.free if name != vector and name not in rows]
+    lanes = [vector] if vector else []
+    rectangular = all(profile.sizes.extents[loop.counter] == loop.extent for loop in profile.loops.values())
+    orders = [[name for name in profile.free if name != vector] + lanes, others + rows + lanes, others + lanes + rows]
+    if not rectangular or not _bands_kept(profile, orders[0] + list(reductions)):
+        yield from _in_place(profile, tile)
+        return
+    for order in dict.fromkeys(map(tuple, orders)):
+        yield _levels(*order, *reductions), ()
+    if len(profile.free) > 2 and not reductions:
+        yield (Level(orders[0][-2], _PLANE_ROWS), *_levels(*orders[0])), ()
+    if reductions and reductions[0] != tile.vector and vector:
+        yield (*_levels(*others), Level(reductions[0], _STREAMS), *_levels(*rows, vector, *reductions)), ()
+    if tile.vector:
+        yield from _packed(profile, tile, orders[0], others, reductions)
+
+
+def _in_place(profile: Profile, tile: RegisterTile) -> Iterator[Arrangement]:
+    yield Schedule.plain(profile.nest).levels, ()
+
+
+def _bands_kept(profile: Profile, order: Sequence[str]) -> bool:
+    return set(order[: len(profile.nest.outer)]) == set(map(loop_name, profile.nest.outer))
+
+
+def _packed(
+    profile: Profile, tile: RegisterTile, order: Sequence[str], others: Sequence[str], reductions: Sequence[str]
+) -> Iterator[Arrangement]:
+    """The operands that vary along the lanes are packed, wherever some other loop then reuses them."""
+    vector = tile.vector
+    assert vector
+    panels = [operand for operand in profile.operands if _uses(profile, operand, vector) and _reusers(profile, operand)]
+    if not panels:
+        return
+    if all(profile.known_extent(name) for name in profile.loops if any(_uses(profile, p, name) for p in panels)):
+        yield _levels(*order, *reductions), _packs(panels, None)
+    if vector not in profile.free:
+        if reductions[0] == vector:
+            depth = Level(vector, _PANEL_DEPTH * 4)
+            yield (depth, *_levels(*order, *reductions)), ()
+            for panel in panels:
+                yield (depth, *_levels(*order, *reductions)), _packs([panel], depth)
+        return
+    rows = [name for name in tile.rows if name in profile.free]
+    batch = [name for name in others if all(_uses(profile, panel, name) for panel in panels)]
+    reusing = [name for name in others if name not in batch] + rows
+    shared = [panel for panel in panels if not _reusers(profile, panel).isdisjoint(reusing)]
+    if strip := [panel for panel in panels if _reusers(profile, panel) <= set(reductions)]:
+        yield _levels(*order, *reductions), _packs(strip, Level(order[-1]))
+    if not shared or not reductions:
+        return
+    rest = math.prod(profile.known_extent(name) or 3 for name in reductions[1:])
+    depth = Level(reductions[0], max(_PANEL_DEPTH // rest, 1))
+    yield (*_levels(*batch), depth, *_levels(vector, *reusing, *reductions)), _packs(shared, Level(vector))
+    step = profile.lanes[vector] * tile.copies[vector]
+    column = _PANEL_DEPTH * sum(panel.value.type.size for panel in shared)
+    width = Level(vector, max(profile.machine.l2_bytes // 2 // column // step, 1) * step)
+    levels = (*_levels(*batch), width, depth, *_levels(*reusing, vector, *reductions))
+    yield levels, _packs(shared, depth)
+    names = {str(panel.source.array) for panel in shared}
+    if rows and (slivers := [o for o in profile.operands if _uses(profile, o, rows[-1]) and str(o.source.array) not in names]):
+        yield levels, _packs(shared, depth) + _packs(slivers, Level(rows[-1]))
+
+
+def _levels(*names: str) -> tuple[Level, ...]:
+    return tuple(map(Level, names))
+
+
+def _packs(operands: Sequence[Operand], within: Level | None) -> tuple[Pack, ...]:
+    return tuple(dict.fromkeys(Pack(str(operand.source.array), within) for operand in operands))
+
+
+def _uses(profile: Profile, operand: Operand, name: str) -> bool:
+    return profile.loops[name].counter in operand.value.variables
+
+
+def _reusers(profile: Profile, operand: Operand) -> set[str]:
+    return {name for name in profile.loops if not _uses(profile, operand, name)}

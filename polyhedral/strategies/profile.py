@@ -1,0 +1,160 @@
+"""A nest as the cost model sees it: its operations, and the dimensions along which each of them varies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
+from mdhcc.polyhedral.lockstep import lane_count, varying_variables
+from mdhcc.polyhedral.machine import Machine, has_vector_form
+from mdhcc.polyhedral.model.dataflow import operands, statements, targets
+from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Var
+from mdhcc.polyhedral.model.indices import Poly, index
+from mdhcc.polyhedral.model.memory import Element, Twins
+from mdhcc.polyhedral.model.scalars import Kind
+from mdhcc.polyhedral.model.statements import Block, For, If, Invoke, Reduce, Statement
+from mdhcc.polyhedral.nests import Nest, loop_name
+from mdhcc.polyhedral.operands import Operand, packable
+from mdhcc.polyhedral.strategies.sizes import Sizes
+
+_DIVISION, _LIBRARY_CALL, _UNSEEN_CALL = 8, 30, 100
+"""In additions."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a statement stands."""
+
+    in_body: bool
+    loops: tuple[For, ...]
+    """Those around it that are not the nest's."""
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    site: Site
+    dimensions: frozenset[str]
+    cost: float
+    in_lanes: bool
+    """Or else a lane at a time."""
+
+
+@dataclass(frozen=True)
+class Access:
+    site: Site
+    dimensions: frozenset[str]
+    element: Element
+    stores: bool
+    accumulation: Accumulation | None = None
+
+    def slope(self, loop: For) -> Poly | None:
+        """In bytes. None where it is irregular."""
+        slope = None if loop.counter in self.element.base.variables else self.element.offset.slope(loop.counter)
+        return None if slope == index(0) and loop_name(loop) in self.dimensions else slope
+
+    def is_contiguous(self, loop: For) -> bool:
+        return self.slope(loop) in (index(self.element.type.size), index(-self.element.type.size))
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A reduction, each step of which waits for the one before."""
+
+    site: Site
+    dimensions: frozenset[str]
+    """Those that give it separate targets."""
+    reduce: Reduce
+    accumulation: Accumulation | None
+
+
+class Profile:
+    def __init__(self, nest: Nest, sizes: Sizes, machine: Machine, twins: Twins, exact: bool) -> None:
+        self.nest, self.sizes, self.machine, self.twins, self.exact = nest, sizes, machine, twins, exact
+        self.loops = {loop_name(loop): loop for loop in nest.loops}
+        self.extents = {name: sizes.of(loop) for name, loop in self.loops.items()}
+        self.accumulations = accumulations(nest, twins)
+        self.folded = [name for name in self.loops if any(self.folds(name, each) for each in self.accumulations)]
+        self.free = [name for name in self.loops if name not in self.folded]
+        self._varying = {name: varying_variables(self._inside(loop), [loop.counter]) for name, loop in self.loops.items()}
+        self.arithmetic: list[Arithmetic] = []
+        self.accesses: list[Access] = []
+        self.chains: list[Chain] = []
+        seen: set[tuple[Site, Expr]] = set()
+        for in_body, block in ((True, nest.body), (False, nest.prologue + nest.epilogue)):
+            for statement, around in surrounded(block):
+                self._record(statement, Site(in_body, tuple(s for s in around if isinstance(s, For))), seen)
+
+    def folds(self, name: str, accumulation: Accumulation) -> bool:
+        return self.loops[name].counter in accumulation.folded
+
+    def reorders(self, accumulation: Accumulation) -> bool:
+        return accumulation.operator.reorders(self.exact)
+
+    def known_extent(self, name: str) -> int | None:
+        return self.loops[name].extent.value
+
+    @cached_property
+    def lanes(self) -> dict[str, int]:
+        size = self.machine.vector_bytes
+        return {name: lane_count(self._inside(loop), loop.counter, size) for name, loop in self.loops.items()}
+
+    @cached_property
+    def operands(self) -> list[Operand]:
+        return packable(self.nest, self.twins)
+
+    def _inside(self, loop: For) -> Block:
+        """What runs within it, were it the last loop of its band."""
+        nest = self.nest
+        return nest.body if loop in nest.inner else nest.outer[-1].body
+
+    def _dimensions(self, value: Expr, site: Site) -> frozenset[str]:
+        names = self.loops if site.in_body else map(loop_name, self.nest.outer)
+        return frozenset(name for name in names if value.variables & self._varying[name])
+
+    def _record(self, statement: Statement, site: Site, seen: set[tuple[Site, Expr]]) -> None:
+        reduction = statement if isinstance(statement, Reduce) else None
+        if isinstance(statement, Invoke):
+            self.arithmetic.append(Arithmetic(site, frozenset(self.loops), _UNSEEN_CALL, in_lanes=False))
+        for root in reduction.operands if reduction else operands(statement):
+            for value, fused in _values(root, bool(reduction and reduction.operator.name == "+")):
+                if (site, value) not in seen:
+                    seen.add((site, value))
+                    self._record_value(value, site, fused)
+        found = next((a for a in self.accumulations if reduction and a.targets == reduction.targets), None)
+        for target in targets(statement):
+            if isinstance(target, Element):
+                self.accesses.append(Access(site, self._dimensions(target, site), target, True, found))
+        if reduction:
+            used = frozenset().union(*(self._dimensions(e, site) for e in reduction.targets + reduction.operands))
+            steps = [v for s in statements(reduction.operator.update.body) for e in operands(s) for v, _ in _values(e)]
+            moves = len(reduction.targets) if isinstance(reduction.operator.update.body[0], If) else 0
+            self.arithmetic.append(Arithmetic(site, used, len(steps) + moves, in_lanes=True))
+            apart = frozenset(name for name in used if not (found and self.folds(name, found)))
+            self.chains.append(Chain(site, apart, reduction, found))
+
+    def _record_value(self, value: Expr, site: Site, fused: bool) -> None:
+        dimensions = self._dimensions(value, site)
+        match value:
+            case Element():
+                self.accesses.append(Access(site, dimensions, value, stores=False))
+            case Call():
+                self.arithmetic.append(Arithmetic(site, dimensions, _LIBRARY_CALL, has_vector_form(value.function, self.exact)))
+            case Binary(op=Op.DIVIDE | Op.REMAINDER):
+                in_lanes = value.type.kind is Kind.FLOAT or isinstance(value.right, Const)
+                self.arithmetic.append(Arithmetic(site, dimensions, _DIVISION, in_lanes))
+            case _ if not (fused and self.machine.fused_multiply_add and not self.exact):
+                self.arithmetic.append(Arithmetic(site, dimensions, 1, in_lanes=True))
+
+
+def _values(value: Expr, added: bool = False) -> Iterator[tuple[Expr, bool]]:
+    """What is computed for it, and whether that is a product which can fuse with a sum. Indices cost nothing."""
+    if isinstance(value, Element):
+        yield value, False
+    elif not isinstance(value, Var | Const) and value.type.kind is not Kind.INDEX:
+        op = value.op if isinstance(value, Binary) else None
+        yield value, added and op is Op.MULTIPLY and value.type.kind is Kind.FLOAT
+    for child in value.children:
+        if isinstance(child, Expr):
+            yield from _values(child, isinstance(value, Binary) and value.op in (Op.ADD, Op.SUBTRACT))

@@ -1,0 +1,87 @@
+"""Run-time sizes, as a fixed sample of the values that they may take. Costs are arrays over that sample."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, loads, statements
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.indices import Poly, index
+from mdhcc.polyhedral.model.intervals import Range, greatest
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Block, Combine, For
+
+Samples = NDArray[np.float64]
+
+UNKNOWN_TRIPS = 16
+"""Of a loop whose bounds are data."""
+_COUNT = 1500
+_WINDOW_BITS = 3.2
+"""A filter's window is short."""
+_TOTAL_BITS = 34
+
+
+class Sizes:
+    """For one loop and all that it holds."""
+
+    def __init__(self, first: For) -> None:
+        self.extents: dict[Var, Poly] = {}
+        """The most iterations of each loop, in terms that are known before the first."""
+        self._measure((first,), [], assigned((first,)))
+        loops = [loop for loop in statements((first,)) if isinstance(loop, For)]
+        elements = loads((first,))
+        windows = {self._unknown(loop) for loop in loops if _is_window(loop, loops, elements)}
+        unknowns = [u for u in dict.fromkeys(map(self._unknown, loops)) if u.terms]
+        self.count = _COUNT if unknowns else 1
+        depth = max(_depth(first, lambda loop: self._unknown(loop).terms != () and self._unknown(loop) not in windows), 1)
+        bits = min(max(_TOTAL_BITS / depth, 9), 26 / math.sqrt(depth))
+        generator = np.random.default_rng(0)
+        self._samples = {
+            unknown: np.floor(2 ** generator.uniform(0, _WINDOW_BITS if unknown in windows else bits, self.count))
+            for unknown in unknowns
+        }
+        self._offsets = {
+            unknown: min(self.extents[loop.counter].constant for loop in loops if self._unknown(loop) == unknown)
+            for unknown in unknowns
+        }
+
+    def of(self, loop: For) -> Samples:
+        extent, unknown = self.extents[loop.counter], self._unknown(loop)
+        if not unknown.terms:
+            return np.full(self.count, float(max(extent.constant, 1)))
+        return self._samples[unknown] + (extent.constant - self._offsets[unknown])
+
+    def points(self, loops: Iterable[For]) -> Samples:
+        return math.prod(map(self.of, loops), start=np.ones(self.count))
+
+    def product(self, loops: Iterable[For]) -> Poly:
+        return math.prod((self.extents[loop.counter] for loop in loops), start=index(1))
+
+    def _unknown(self, loop: For) -> Poly:
+        return self.extents[loop.counter] - self.extents[loop.counter].constant
+
+    def _measure(self, block: Block, ranges: list[Range], changing: set[Var]) -> None:
+        for statement in block:
+            inner = inner_statements(statement)
+            if isinstance(statement, For):
+                extent = greatest(statement.extent, ranges)
+                known = extent is not None and not extent.variables & changing and not find(extent, Element)
+                self.extents[statement.counter] = extent if extent is not None and known else index(UNKNOWN_TRIPS)
+            self._measure(inner, [*ranges, Range.of(statement)] if isinstance(statement, For) else ranges, changing)
+
+
+def _is_window(loop: For, loops: Sequence[For], elements: Sequence[Element]) -> bool:
+    """Whether it is a reduction that slides along a concatenation."""
+    free = {other.counter for other in loops if other.combine is Combine.CONCATENATE}
+    subscripts = (subscript.variables for element in elements for subscript in element.subscripts)
+    return loop.combine is Combine.REDUCE and any(loop.counter in used and used & free for used in subscripts)
+
+
+def _depth(loop: For, counts: Callable[[For], bool]) -> int:
+    inner = [statement for statement in statements(loop.body) if isinstance(statement, For)]
+    return counts(loop) + max((_depth(each, counts) for each in inner), default=0)
