@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from mdhcc.polyhedral.analysis.operators import LAST
 from mdhcc.polyhedral.analysis.sites import Path, loops_on
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, statements, targets
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var, negation
-from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.statements import Block, For, If, Local, Place, Reduce, Repeat, Statement
 
 
@@ -34,8 +35,20 @@ class Access:
         return self.statement if self.writes and isinstance(self.statement, Reduce) else None
 
     @property
-    def name(self) -> str:
-        return str(self.place.array if isinstance(self.place, Element) else self.place)
+    def reads(self) -> bool:
+        """Whether what the place held before matters."""
+        return not self.writes or (self.reduction is not None and self.reduction.operator.name != LAST)
+
+    def may_precede(self, other: Access) -> bool:
+        """Whether it may come before the other's first instance in an iteration."""
+        if self.position < other.position:
+            return True
+        shares_a_loop = any(loop in other.loops for loop in self.loops[1:])
+        return shares_a_loop and len(other.path) > len(other.loops)
+
+
+def owner(place: Place) -> Var | Array:
+    return place.array if isinstance(place, Element) else place
 
 
 def accesses(loop: For) -> list[Access]:

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from operator import and_
 
 import islpy as isl
 
-from mdhcc.polyhedral.analysis.accesses import Access, accesses
-from mdhcc.polyhedral.analysis.affine import Approximation, Iterations, Parameters, limited, universe
-from mdhcc.polyhedral.analysis.effects import Effects, may_alias, paired_subscripts
+from mdhcc.polyhedral.analysis.accesses import Access, accesses, owner
+from mdhcc.polyhedral.analysis.affine import Approximation, Iterations, Parameters, limited
+from mdhcc.polyhedral.analysis.effects import Effects, paired_subscripts
 from mdhcc.polyhedral.analysis.sites import Path, Site, loops_on
 from mdhcc.polyhedral.model.dataflow import assigned, live_before
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var
-from mdhcc.polyhedral.model.indices import Poly, alternatives, compare, index
+from mdhcc.polyhedral.model.indices import Poly, alternatives, compare
 from mdhcc.polyhedral.model.memory import Element, may_overlap
 from mdhcc.polyhedral.model.statements import For, Place
 
 IN, OUT = isl.dim_type.in_, isl.dim_type.out
-MAX_TESTS = 2000
+MAX_TESTS = 1000
 """Pairs of accesses that isl is asked about in one loop. Any further pair is taken to conflict."""
 
 
@@ -30,12 +30,12 @@ class Conflict:
 
     first: Access
     second: Access
-    pairs: isl.Map | None
-    """Maps each instance of the first to the later ones of the second. None if they took too long to find.
+    pairs: isl.Map | None = None
+    """Maps each instance of the first to the later ones of the second. None where any may conflict with any.
 
     An instance is the counters of all the loops around it, those outside the analysed loop included.
     """
-    exact: bool
+    exact: bool = False
     """Every one of those pairs does conflict."""
 
     @property
@@ -45,18 +45,20 @@ class Conflict:
         if first is None or second is None or first.operator != second.operator:
             return False
         if len(first.targets) > 1:
-            return first.targets == second.targets and self.first.place == self.second.place
+            same = first.targets == second.targets and self.first.place == self.second.place
+            return same and _move_together(first.targets, self.first.loops[0])
         return not self.joins_arrays
 
     @property
     def joins_arrays(self) -> bool:
-        first, second = self.first.place, self.second.place
-        return isinstance(first, Element) and isinstance(second, Element) and first.array != second.array
+        return owner(self.first.place) != owner(self.second.place)
 
 
-def carried_variables(loop: For, site: Site) -> list[Var]:
-    """The variables that an iteration may leave to a later one, or to the code after the loop."""
-    return sorted(assigned(loop.body) & (live_before(loop.body) | site.live), key=lambda variable: variable.name)
+def _move_together(targets: tuple[Place, ...], loop: For) -> bool:
+    """Whether iterations that meet in one of the targets meet in all."""
+    changing = assigned((loop,))
+    subscripts = (target.subscripts if isinstance(target, Element) else () for target in targets)
+    return len({frozenset(s - s.constant for s in own if s.variables & changing) for own in subscripts}) == 1
 
 
 def bounds(loop: For) -> list[Expr]:
@@ -66,50 +68,77 @@ def bounds(loop: For) -> list[Expr]:
 
 
 class Dependences:
-    """Those within one run of a loop. Depth 0 is that loop, depth 1 a loop directly inside it, and so on."""
+    """Those within one run of a loop."""
 
     def __init__(self, loop: For, site: Site) -> None:
         self.loop, self.site = loop, site
         self.effects = Effects.of((loop,), site.twins)
-        self.parameters = Parameters(lambda term: not self.effects.reach(term))
-        self.outside = len(site.loops)
-        self._tests = 0
+        self.parameters = Parameters(cache(lambda term: not self.effects.reach(term)))
+        self.depth = len(site.loops)
+        """Where the loop's counter stands in an instance."""
+        self._conflicts: dict[tuple[Access, Access, bool], Conflict | None] = {}
         self._domains: dict[Path, Approximation] = {}
 
     @cached_property
     def accesses(self) -> list[Access]:
         return accesses(self.loop)
 
-    def carried(self, depth: int = 0) -> Iterator[Conflict]:
-        """The conflicts in memory between different iterations of the loop at that depth."""
-        written = [a for a in self.accesses if isinstance(a.place, Element) and self.effects.write(a.place.array)]
-        stores = [access for access in written if access.writes]
-        for first in written:
-            for second in written if first.writes else stores:
-                if conflict := self.conflict(first, second, depth):
-                    yield conflict
+    @cached_property
+    def inherited(self) -> set[Var]:
+        """The variables that an iteration may read as an earlier one has left them."""
+        return assigned(self.loop.body) & live_before(self.loop.body)
 
-    def conflict(self, first: Access, second: Access, depth: int = 0, *, later: bool = True) -> Conflict | None:
-        """With the second in a later iteration of the loop at that depth, or else in the same one."""
-        shared = [loop.counter for loop in first.loops[: depth + 1]]
-        if len(shared) <= depth or shared != [loop.counter for loop in second.loops[: depth + 1]]:
+    def carried(self) -> Iterator[Conflict]:
+        """The conflicts between different iterations."""
+        yield from self._in_variables()
+        for store in self.stores:
+            yield from self.involving(store)
+
+    @cached_property
+    def stores(self) -> list[Access]:
+        return [access for access in self.accesses if access.writes and isinstance(access.place, Element)]
+
+    def involving(self, store: Access) -> Iterator[Conflict]:
+        """The conflicts between different iterations in which the store comes first, or else follows a load."""
+        others = [access for access in self.accesses if isinstance(access.place, Element)]
+        pairs = [(store, other) for other in others] + [(other, store) for other in others if not other.writes]
+        return filter(None, (self.conflict(first, second) for first, second in pairs))
+
+    def conflict(self, first: Access, second: Access, *, later: bool = True) -> Conflict | None:
+        """In memory, with the second in a later iteration, or else in the same one."""
+        if self._are_apart(first.place, second.place, self.loop.counter if later else None):
             return None
-        if self._are_apart(first.place, second.place, shared[-1] if later else None):
-            return None
-        self._tests += 1
-        if self._tests <= MAX_TESTS:
+        key = first, second, later
+        if key not in self._conflicts:
+            self._conflicts[key] = Conflict(first, second)
+            if len(self._conflicts) <= MAX_TESTS:
+                with limited():
+                    pairs, exact = self._meetings(first, second)
+                    pairs = self.ordered(pairs, later=later)
+                    self._conflicts[key] = None if pairs.is_empty() else Conflict(first, second, pairs, exact)
+        return self._conflicts[key]
+
+    def flow(self, variable: Var) -> Conflict | None:
+        """A write of the variable, and a read that is certain to see what an earlier iteration has written."""
+        own = [access for access in self.accesses if access.place == variable]
+        writes = [access for access in own if access.writes]
+        for read in (access for access in own if access.reads):
             with limited():
-                pairs, exact = self._meetings(first, second)
-                pairs = self.ordered(pairs, depth, later=later)
-                return None if pairs.is_empty() else Conflict(first, second, pairs, exact)
-        return Conflict(first, second, None, exact=False)
+                exposed = self.domain(read.path).points
+                for write in (write for write in writes if write.may_precede(read)):
+                    exposed = exposed.subtract(self._whole_iterations(write, exposed.dim(isl.dim_type.set)))
+                for write in writes:
+                    pairs, exact = self._meetings(write, read)
+                    pairs = self.ordered(pairs.intersect_range(exposed))
+                    if exact and not pairs.is_empty():
+                        return Conflict(write, read, pairs, exact)
+        return None
 
-    def ordered(self, pairs: isl.Map, depth: int, *, later: bool = True) -> isl.Map:
-        """The pairs that agree in the loops outside that depth, and come later, or agree, at it."""
-        level = self.outside + depth
-        for position in range(level if later else level + 1):
+    def ordered(self, pairs: isl.Map, *, later: bool = True) -> isl.Map:
+        """The pairs that agree in the loops outside, and come later, or agree, in this one."""
+        for position in range(self.depth if later else self.depth + 1):
             pairs = pairs.equate(IN, position, OUT, position)
-        return pairs.order_lt(IN, level, OUT, level) if later else pairs
+        return pairs.order_lt(IN, self.depth, OUT, self.depth) if later else pairs
 
     def iterations(self, path: Path) -> Iterations:
         return Iterations([loop.counter for loop in loops_on(self.site.path + path)], self.parameters)
@@ -123,6 +152,34 @@ class Dependences:
             start = Approximation(reduce(isl.Set.intersect, context, space.all), exact=True)
             self._domains[path] = reduce(and_, map(space.where, _conditions(path)), start)
         return self._domains[path]
+
+    @cached_property
+    def _uncertain(self) -> set[Var]:
+        """The variables that the code outside the loop constrains in ways that isl does not see."""
+        space = self.iterations(())
+        hidden = (c for c in _conditions(self.site.path) if not (self.site.is_static(c) and space.where(c).exact))
+        return set().union(*(condition.variables for condition in hidden))
+
+    def _in_variables(self) -> Iterator[Conflict]:
+        shared = self.inherited | (assigned(self.loop.body) & self.site.live)
+        for access in self.accesses:  # What travels with a shared target is shared.
+            if access.reduction and any(self._is_carried(target, shared) for target in access.reduction.targets):
+                shared = shared.union(target for target in access.reduction.targets if isinstance(target, Var))
+        for variable in sorted(shared, key=lambda variable: variable.name):
+            own = [access for access in self.accesses if access.place == variable]
+            write = next(access for access in own if access.writes)
+            yield from (Conflict(write, other) for other in own)
+
+    def _is_carried(self, target: Place, shared: set[Var]) -> bool:
+        if isinstance(target, Var):
+            return target in shared
+        return any(self.conflict(store, store) for store in self.stores if store.place == target)
+
+    def _whole_iterations(self, access: Access, dimensions: int) -> isl.Set:
+        """All the instances, of that many counters, in the iterations in which the access may happen."""
+        points, kept = self.domain(access.path).points, self.depth + 1
+        iterations = points.project_out(isl.dim_type.set, kept, points.dim(isl.dim_type.set) - kept)
+        return iterations.add_dims(isl.dim_type.set, dimensions - kept)
 
     def _are_apart(self, first: Place, second: Place, counter: Var | None) -> bool:
         """The test that needs no isl, and that settles most pairs. With a counter, it differs between the two."""
@@ -147,6 +204,7 @@ class Dependences:
             subscripts = paired_subscripts(first.place, second.place, self.site.twins)
             exact &= first.place.array == second.place.array and len(subscripts) == len(first.place.subscripts)
             for one, other in subscripts:
+                exact &= not (one - other).variables & self._uncertain
                 left, right = self.iterations(first.path).value(one), self.iterations(second.path).value(other)
                 if left is None or right is None:
                     exact = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned, statements, stores
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Var
@@ -67,11 +68,17 @@ def paired_subscripts(first: Element, second: Element, twins: Twins) -> list[tup
     return list(zip(first.subscripts, second.subscripts, strict=True))
 
 
+@lru_cache(maxsize=1 << 14)
+def size(node: Node) -> int:
+    """How many nodes a walk over it meets."""
+    return 1 + sum(map(size, node.children))
+
+
 def may_trap(node: Node) -> bool:
     """Whether evaluating this very node, where the program would not have, may end the program."""
     match node:
-        case Element():
-            return True
+        case Element(array=array):
+            return not array.readable
         case Binary(op=Op.DIVIDE | Op.REMAINDER | Op.FLOOR_DIVIDE, right=divisor) if not _is_real(node):
             return not (isinstance(divisor, Const | Poly) and isinstance(divisor.value, int) and divisor.value > 0)
     return False

@@ -39,7 +39,9 @@ _FLOAT_SUFFIXES = {4: "f", 8: "", 16: "l"}
 
 def as_reductions(updates: Updates) -> Block | None:
     """`Reduce` statements, under conditions or not, that compute the same bits. None if there are none."""
-    return _match({state: rewrite(value, lambda node: _plainer(node, updates.keys())) for state, value in updates.items()})
+    return _match(
+        {state: rewrite(value, lambda node: _plainer(node, updates.keys())) for state, value in updates.items()}
+    )
 
 
 def unwidened(expr: Expr) -> Expr:
@@ -55,7 +57,9 @@ def unwidened(expr: Expr) -> Expr:
 def _holds(wide: Scalar, narrow: Scalar) -> bool:
     if wide.kind is narrow.kind:
         return wide.size >= narrow.size
-    return narrow == TRUTH or (narrow.is_integer and (wide == INDEX or (wide.kind is Kind.SIGNED and wide.size > narrow.size)))
+    return narrow == TRUTH or (
+        narrow.is_integer and (wide == INDEX or (wide.kind is Kind.SIGNED and wide.size > narrow.size))
+    )
 
 
 def _plainer(node: Any, state: Set[Var]) -> Any:
@@ -78,15 +82,16 @@ def _narrowed(value: Expr, target: Scalar, state: Set[Var]) -> Expr:
 
 
 def _match(updates: Updates) -> Block | None:
+    updates = {variable: value for variable, value in updates.items() if value != variable}
     state = updates.keys()
-    changes = {variable: _change(variable, value) for variable, value in updates.items() if value != variable}
+    changes = {variable: _change(variable, value) for variable, value in updates.items()}
     conditions = list(dict.fromkeys(condition for condition, _ in changes.values()))
-    if len(conditions) == 1 and conditions != [TRUE] and len(changes) == len(updates):
+    if len(conditions) == 1 and conditions != [TRUE]:
         return _guarded(conditions[0], {variable: value for variable, (_, value) in changes.items()})
     for value in updates.values():
         if isinstance(value, Select) and not value.condition.variables & state:
             return _branches(value.condition, updates)
-    if len(updates) == 1 and changes:
+    if len(updates) == 1:
         ((variable, value),) = updates.items()
         return _library(variable, value) or _logical(variable, value) or _arithmetic(variable, value)
     if any(value.variables & state - {variable} for variable, value in updates.items()):

@@ -1,0 +1,24 @@
+"""The analysis of a region, step by step."""
+
+from __future__ import annotations
+
+from mdhcc.polyhedral.analysis.accumulators import hoist_factors, merge_partial_sums
+from mdhcc.polyhedral.analysis.combines import find_combines
+from mdhcc.polyhedral.analysis.functions import open_functions
+from mdhcc.polyhedral.analysis.nesting import distribute_loops, sink_statements
+from mdhcc.polyhedral.analysis.temporaries import forward_temporaries
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.scop import Scop
+
+
+def analyse(scop: Scop) -> Scop:
+    """Find the reductions and each loop's `combine`, and put the nests in normal form.
+
+    Raises `SourceError` for a slot that is false.
+    """
+    names = Names("m")
+    scop = forward_temporaries(open_functions(scop, names))
+    scop = forward_temporaries(find_combines(scop, names))
+    scop = sink_statements(merge_partial_sums(scop))
+    scop = forward_temporaries(distribute_loops(scop, names))
+    return hoist_factors(scop, names)

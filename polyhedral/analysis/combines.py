@@ -1,0 +1,119 @@
+"""Finds how the iterations of each loop combine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from mdhcc.polyhedral.analysis.accesses import owner
+from mdhcc.polyhedral.analysis.accumulators import fold_copies
+from mdhcc.polyhedral.analysis.dependences import Conflict, Dependences
+from mdhcc.polyhedral.analysis.privates import keep_last_values, start_afresh
+from mdhcc.polyhedral.analysis.sites import Site, located_loops, rewrite_loops
+from mdhcc.polyhedral.analysis.slots import SlotCheck
+from mdhcc.polyhedral.analysis.updates import UpdateFinder
+from mdhcc.polyhedral.model.dataflow import breaks_out
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Place
+
+
+@dataclass(frozen=True)
+class Finding:
+    dependences: Dependences
+    """Those of the loop with its updates as reductions."""
+    combine: Combine
+    obstacle: Conflict | None = None
+
+
+def find_combines(scop: Scop, names: Names) -> Scop:
+    """Set each loop's `combine`, innermost first. The guard gains what the slots need of the sizes."""
+    checks = slot_checks(scop)
+    scop = _privatise_on_trust(scop, checks, names)
+
+    def classify(loop: For, site: Site) -> Block:
+        loop, check = replace(loop, body=fold_copies(loop.body, site.inside(loop))), checks.get(loop.counter)
+        if plain_obstacle(loop, site, check):
+            return (loop,)
+        finding = examine(loop, site, check, names)
+        return (loop if finding.obstacle else replace(finding.dependences.loop, combine=finding.combine),)
+
+    scop = rewrite_loops(scop, classify)
+    assumptions = dict.fromkeys(assumption for check in checks.values() for assumption in check.assumptions)
+    return replace(scop, guard=(*scop.guard, *assumptions))
+
+
+def slot_checks(scop: Scop) -> dict[Var, SlotCheck]:
+    return {slot.counter: SlotCheck(slot, set(scop.clauses.temp)) for slot in scop.slots}
+
+
+def plain_obstacle(loop: For, site: Site, check: SlotCheck | None) -> str | None:
+    """What makes the loop serial whatever it reads and writes."""
+    if breaks_out(loop.body):
+        return "it may be left early"
+    if check is None and Dependences(loop, site).effects.calls:
+        return "it calls a function whose effects are unknown"
+    if check is not None and any(claim.scan for claim in check.slot.reductions):
+        return "it is a scan"
+    return None
+
+
+def examine(loop: For, site: Site, check: SlotCheck | None, names: Names) -> Finding:
+    dependences = Dependences(loop, site)
+    converted = keep_last_values(_with_reductions(dependences, check), site, names)
+    if converted != loop:
+        dependences = Dependences(converted, site)
+    conflicts: Iterable[Conflict] = _distrusted(dependences.carried(), dependences, check)
+    if check is not None:
+        conflicts = check.unsettled(conflicts, dependences)
+    reductions = []
+    for conflict in conflicts:
+        if not conflict.is_reduction:
+            return Finding(dependences, Combine.SERIAL, conflict)
+        reductions.append(conflict)
+    for conflict in _distrusted(_intrusions(reductions, dependences), dependences, check):
+        return Finding(dependences, Combine.SERIAL, conflict)
+    return Finding(dependences, Combine.REDUCE if reductions else Combine.CONCATENATE)
+
+
+def _with_reductions(dependences: Dependences, check: SlotCheck | None) -> For:
+    """Only an update that iterations share becomes a `Reduce`."""
+    places: set[Place] = set(dependences.inherited)
+    for store in dependences.stores:
+        for conflict in _distrusted(dependences.involving(store), dependences, check):
+            if conflict.first.writes and conflict.second.writes:
+                places |= {conflict.first.place, conflict.second.place}
+    claimed = {place for place in places if check is not None and owner(place) in check.claims}
+    loop = dependences.loop
+    return replace(loop, body=UpdateFinder(places, claimed).converted(loop.body, dependences.site.inside(loop)))
+
+
+def _distrusted(conflicts: Iterable[Conflict], dependences: Dependences, check: SlotCheck | None) -> Iterator[Conflict]:
+    return (conflict for conflict in conflicts if check is None or not check.trusts(conflict, dependences))
+
+
+def _intrusions(reductions: list[Conflict], dependences: Dependences) -> Iterator[Conflict]:
+    """What else touches the elements that the loop reduces into, within one iteration."""
+    updates = dict.fromkeys(a for c in reductions for a in (c.first, c.second) if isinstance(a.place, Element))
+    others = [access for access in dependences.accesses if isinstance(access.place, Element)]
+    for update in updates:
+        pairs = (other for other in others if not Conflict(update, other).is_reduction)
+        yield from filter(None, map(partial(dependences.conflict, update, later=False), pairs))
+
+
+def _privatise_on_trust(scop: Scop, checks: dict[Var, SlotCheck], names: Names) -> Scop:
+    """Outermost first, since an outer loop that inherits a variable keeps it alive for the inner ones."""
+    for loop, site in located_loops(scop.body, Site.of(scop)):
+        if check := checks.get(loop.counter):
+            dependences = Dependences(loop, site)
+            for variable in sorted(dependences.inherited, key=lambda variable: variable.name):
+                if check.trusts_variable(variable, dependences):
+                    private = start_afresh(loop, variable, names)
+                    changed = rewrite_loops(
+                        scop, lambda old, _, new=private: (new if old.counter == new.counter else old,)
+                    )
+                    return _privatise_on_trust(changed, checks, names)
+    return scop

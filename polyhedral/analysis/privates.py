@@ -1,0 +1,53 @@
+"""Gives each iteration its own copy of a variable that the program shares between them for no reason."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mdhcc.polyhedral.analysis import operators
+from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.model.dataflow import assigned, live_before
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.indices import convert, substitute
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Local, Reduce, Statement
+
+
+def keep_last_values(loop: For, site: Site, names: Names) -> For:
+    """A variable that no iteration inherits, but that is read after the loop, becomes a reduction by `last`."""
+    body = loop.body
+    for variable in sorted((assigned(body) & site.live) - live_before(body), key=lambda variable: variable.name):
+        if _sets(body, variable) or not find(body, Break):
+            copy = names.variable(str(variable), variable.type)
+            report = Reduce((variable,), (convert(copy, copy.type),), operators.last(copy.type), origin=loop.origin)
+            body = _reporting(substitute(body, {variable: copy}), copy, report)
+    return replace(loop, body=body)
+
+
+def start_afresh(loop: For, variable: Var, names: Names) -> For:
+    """Each iteration starts from the value that the variable had before the loop."""
+    copy = names.variable(str(variable), variable.type)
+    return replace(loop, body=(Assign(copy, convert(variable, copy.type)), *substitute(loop.body, {variable: copy})))
+
+
+def _sets(block: Block, variable: Var) -> bool:
+    return variable not in live_before(block, {variable})
+
+
+def _reporting(block: Block, copy: Var, report: Reduce) -> Block:
+    """Add the report at the end of the outermost blocks that are sure to set the copy."""
+    if _sets(block, copy):
+        return (*block, report)
+
+    def descend(statement: Statement) -> Statement:
+        match statement:
+            case If(then=then, otherwise=otherwise):
+                return replace(
+                    statement, then=_reporting(then, copy, report), otherwise=_reporting(otherwise, copy, report)
+                )
+            case For(body=body) | Local(body=body):
+                return replace(statement, body=_reporting(body, copy, report))
+        return statement
+
+    return tuple(map(descend, block))
