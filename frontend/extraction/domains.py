@@ -1,0 +1,204 @@
+"""What is known where a statement stands, and the bounds on indices that follow from it.
+
+The bounds are polynomials in the parameters, as a guard needs them. isl's would be affine and come in pieces.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
+
+from mdhcc.frontend.extraction.algebra import ZERO, Modulo, atoms, factored, holds, is_extreme, leaves, replaced, total
+from mdhcc.frontend.extraction.facts import Projection, facts_of, project
+from mdhcc.frontend.extraction.signs import Signs, data_limits
+from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Select, Var, all_of, negation
+from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
+
+MAX_BOUNDS = 3
+"""Alternative bounds that are kept for one value. Dropping any is sound."""
+MAX_SEARCH = 2000
+"""Values for which one domain seeks bounds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    is_invariant: Callable[[Expr], bool]
+    """Whether the guard can evaluate this."""
+    counters: tuple[Var, ...] = ()
+    """Outermost first."""
+    facts: tuple[Poly, ...] = ()
+    """None is negative."""
+    tests: tuple[Expr, ...] = ()
+    """Other conditions that hold, all invariant."""
+    complete: bool = True
+    """The statement runs wherever the facts and the tests hold."""
+    _found: dict[tuple[Poly, bool], list[Poly]] = field(default_factory=dict, init=False)
+
+    def inside(self, counter: Var, start: Poly, stop: Poly) -> Domain:
+        return replace(self.knowing(index(counter) - start, stop - counter - 1), counters=(*self.counters, counter))
+
+    def knowing(self, *facts: Poly) -> Domain:
+        return replace(self, facts=self.facts + facts) if facts else self
+
+    def assuming(self, condition: Expr) -> Domain:
+        """For a condition on indices."""
+        return self.knowing(*facts_of(condition))
+
+    def sometimes(self) -> Domain:
+        return replace(self, complete=False) if self.complete else self
+
+    @cached_property
+    def projection(self) -> Projection:
+        return project(self.facts, self.counters, self.is_invariant)
+
+    @cached_property
+    def reach(self) -> Expr:
+        """A condition on the parameters without which the statement never runs."""
+        return all_of(*self.tests, *map(holds, self.projection.remaining))
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether the statement does run if `reach` holds."""
+        return self.complete and self.projection.exact
+
+    def implies_reach(self, other: Domain) -> bool:
+        return set(other.tests) <= set(self.tests) and all(map(self.proves, other.projection.remaining))
+
+    def proves(self, value: Poly) -> bool:
+        """Whether `value >= 0` always holds here."""
+        if self.is_invariant(value):
+            return self._signs.proves(value)
+        return any(self._signs.proves(-bound) for bound in self._bounds(-value, loose=True))
+
+    def greatest(self, value: Poly) -> Poly | None:
+        """An invariant upper bound. It means nothing unless the statement runs."""
+        bounds = self._bounds(value, loose=False)
+        return minimum(*bounds) if bounds else None
+
+    def least(self, value: Poly) -> Poly | None:
+        bounds = self._bounds(-value, loose=False)
+        return maximum(*(-bound for bound in bounds)) if bounds else None
+
+    def absolute(self, value: Poly) -> Poly:
+        return value if self.proves(value) else -value if self.proves(-value) else maximum(value, -value)
+
+    def simplified(self, value: Poly) -> Poly:
+        """Without the minima and maxima that are decided here."""
+
+        def decided(atom: Expr) -> Expr:
+            if isinstance(atom, Binary) and is_extreme(atom):
+                for side, other in (atom.left, atom.right), (atom.right, atom.left):
+                    if self.proves((index(side) - other) * (1 if atom.op is Op.MAX else -1)):
+                        return self.simplified(index(side))
+            return atom
+
+        return value.map_children(decided)
+
+    def undominated(self, values: Iterable[Poly], sign: int) -> list[Poly]:
+        """Those that may be the greatest, for a sign of 1, or the least, for -1."""
+        kept: list[Poly] = []
+        for value in dict.fromkeys(values):
+            if not any(self.proves((other - value) * sign) for other in kept):
+                kept = [*(other for other in kept if not self.proves((value - other) * sign)), value]
+        return kept
+
+    @cached_property
+    def _signs(self) -> Signs:
+        return Signs(self.projection.remaining)
+
+    def _bounds(self, value: Poly, *, loose: bool) -> list[Poly]:
+        """Invariant upper bounds. Loose ones may come from the limits of wide types, which make no footprint."""
+        if self.is_invariant(value):
+            return [value]
+        fixed = factored(value, lambda atom: not self.is_invariant(atom)).get((), ZERO)
+        key = value - fixed, loose
+        if key not in self._found:
+            self._found[key] = []
+            if len(self._found) <= MAX_SEARCH:
+                atom = max((atom for atom in atoms(value) if not self.is_invariant(atom)), key=self._depth)
+                self._found[key] = self.undominated(self._eliminating(atom, *key), -1)[:MAX_BOUNDS]
+        return [bound + fixed for bound in self._found[key]]
+
+    def _depth(self, atom: Expr) -> tuple[int, bool]:
+        """Each atom's bounds mention only shallower ones."""
+        order = self.projection.order
+        deepest = max((len(order) - order.index(leaf) for leaf in leaves(atom) if leaf in order), default=0)
+        return deepest, not isinstance(atom, Var | Cast)
+
+    def _eliminating(self, atom: Expr, value: Poly, loose: bool) -> Iterator[Poly]:
+        powers = factored(value, atom.__eq__)
+        rest = powers.pop((), ZERO)
+        if cases := self._cases(atom):
+            found = [domain._bounds(replaced(value, atom, side), loose=loose) for domain, side in cases]
+            yield from (maximum(*self.undominated(bounds, 1)) for bounds in product(*found))
+            if isinstance(atom, Select):
+                return
+        if any(len(power) > 1 for power in powers) and not self.proves(index(atom)):
+            return
+        lows, highs = self._ends(atom, loose)
+        terms = [self._term_bounds(factor, len(power), lows, highs) for power, factor in powers.items()]
+        for choice in product(*terms):
+            yield from self._bounds(rest + total(choice), loose=loose)
+
+    def _term_bounds(self, factor: Poly, power: int, lows: list[Poly], highs: list[Poly]) -> list[Poly]:
+        def at(end: Poly) -> Poly:
+            return factor * end if power == 1 else self._term_bounds(factor * end, power - 1, [end], [end])[0]
+
+        if power > 1:
+            lows = [low if self.proves(low) else ZERO for low in lows]
+        if lows == highs or self.proves(factor):
+            return [*map(at, highs)]
+        if self.proves(-factor):
+            return [*map(at, lows)]
+        return [maximum(at(low), at(high)) for low, high in zip(lows[:1], highs, strict=False)]
+
+    def _cases(self, atom: Expr) -> list[tuple[Domain, Expr]]:
+        match atom:
+            case Select(condition=test, then=then, otherwise=otherwise):
+                return [(self.assuming(test), then), (self.assuming(negation(test)), otherwise)]
+            case Binary(left=left, right=right) if is_extreme(atom):
+                return [(self, left), (self, right)]
+        return []
+
+    def _ends(self, atom: Expr, loose: bool) -> tuple[list[Poly], list[Poly]]:
+        """Lower and upper bounds of an atom."""
+        match atom:
+            case Modulo(divisor=divisor):
+                return [ZERO], [divisor - 1]
+            case Binary(op=Op.FLOOR_DIVIDE, left=Poly() as dividend, right=divisor):
+                if not self.is_invariant(divisor):
+                    return ([ZERO], [dividend]) if self.proves(dividend) else ([], [])
+                lows, highs = (self._bounds(dividend * sign, loose=loose) for sign in (-1, 1))
+                return [-low // divisor for low in lows], [high // divisor for high in highs]
+            case Binary(op=op, left=left, right=right):
+                sides = [index(left), index(right)]
+                return ([], sides) if op is Op.MIN else (sides, [])
+        lows, highs = (ends[:MAX_BOUNDS] for ends in self.projection.ends.get(atom, ([], [])))
+        if isinstance(atom, Cast):
+            least, greatest = data_limits(atom.operand)
+            if loose or (greatest - least).bit_length() <= max(8, 8 * atom.operand.type.size - 8):
+                return [*lows, index(least)], [*highs, index(greatest)]
+        return lows, highs
+
+
+def shared(domains: Sequence[Domain]) -> Domain:
+    """What holds of the parameters as soon as any of these is reached."""
+    distinct = list(dict.fromkeys(domains))
+    candidates = dict.fromkeys(fact for domain in distinct for fact in domain.projection.remaining)
+    facts = tuple(fact for fact in candidates if all(domain.proves(fact) for domain in distinct))
+    tests = tuple(test for test in distinct[0].tests if all(test in domain.tests for domain in distinct))
+    return Domain(distinct[0].is_invariant, (), facts, tests, complete=False)
+
+
+def hull(values: Iterable[tuple[Poly, Domain]], context: Domain) -> tuple[Poly, Poly] | None:
+    """The least and the greatest of several values, each in its own domain."""
+    lows, highs = [], []
+    for value, domain in dict.fromkeys(values):
+        low, high = domain.least(value), domain.greatest(value)
+        if low is None or high is None:
+            return None
+        lows.append(low)
+        highs.append(high)
+    return minimum(*context.undominated(lows, -1)), maximum(*context.undominated(highs, 1))
