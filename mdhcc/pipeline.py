@@ -1,0 +1,60 @@
+"""The way of a unit's regions, from preprocessed C to generated C."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mdhcc.backends.lowering.region import lower
+from mdhcc.backends.openmp import Kernel, emit
+from mdhcc.frontend.extraction.extract import extract
+from mdhcc.frontend.unit import Region, directive_count, regions
+from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.machine import Machine, machines
+from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
+from mdhcc.polyhedral.strategies.planning import plan
+from mdhcc.report import Entry, Optimised, Refused, render
+from mdhcc.runtime.headers import prelude
+from mdhcc.translation import Request, Translation
+
+_MOST_VERSIONS = {64: 6, 32: 5, 16: 3}
+"""By the bytes in a vector. The host compiler's time goes where most programs run."""
+
+
+def translate(request: Request) -> Translation:
+    targets = machines(request.macros, request.flags)
+    replacements = [""] * directive_count(request.text)
+    definitions: list[str] = []
+    diagnostics: list[Diagnostic] = []
+    entries: list[Entry] = []
+    for number, region in enumerate(regions(request.text, request.macros, request.flags)):
+        try:
+            kernel, entry = _compile(region, number, targets, request.exact)
+        except LocatedError as error:
+            diagnostics.append(_diagnostic(error, request.strict))
+            entries.append(Refused(region.location, error.message))
+            continue
+        definitions.append(kernel.definitions)
+        entries.append(entry)
+        replacements[region.directive] = f"if ({kernel.call}) ; else"
+        if region.closing is not None:
+            replacements[region.directive] += " {"
+            replacements[region.closing] = "}"
+    report = render(entries, request.report) if request.report else ""
+    return Translation(prelude(definitions) if definitions else "", tuple(replacements), tuple(diagnostics), report)
+
+
+def _compile(region: Region, number: int, targets: Sequence[Machine], exact: bool) -> tuple[Kernel, Optimised]:
+    if isinstance(region.outcome, LocatedError):
+        raise region.outcome
+    scop = extract(region.outcome)
+    scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or exact)))
+    plans = {machine: plan(scop, machine, _MOST_VERSIONS[machine.vector_bytes]) for machine in targets}
+    bodies = {machine: lower(scop, plans[machine], machine) for machine in targets}
+    return emit(scop, bodies, number), Optimised(scop, plans)
+
+
+def _diagnostic(error: LocatedError, strict: bool) -> Diagnostic:
+    if not isinstance(error, UnmodelledError) or strict:
+        return error.diagnostic(Severity.ERROR)
+    return replace(error.diagnostic(Severity.WARNING), message=f"{error.message}; the loops are compiled as written")

@@ -1,0 +1,119 @@
+"""What `--mdh-report` says of each region: what was found, how it runs, and why."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from mdhcc.polyhedral.analysis.describe import md_hom, view, why_serial
+from mdhcc.polyhedral.commands.script import spell
+from mdhcc.polyhedral.machine import Machine
+from mdhcc.polyhedral.model.dataflow import statements
+from mdhcc.polyhedral.model.diagnostics import Location
+from mdhcc.polyhedral.model.expressions import TRUE
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Combine, For, Require
+from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.schedule import Plan
+
+
+@dataclass(frozen=True)
+class Optimised:
+    scop: Scop
+    plans: Mapping[Machine, Sequence[Plan]]
+
+
+@dataclass(frozen=True)
+class Refused:
+    location: Location
+    reason: str
+
+
+Entry = Optimised | Refused
+
+
+@dataclass(frozen=True)
+class _Version:
+    when: str
+    schedule: str
+    why: str
+    inside: list[_Nest]
+
+
+@dataclass(frozen=True)
+class _Nest:
+    line: int
+    loops: list[str]
+    md_hom: str
+    view: str
+    versions: list[_Version]
+
+
+@dataclass(frozen=True)
+class _Region:
+    file: str
+    line: int
+    refused: str | None
+    assumes: list[str]
+    serial: dict[str, str]
+    machines: dict[str, list[_Nest]]
+
+
+def render(entries: Sequence[Entry], form: str) -> str:
+    regions = [_region(entry) for entry in entries]
+    if form == "json":
+        return json.dumps({"regions": [asdict(region) for region in regions]}, indent=2) + "\n"
+    return "".join(f"{line}\n" for region in regions for line in _region_lines(region))
+
+
+def _region(entry: Entry) -> _Region:
+    if isinstance(entry, Refused):
+        return _Region(entry.location.file, entry.location.line, entry.reason, [], {}, {})
+    scop = entry.scop
+    claims = (s.claim for s in statements(scop.guard) if isinstance(s, Require) and s.claim)
+    serial = (loop for loop in statements(scop.body) if isinstance(loop, For) and loop.combine is Combine.SERIAL)
+    return _Region(
+        scop.location.file,
+        scop.location.line,
+        None,
+        list(dict.fromkeys(claims)),
+        {loop_name(loop): why_serial(loop, scop) for loop in serial},
+        {machine.name: [*map(_nest, plans)] for machine, plans in entry.plans.items()},
+    )
+
+
+def _nest(plan: Plan) -> _Nest:
+    nest = plan.nest
+    last = "otherwise" if len(plan.versions) > 1 else "always"
+    versions = [
+        _Version(
+            last if version.condition == TRUE else f"if {version.condition}",
+            spell(nest, version.schedule),
+            version.why,
+            [*map(_nest, version.inside)],
+        )
+        for version in plan.versions
+    ]
+    return _Nest(nest.outer[0].origin.line, [*map(loop_name, nest.loops)], md_hom(nest), view(nest), versions)
+
+
+def _region_lines(region: _Region) -> Iterator[str]:
+    if region.refused:
+        yield f"{region.file}:{region.line}: compiled as written: {region.refused}"
+        return
+    yield f"{region.file}:{region.line}: region"
+    yield from (f"  checked at run time: {claim}" for claim in region.assumes)
+    yield from (f"  loop {name} is serial: {reason}" for name, reason in region.serial.items())
+    for machine, nests in region.machines.items():
+        yield f"  on {machine}:"
+        yield from (f"    {line}" for nest in nests for line in _nest_lines(nest))
+
+
+def _nest_lines(nest: _Nest) -> Iterator[str]:
+    yield f"loops {', '.join(nest.loops)} (line {nest.line}): {nest.md_hom} o {nest.view}"
+    for version in nest.versions:
+        yield f"  {version.when}:"
+        yield f"    schedule({version.schedule})"
+        yield f"    why: {version.why}"
+        yield from (f"    {line}" for inner in version.inside for line in _nest_lines(inner))

@@ -1,0 +1,86 @@
+"""A few of many priced candidates, and cheap tests on the sizes that pick a good one at run time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of, any_of, negation
+from mdhcc.polyhedral.model.indices import Poly, compare
+from mdhcc.polyhedral.strategies.sizes import Samples
+
+_WORTH_A_VERSION, _WORTH_A_TEST = 0.012, 0.0008
+"""What each must take off the mean logarithm of the time."""
+_MOST_TESTS_IN_A_ROW = 6
+
+
+def shortlist(costs: Samples, most: int) -> list[int]:
+    """The rows that together are best over all columns. The first row, which costs no code, is always there."""
+    logs = np.log(costs)
+    chosen = [0]
+    while len(chosen) <= most:
+        gains = np.maximum(logs[chosen].min(axis=0) - logs, 0).mean(axis=1)
+        if gains.max() < _WORTH_A_VERSION:
+            break
+        chosen.append(int(gains.argmax()))
+    for position in [*range(1, len(chosen))] * 2:  # an early choice was a compromise that the later ones may outdate
+        others = logs[chosen[:position] + chosen[position + 1 :]].min(axis=0)
+        chosen[position] = int(np.minimum(others, logs).mean(axis=1).argmin())
+    return list(dict.fromkeys(chosen))
+
+
+@dataclass(frozen=True)
+class _Test:
+    condition: Expr
+    holds: _Test | int
+    fails: _Test | int
+
+
+def conditions(costs: Samples, features: Mapping[Poly, Samples]) -> dict[int, Expr]:
+    """When each row runs, for those that ever do. Exactly one condition holds."""
+    tests = [
+        (compare(Op.LESS_EQUAL, feature - feature.constant, bound - feature.constant), values <= bound)
+        for feature, values in features.items()
+        for bound in _bounds(values)
+    ]
+    regrets = np.log(costs / costs.min(axis=0))
+    regrets = (regrets + regrets**2) / costs.shape[1]  # a rare, large loss is worse than many small ones
+    tree = _grow(regrets, tests, np.full(costs.shape[1], True), _MOST_TESTS_IN_A_ROW)
+    found = {row: _condition(tree, row) for row in range(len(costs))}
+    return {row: condition for row, condition in found.items() if condition != FALSE}
+
+
+def _bounds(values: Samples) -> Iterator[int]:
+    bound = 1
+    while bound < values.max():
+        yield from {bound, bound * 3 // 2}
+        bound *= 2
+
+
+Mask = NDArray[np.bool_]
+
+
+def _grow(regrets: Samples, tests: list[tuple[Expr, Mask]], among: Mask, depth: int) -> _Test | int:
+    totals = regrets[:, among].sum(axis=1)
+    if not depth or not tests or totals.min() < _WORTH_A_TEST:
+        return int(totals.argmin())
+    holding = np.einsum("rs,ts->rt", regrets[:, among], np.array([mask[among] for _, mask in tests], float))
+    left = holding.min(axis=0) + (totals[:, None] - holding).min(axis=0)
+    if totals.min() - left.min() < _WORTH_A_TEST:
+        return int(totals.argmin())
+    condition, mask = tests[int(left.argmin())]
+    return _Test(condition, *(_grow(regrets, tests, among & side, depth - 1) for side in (mask, ~mask)))
+
+
+def _condition(tree: _Test | int, row: int) -> Expr:
+    if isinstance(tree, int):
+        return TRUE if tree == row else FALSE
+    holds, fails = _condition(tree.holds, row), _condition(tree.fails, row)
+    if holds == TRUE:
+        return any_of(tree.condition, fails)
+    if fails == TRUE:
+        return any_of(negation(tree.condition), holds)
+    return any_of(all_of(tree.condition, holds), all_of(negation(tree.condition), fails))

@@ -1,0 +1,181 @@
+"""How long one core computes under a schedule, were all data in its first cache."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from mdhcc.polyhedral.model.expressions import Select
+from mdhcc.polyhedral.model.statements import Assign, If
+from mdhcc.polyhedral.operands import Operand
+from mdhcc.polyhedral.schedule import Pack, Schedule
+from mdhcc.polyhedral.strategies.profile import Access, Chain, Profile, Site
+from mdhcc.polyhedral.strategies.sizes import Samples
+
+_LATENCY = 4
+_LOOP_ENTRY, _TILE_ENTRY, _SCRATCH = 3, 12, 120
+_ADDRESS_REGISTERS = 10
+
+
+class Shape:
+    """A schedule, in numbers."""
+
+    def __init__(self, profile: Profile, schedule: Schedule) -> None:
+        self.profile, self.schedule = profile, schedule
+        self.copies = dict.fromkeys(profile.loops, 1) | dict(schedule.unrolled)
+        self.lanes = profile.lanes[schedule.vector] if schedule.vector else 1
+        self.steps = {name: n * (self.lanes if name == schedule.vector else 1) for name, n in self.copies.items()}
+        self.packed = {pack.array: pack for pack in schedule.packs}
+
+    def tiles(self, names: Iterable[str], depth: int | None = None) -> Samples:
+        """How many there are of these dimensions, at the levels before `depth`."""
+        counts = np.ones(self.profile.sizes.count)
+        for level in self.schedule.levels[:depth]:
+            if level.tile and level.loop in names:
+                counts = counts * np.ceil(self.profile.extents[level.loop] / level.tile)
+        return counts
+
+    def depth(self, pack: Pack) -> int:
+        return self.schedule.levels.index(pack.within) + 1 if pack.within else 0
+
+    def is_packed(self, access: Access) -> bool:
+        return str(access.element.array) in self.packed
+
+
+def cycles(shape: Shape) -> Samples:
+    profile = shape.profile
+    strips = {name: _strips(shape, name) for name in profile.loops}
+    outer = [str(loop.counter) for loop in profile.nest.outer]
+
+    def runs(names: Iterable[str]) -> Samples:
+        return math.prod((strips[name] for name in names), start=np.ones(profile.sizes.count))
+
+    total = _LOOP_ENTRY * runs(name for name in profile.loops if name != _innermost_loop(shape))
+    for site, each in _issue(shape).items():
+        total = total + each * runs(profile.loops if site.in_body else outer) * profile.sizes.points(site.loops)
+    for chain in profile.chains:
+        if chain.accumulation:
+            folded = [name for name in profile.loops if profile.folds(name, chain.accumulation)]
+            entries = runs(name for name in (profile.loops if chain.site.in_body else outer) if name not in folded)
+            total = total + _entry(shape, chain) * entries * shape.tiles(folded)
+    for operand in profile.operands:
+        if pack := shape.packed.get(str(operand.source.array)):
+            total = total + _fill(shape, operand, pack) + _SCRATCH
+    return total
+
+
+def _strips(shape: Shape, name: str) -> Samples:
+    """A short last strip counts for what it costs."""
+    extent, copies = shape.profile.extents[name], shape.copies[name]
+    if shape.steps[name] == 1:
+        return extent
+    whole, rest = np.divmod(np.ceil(extent / (shape.steps[name] // copies)), copies)
+    single = min(1.6 / copies, 1)
+    if shape.profile.known_extent(name) or name not in shape.profile.free or not shape.profile.chains:
+        return whole + np.minimum(rest * single, 1.5)
+    return whole + np.where(rest == 1, single if name == shape.schedule.vector else 1, rest > 0)
+
+
+def _innermost_loop(shape: Shape) -> str:
+    looping = (lv.loop for lv in reversed(shape.schedule.levels) if shape.profile.known_extent(lv.loop) != shape.steps[lv.loop])
+    return next(looping, "")
+
+
+def _issue(shape: Shape) -> dict[Site, float]:
+    """For one run of each site in the unrolled body, by whichever unit is the busiest."""
+    profile, vector = shape.profile, shape.schedule.vector
+    units: dict[Site, Counter[str]] = defaultdict(Counter)
+    for each in profile.arithmetic:
+        width = 1 if each.in_lanes or vector not in each.dimensions else shape.lanes
+        units[each.site]["alu"] += each.cost * width * _copies(shape, each.dimensions)
+    for access in profile.accesses:
+        if not (access.accumulation and _is_promoted(shape, access)):
+            count = _distinct(shape, access)
+            gathers = vector in access.dimensions and not _is_contiguous(shape, access)
+            split = 1 + profile.machine.vector_bytes / 128 if vector in access.dimensions and not shape.is_packed(access) else 1
+            units[access.site]["store" if access.stores else "load"] += count * (shape.lanes if gathers else split)
+            units[access.site]["alu"] += 2 * count * shape.lanes * gathers
+            units[access.site]["rows"] += count * (not shape.is_packed(access))
+    for chain in profile.chains:
+        if chain.accumulation or chain.site.loops:
+            units[chain.site]["wait"] = max(units[chain.site]["wait"], _wait(shape, chain))
+    costs = {}
+    for site, used in units.items():
+        loads = used["load"] + (max(used["rows"] - _ADDRESS_REGISTERS, 0) if profile.sizes.count > 1 and profile.chains else 0)
+        busiest = max(used["alu"] / 2, loads / 2, used["store"], used["wait"])
+        costs[site] = busiest + 0.05 * (used["alu"] + loads + used["store"]) + 0.4
+    return costs
+
+
+def _copies(shape: Shape, dimensions: Iterable[str]) -> int:
+    return math.prod(shape.copies[name] for name in dimensions)
+
+
+def _distinct(shape: Shape, access: Access) -> int:
+    """Copies along dimensions that move it alike share most of their loads."""
+    spans: Counter[object] = Counter()
+    for name in access.dimensions:
+        slope = access.slope(shape.profile.loops[name])
+        apart = slope is None or name == shape.schedule.vector or shape.is_packed(access)
+        spans[name if apart else slope] += shape.copies[name] - 1
+    return math.prod(span + 1 for span in spans.values())
+
+
+def _is_contiguous(shape: Shape, access: Access) -> bool:
+    vector = shape.schedule.vector
+    return vector is None or shape.is_packed(access) or access.is_contiguous(shape.profile.loops[vector])
+
+
+def _is_promoted(shape: Shape, access: Access) -> bool:
+    assert access.accumulation
+    return shape.profile.folds(shape.schedule.levels[-1].loop, access.accumulation) or not access.site.in_body
+
+
+def _wait(shape: Shape, chain: Chain) -> float:
+    accumulation, profile, vector = chain.accumulation, shape.profile, shape.schedule.vector
+    if accumulation is None:
+        return _LATENCY
+    if chain.site.in_body and not profile.folds(shape.schedule.levels[-1].loop, accumulation):
+        return 0
+    steps = _copies(shape, (name for name in profile.loops if profile.folds(name, accumulation)))
+    if profile.reorders(accumulation):
+        return _LATENCY * (steps if any(shape.steps[name] > 1 for name in chain.dimensions) else 1)
+    if vector is None or not profile.folds(vector, accumulation):
+        return _LATENCY * steps
+    match chain.reduce.operator.update.body:
+        case (If(otherwise=()),) | (Assign(value=Select()),):
+            return 2 * steps  # most vectors change nothing
+    return _LATENCY * steps * shape.lanes
+
+
+def _entry(shape: Shape, chain: Chain) -> float:
+    """Of starting and finishing a register tile."""
+    assert chain.accumulation
+    vector, each = shape.schedule.vector, 1.5
+    if vector and shape.profile.folds(vector, chain.accumulation):
+        each += 1.5 * math.log2(shape.lanes)
+    elif any(a.accumulation == chain.accumulation and not _is_contiguous(shape, a) for a in shape.profile.accesses):
+        each = 3.0 * shape.lanes
+    copies = _copies(shape, chain.dimensions)
+    return each * copies * len(chain.reduce.targets) + _TILE_ENTRY * (copies * shape.lanes > 1)
+
+
+def fill_count(shape: Shape, operand: Operand, pack: Pack) -> Samples:
+    """How many elements are packed in all."""
+    profile, depth = shape.profile, shape.depth(pack)
+    used = [name for name, loop in profile.loops.items() if loop.counter in operand.value.variables]
+    fixed = [level.loop for level in shape.schedule.levels[:depth] if level.tile is None]
+    count = profile.sizes.points(loop for loop in operand.loops if loop.counter in operand.value.variables)
+    for name in used + [name for name in fixed if name not in used]:
+        count = count * np.ceil(profile.extents[name] / shape.steps[name]) * (shape.steps[name] if name in used else 1)
+    return count * shape.tiles([name for name in profile.loops if name not in used + fixed], depth)
+
+
+def _fill(shape: Shape, operand: Operand, pack: Pack) -> Samples:
+    vector = shape.profile.loops.get(shape.schedule.vector or "")
+    slope = operand.source.offset.slope(vector.counter) if vector else None
+    copies_vectors = slope is not None and slope.value == operand.source.type.size
+    return fill_count(shape, operand, pack) * (2 / shape.lanes if copies_vectors else 1)

@@ -1,0 +1,162 @@
+"""A plan for each nest of a region: the user's schedule, or the versions that the cost model prefers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+import numpy as np
+
+from mdhcc.polyhedral.accumulations import accumulations, surrounded
+from mdhcc.polyhedral.commands.script import scheduled_nests
+from mdhcc.polyhedral.machine import THREADS, Machine
+from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands
+from mdhcc.polyhedral.model.expressions import TRUE, Op, Var, select
+from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum
+from mdhcc.polyhedral.model.nodes import find, walk
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, Combine, For
+from mdhcc.polyhedral.nests import Nest, nest_at
+from mdhcc.polyhedral.schedule import Plan, Schedule, Version
+from mdhcc.polyhedral.strategies.candidates import candidates, threaded
+from mdhcc.polyhedral.strategies.choice import conditions, shortlist
+from mdhcc.polyhedral.strategies.cycles import Shape, cycles
+from mdhcc.polyhedral.strategies.profile import Profile
+from mdhcc.polyhedral.strategies.reasons import why
+from mdhcc.polyhedral.strategies.sizes import Samples, Sizes
+from mdhcc.polyhedral.strategies.traffic import streams_of, waiting
+
+_TYPICAL_THREADS = 4
+_GRAIN = 7000
+"""The cycles of work that a thread must get."""
+_CALL, _GRID, _FORK = 40, 40, 3000
+_MOST_VERSIONS_INSIDE = 2
+
+
+def plan(scop: Scop, machine: Machine, most_versions: int) -> list[Plan]:
+    return list(_Planner(scop, machine, most_versions, scheduled_nests(scop)).outermost(scop.body))
+
+
+@dataclass(frozen=True)
+class _Option:
+    schedule: Schedule
+    work: Samples
+    """In cycles of one core."""
+    time: Samples
+    inside: tuple[Plan, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Planner:
+    scop: Scop
+    machine: Machine
+    most_versions: int
+    given: Mapping[Var, tuple[Nest, Schedule]]
+
+    def outermost(self, block: Block) -> Iterator[Plan]:
+        for statement in block:
+            if isinstance(statement, For) and statement.counter in self.given:
+                nest, schedule = self.given[statement.counter]
+                inside = tuple(self._given_within(nest.prologue + nest.body + nest.epilogue))
+                yield Plan(nest, (Version(TRUE, schedule, "the schedule clause says so", inside=inside),))
+            elif not any(self._given_within((statement,))) and (found := self._nest(statement)):
+                yield self._plan(found, Sizes(found.outer[0]), threads=True)[0]
+            else:
+                yield from self.outermost(inner_statements(statement))
+
+    def _given_within(self, block: Block) -> Iterator[Plan]:
+        for statement in block:
+            if isinstance(statement, For) and statement.counter in self.given:
+                yield from self.outermost((statement,))
+            else:
+                yield from self._given_within(inner_statements(statement))
+
+    def _nest(self, first: object) -> Nest | None:
+        """It ends before the first loop whose iterations may not be cut apart."""
+        if not isinstance(first, For) or first.combine is Combine.SERIAL or breaks_out(first.body):
+            return None
+        nest = nest_at(first, lambda loop: loop.combine is not Combine.SERIAL)
+        while scattered := {c for each in accumulations(nest, self.scop.twins) for c in each.scattered}:
+            kept = list(takewhile(lambda loop: loop.counter not in scattered, nest.loops))
+            if not kept:
+                return None
+            nest = nest_at(first, kept.__contains__)
+        return nest
+
+    def _plan(self, nest: Nest, sizes: Sizes, threads: bool) -> tuple[Plan, Samples]:
+        profile = Profile(nest, sizes, self.machine, self.scop.twins, self.scop.clauses.exact)
+        options = list(self._options(profile))
+        if threads:
+            options += [_on_threads(profile, option, names) for names in threaded(profile) for option in options]
+        times = np.array([option.time + _CALL for option in options])
+        rows = shortlist(times, self.most_versions if threads else _MOST_VERSIONS_INSIDE)
+        points = _points(profile)
+        versions = []
+        for number, condition in conditions(times[rows], _features(profile, points)).items():
+            option = options[rows[number]]
+            count = _threads(option, sizes.product(points), sizes.points(points))
+            versions.append(Version(condition, option.schedule, why(profile, option.schedule), count, option.inside))
+        versions[-1] = replace(versions[-1], condition=TRUE)
+        return Plan(nest, tuple(versions)), times[rows].min(axis=0) - _CALL
+
+    def _options(self, profile: Profile) -> Iterator[_Option]:
+        """The loops as they stand come first."""
+        nest, streams = profile.nest, streams_of(profile)
+        for schedule in dict.fromkeys([Schedule.plain(nest), *candidates(profile)]):
+            shape = Shape(profile, schedule)
+            computing, memory = cycles(shape), waiting(shape, streams)
+            work = np.maximum(computing, memory) + 0.25 * np.minimum(computing, memory)
+            yield _Option(schedule, work, work)
+        inside: list[Plan] = []
+        work = self._within(nest.body, profile.sizes, inside) * profile.sizes.points(nest.loops)
+        work += self._within(nest.prologue + nest.epilogue, profile.sizes, inside) * profile.sizes.points(nest.outer)
+        if inside:
+            yield _Option(Schedule.plain(nest), work, work, tuple(inside))
+
+    def _within(self, block: Block, sizes: Sizes, plans: list[Plan]) -> Samples:
+        """Adds plans for the block's nests, and tells how long it then takes."""
+        total = np.zeros(sizes.count)
+        for statement in block:
+            if nest := self._nest(statement):
+                found, time = self._plan(nest, sizes, threads=False)
+                plans.append(found)
+            else:
+                time = self._within(inner_statements(statement), sizes, plans)
+                time = time * (sizes.of(statement) if isinstance(statement, For) else 1)
+                time += sum(bool(node.children) for node in walk(tuple(operands(statement)))) / 4 + 0.5
+            total += time
+        return total
+
+
+def _on_threads(profile: Profile, option: _Option, names: tuple[str, ...]) -> _Option:
+    steps = Shape(profile, option.schedule).steps
+    units = math.prod(np.ceil(profile.extents[name] / steps[name]) for name in names)
+    threads = np.clip(option.work // _GRAIN, 1, _TYPICAL_THREADS)
+    time = option.work * np.ceil(units / threads) / units + _GRID + _FORK * (threads > 1)
+    if names[0] in profile.folded:
+        results = profile.sizes.points(profile.loops[name] for name in profile.free)
+        time = time + 3 * _GRID + 3 * results * threads
+    return replace(option, schedule=replace(option.schedule, parallel=names), time=time)
+
+
+def _points(profile: Profile) -> list[For]:
+    """The loops around the statement that runs most often."""
+    whole = profile.nest.loops[:1]
+    chains = ([loop for loop in (*around, statement) if isinstance(loop, For)] for statement, around in surrounded(whole))
+    return max(chains, key=lambda loops: float(np.log(profile.sizes.points(loops)).mean()))
+
+
+def _features(profile: Profile, points: list[For]) -> dict[Poly, Samples]:
+    sizes = profile.sizes
+    groups = [*([loop] for loop in find(profile.nest.loops[:1], For)), points, [profile.loops[n] for n in profile.free]]
+    return {sizes.product(loops): sizes.points(loops) for loops in groups if sizes.product(loops).value is None}
+
+
+def _threads(option: _Option, points: Poly, samples: Samples) -> Poly:
+    if not option.schedule.parallel:
+        return index(1)
+    nearest = np.argsort(abs(np.log(option.work / (2 * _GRAIN))))[:100]
+    grain = max(int(_GRAIN * np.quantile(samples[nearest] / option.work[nearest], 0.6)), 1)
+    return index(select(compare(Op.LESS, points, 2 * grain), index(1), minimum(points // grain, THREADS)))

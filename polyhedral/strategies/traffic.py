@@ -1,0 +1,145 @@
+"""How long one core waits for its caches and its memory under a schedule.
+
+A cache keeps what the loops within some level touch, and so loads once what the loop of that level touches. Data
+comes slower in short runs, and such runs, a stride apart, crowd into few of a cache's sets.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.strategies.cycles import Shape
+from mdhcc.polyhedral.strategies.profile import Access, Profile
+from mdhcc.polyhedral.strategies.sizes import Samples
+
+_LINE = 64
+_CROWDED_RUN = 512
+_STREAMS = 24
+"""As many as the prefetchers follow."""
+_SHARED_CACHE = 16 << 20
+_BYTES_PER_CYCLE = (40, 16, 10)
+_RUN_OVERHEAD = (16, 256, 512)
+"""In bytes. Like the speeds, for loads into each cache, nearest first."""
+
+Counts = Mapping[str, Samples]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The accesses to an array that move alike."""
+
+    access: Access
+    axes: tuple[tuple[str, ...], ...]
+    """The dimensions that move it, grouped by slope, with the contiguous ones first."""
+    joined: int
+    """That many axes lie in one run, provided that all but the last of them are whole."""
+    unit: int
+    """Bytes for a step along the first axis."""
+    rows: int
+    """How many of its accesses are more than a few elements apart."""
+
+
+def streams_of(profile: Profile) -> list[Stream]:
+    groups: dict[object, list[Access]] = {}
+    for access in profile.accesses:
+        slopes = tuple(access.slope(loop) for loop in profile.nest.loops + access.site.loops)
+        groups.setdefault((access.element.array, slopes), []).append(access)
+    return [_stream(profile, accesses) for accesses in groups.values()]
+
+
+def _stream(profile: Profile, accesses: Sequence[Access]) -> Stream:
+    access, size = accesses[0], accesses[0].element.type.size
+    loops = {loop_name(loop): loop for loop in profile.nest.loops + access.site.loops}
+    by_slope: dict[Poly | str, list[str]] = {}
+    for name, loop in loops.items():
+        slope = access.slope(loop)
+        if slope is None or slope.terms:
+            by_slope.setdefault(name if slope is None else slope, []).append(name)
+    near = [slope for slope in by_slope if isinstance(slope, Poly) and abs(slope.value or _LINE) < _LINE]
+    chain = sorted(near, key=lambda slope: abs(slope.constant))[:1]
+    while chain:
+        row = chain[-1] * loops[by_slope[chain[-1]][0]].extent
+        gaps = {slope: (slope - row).value for slope in by_slope if isinstance(slope, Poly) and slope not in chain}
+        following = [slope for slope, gap in gaps.items() if gap is not None and 0 <= gap < _LINE]
+        if not following:
+            break
+        chain.append(following[0])
+    axes = tuple(tuple(by_slope[slope]) for slope in dict.fromkeys([*chain, *by_slope]))
+    offsets = (each.element.offset - access.element.offset for each in accesses)
+    rows = len({(offset - offset.constant, round(offset.constant / _CROWDED_RUN)) for offset in offsets})
+    return Stream(access, axes, len(chain), abs(chain[0].constant) if chain else size, rows)
+
+
+def waiting(shape: Shape, streams: Sequence[Stream]) -> Samples:
+    machine = shape.profile.machine
+    levels = [*_levels(shape)]
+    footprints = [[_footprint(shape, stream, counts) for stream in streams] for counts, _ in levels]
+    total = np.zeros(shape.profile.sizes.count)
+    occupied = [
+        sum((_occupancy(shape, s, depth, *each) for s, each in zip(streams, level, strict=True)), total)
+        for depth, level in enumerate(footprints)
+    ]
+    capacities = (machine.l1_bytes, machine.l2_bytes * 0.8, _SHARED_CACHE)
+    for number, stream in enumerate(streams):
+        sizes = [level[number] for level in footprints]
+        pack = shape.packed.get(str(stream.access.element.array))
+        packed_from = shape.depth(pack) if pack else len(levels)
+        run = sizes[-1][0]
+        for length, count in reversed(sizes[: packed_from + 1] if pack else sizes):
+            run = np.where(count <= _STREAMS, length, run)
+        if pack:
+            run = sizes[packed_from][0]
+        volumes = [length * count * entries for (length, count), (_, entries) in zip(sizes, levels, strict=True)]
+        for capacity, speed, overhead in zip(capacities, _BYTES_PER_CYCLE, _RUN_OVERHEAD, strict=True):
+            moved = volumes[-1] * (1 if pack else 1 + overhead / run)
+            for depth in reversed(range(len(levels) - 1)):
+                here = volumes[depth] * (1 if depth > packed_from else 1 + overhead / run)
+                moved = np.where(occupied[depth + 1] <= capacity, here, moved)
+            total = total + np.where(occupied[0] <= capacity, 0, moved) * (1 + stream.access.stores) / speed
+        if pack:
+            total = total + 2 * volumes[packed_from] / _BYTES_PER_CYCLE[0] * (occupied[packed_from] > capacities[0])
+    return total
+
+
+def _levels(shape: Shape) -> Iterator[tuple[Counts, Samples]]:
+    """For each level and then the body: how far the dimensions range within it, and how often it is entered."""
+    counts, entries = dict(shape.profile.extents), np.ones(shape.profile.sizes.count)
+    for level in shape.schedule.levels:
+        yield dict(counts), entries
+        within = np.minimum(counts[level.loop], level.tile or shape.steps[level.loop])
+        entries = entries * counts[level.loop] / within
+        counts[level.loop] = within
+    yield counts, entries
+
+
+def _footprint(shape: Shape, stream: Stream, counts: Counts) -> tuple[Samples, Samples]:
+    """The length of its runs, in bytes, and their number."""
+    sizes = shape.profile.sizes
+    within = {loop_name(loop): sizes.of(loop) for loop in stream.access.site.loops}
+    length, count = np.full(sizes.count, float(stream.unit)), np.ones(sizes.count)
+    joins = np.full(sizes.count, True)
+    for number, names in enumerate(stream.axes):
+        span = sum(counts.get(name, within.get(name, 1)) - 1 for name in names) + 1
+        if number < stream.joined:
+            length, count = length * np.where(joins, span, 1), count * np.where(joins, 1, span)
+            if names[0] in counts:
+                joins = joins & (counts[names[0]] >= shape.profile.extents[names[0]])
+        else:
+            count = count * span
+    if stream.rows > 1:
+        whole = math.prod(counts[names[0]] > shape.steps[names[0]] for names in stream.axes if names[0] in counts)
+        count = count * np.where(whole, 1, (stream.rows + 1) // 2)
+    return np.maximum(length, _LINE), count
+
+
+def _occupancy(shape: Shape, stream: Stream, depth: int, length: Samples, count: Samples) -> Samples:
+    pack = shape.packed.get(str(stream.access.element.array))
+    if pack and depth >= shape.depth(pack):
+        return length * count * (1 if stream.joined else stream.access.element.type.size / _LINE)
+    return np.maximum(length, _CROWDED_RUN) * count
