@@ -1,0 +1,1 @@
+"""The functions of libm, on vectors."""

@@ -1,0 +1,1 @@
+"""Vector operations in GNU C, for each family of instructions."""

@@ -1,0 +1,139 @@
+"""SSE2 and AVX2, through the built-ins behind their intrinsics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mdhcc.backends.c.simd.portable import PortableUnit, as_kind, is_short, padded, vector_type, viewed
+from mdhcc.backends.c.spelling import call, cast, infix
+from mdhcc.backends.ir import Vector
+from mdhcc.polyhedral.model.expressions import Op
+from mdhcc.polyhedral.model.scalars import Kind
+
+INTEGER_LETTERS = {1: "b", 2: "w", 4: "d", 8: "q"}
+ROUNDINGS = {"floor": 9, "ceil": 10, "trunc": 11, "rint": 4, "nearbyint": 12}
+
+
+def bits(vector: Vector) -> int:
+    return 8 * vector.size * padded(vector).lanes
+
+
+def letters(vector: Vector) -> str:
+    """What an instruction's name says of the lanes."""
+    return {4: "ps", 8: "pd"}[vector.size] if vector.kind is Kind.FLOAT else INTEGER_LETTERS[vector.size]
+
+
+def builtin(name: str, *arguments: object) -> str:
+    return call(f"__builtin_ia32_{name}", *arguments)
+
+
+def native(vector: Vector, value: str) -> str:
+    """The value in the type that built-ins want: integers have a sign, and bytes are plain `char`s."""
+    if vector.size == 1:
+        return cast(f"mdh_charx{padded(vector).lanes}", value)
+    return value if vector.kind is Kind.FLOAT else viewed(as_kind(Kind.SIGNED, vector), value)
+
+
+def elementwise(function: str, count: int) -> str:
+    return call(f"__builtin_elementwise_{function}", *"ABC"[:count])
+
+
+def _sized(stem: str, vector: Vector) -> str:
+    """The built-ins on floats name their width unless it is 128."""
+    return f"{stem}{letters(vector)}{'' if bits(vector) == 128 else bits(vector)}"
+
+
+def _bytes_of(vector: Vector) -> Vector:
+    return Vector(Kind.SIGNED, 1, bits(vector) // 8)
+
+
+class Sse2Unit(PortableUnit):
+    register_constraint = "x"
+
+    def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:
+        if function == "sqrt":
+            return self.macro(function, vector, operands, elementwise("sqrt", 1), builtin(_sized("sqrt", vector), "A"))
+        return None
+
+    def any_lane(self, mask: Vector, value: str) -> str:
+        signs = builtin(f"pmovmskb{bits(mask)}", native(_bytes_of(mask), "A"))
+        wanted = infix(signs, "&", str(2 ** (mask.size * mask.lanes) - 1)) if is_short(mask) else signs
+        return self.macro("any", mask, [value], infix(wanted, "!=", "0"))
+
+    def extreme(self, op: Op, vector: Vector, left: str, right: str) -> str:
+        if vector.kind is Kind.FLOAT:
+            return self.macro(op, vector, (left, right), builtin(_sized(op, vector), "A", "B"))
+        if not self.has_integer_extreme(vector):
+            return super().extreme(op, vector, left, right)
+        form = self.integer_builtin(f"p{op}{vector.kind.name[0].lower()}{letters(vector)}", vector, vector, "A", "B")
+        return self.macro(op, vector, (left, right), elementwise(op, 2), form)
+
+    def has_integer_extreme(self, vector: Vector) -> bool:
+        return (vector.kind, vector.size) in ((Kind.UNSIGNED, 1), (Kind.SIGNED, 2))
+
+    def integer_builtin(self, stem: str, source: Vector, result: Vector, *operands: str) -> str:
+        """One of gcc's built-ins."""
+        return viewed(result, builtin(f"{stem}{bits(result)}", *(native(source, operand) for operand in operands)))
+
+
+class Avx2Unit(Sse2Unit):
+    def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:
+        if function == "fma":
+            form = builtin(_sized("vfmadd", vector), *"ABC")
+            return self.macro(function, vector, operands, elementwise("fma", 3), form)
+        if function in ROUNDINGS:
+            return self.macro(function, vector, operands, builtin(_sized("round", vector), "A", ROUNDINGS[function]))
+        return super().instruction(function, vector, operands)
+
+    def masked_load(self, vector: Vector, address: str, mask: str) -> str:
+        if vector.size < 4:
+            return super().masked_load(vector, address, mask)
+        name = _sized("maskload", as_kind(Kind.FLOAT, vector))
+        form = viewed(vector, builtin(name, "(void *)A", self._without_padding(vector.mask, "B")))
+        return self.macro("load", vector, (address, mask), form)
+
+    def masked_store(self, vector: Vector, address: str, mask: str, value: str) -> str:
+        if vector.size < 4:
+            return super().masked_store(vector, address, mask, value)
+        floats = as_kind(Kind.FLOAT, vector)
+        lanes = self._without_padding(vector.mask, "B")
+        form = builtin(_sized("maskstore", floats), "(void *)A", lanes, viewed(floats, "C"))
+        return self.macro("store", vector, (address, mask, value), form)
+
+    def _without_padding(self, mask: Vector, value: str) -> str:
+        return infix(value, "&", self.of_lanes(mask, ["-1"] * mask.lanes)) if is_short(mask) else value
+
+    def select(self, vector: Vector, mask: str, then: str, otherwise: str) -> str:
+        if vector.size < 4:
+            blended = builtin(f"pblendvb{bits(vector)}", *(native(_bytes_of(vector), operand) for operand in "CBA"))
+        else:
+            floats = as_kind(Kind.FLOAT, vector)
+            blended = builtin(_sized("blendv", floats), *(viewed(floats, operand) for operand in "CBA"))
+        return self.macro("select", vector, (mask, then, otherwise), viewed(vector, blended))
+
+    def has_integer_extreme(self, vector: Vector) -> bool:
+        return vector.size < 8
+
+    def stepping_stone(self, source: Vector, target: Vector) -> Vector | None:
+        return None if _extends(source, target) else super().stepping_stone(source, target)
+
+    def conversion(self, source: Vector, target: Vector) -> tuple[str, ...]:
+        if not _extends(source, target):
+            return super().conversion(source, target)
+        stem = f"pmov{'s' if source.kind is Kind.SIGNED else 'z'}x{letters(source)}{letters(target)}"
+        return exact_conversion(source, target), self.integer_builtin(stem, source, target, "A")
+
+
+def _extends(source: Vector, target: Vector) -> bool:
+    return source.is_integer and target.is_integer and source.size < target.size
+
+
+def exact_conversion(source: Vector, target: Vector) -> str:
+    """clang's form, which works best on just the lanes that count."""
+    lanes = min(padded(source).lanes, padded(target).lanes)
+    narrow = f"__typeof__((({vector_type(target)}){{0}})[0]) __attribute__((__vector_size__({lanes * target.size})))"
+    value = call("__builtin_convertvector", call("__builtin_shufflevector", "A", "A", *range(lanes)), narrow)
+    padding = [-1] * (padded(target).lanes - lanes)
+    return f"__auto_type some = {value}; " + viewed(
+        target, call("__builtin_shufflevector", "some", "some", *range(lanes), *padding)
+    )

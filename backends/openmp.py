@@ -1,0 +1,105 @@
+"""A region as C for the CPU: its functions, and the call that goes before the user's loops."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import cgen
+
+from mdhcc.backends.c.expressions import variable_name
+from mdhcc.backends.c.functions import CpuPrinter, Module, function_definition
+from mdhcc.backends.c.macros import Macros
+from mdhcc.backends.c.outlining import RUN, Function, outline
+from mdhcc.backends.c.scratch import place_locals
+from mdhcc.backends.c.spelling import Loose, call, cast, prefix, scalar_type, string_literal
+from mdhcc.backends.c.statements import Code, if_else
+from mdhcc.polyhedral.machine import THREADS, Machine
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.scalars import POINTER
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, Require, Statement
+
+
+@dataclass(frozen=True)
+class Kernel:
+    definitions: str
+    """For `runtime.headers.prelude`."""
+    call: str
+    """An expression on one line. It is zero if the guard fails, and then has changed nothing."""
+
+
+def emit(scop: Scop, bodies: Mapping[Machine, Block], number: int) -> Kernel:
+    """`bodies` replace the Scop's: the first whose machine the processor can run is taken, or else the last.
+
+    `number` tells the regions of a unit apart.
+    """
+    name, macros = f"mdh_region{number}", Macros()
+    modules = [Module(f"{name}_{machine.name}", machine, scop.clauses.exact, macros) for machine in bodies]
+    entry = _EntryPrinter(modules[-1], scop).function(name, [(module, bodies[module.machine]) for module in modules])
+    functions = [definition for module in modules for definition in module.definitions]
+    return Kernel(str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry])), _call(scop, name))
+
+
+def _call(scop: Scop, name: str) -> str:
+    """Values travel in a struct: one that the user has not set yet may be copied, but may not be an argument."""
+
+    def field(variable: Var) -> str:
+        return f"mdh_values.{variable_name(variable)}"
+
+    stale = string_literal("this differs from what mdhcc saw: translate the source again")
+    facts = [call("_Static_assert", fact, stale) for fact in scop.facts]
+    inputs = [f"{field(c.variable)} = {cast(scalar_type(c.variable.type), Loose(c.text))}" for c in scop.inputs]
+    outputs = [f"({c.text}) = {'(void *)' * (c.variable.type == POINTER)}{field(c.variable)}" for c in scop.outputs]
+    ran = call(name, "&mdh_values")
+    if outputs:
+        ran = f"{ran} && ({', '.join(outputs)}, 1)"
+    return f"__extension__({{ {'; '.join([*facts, f'struct {name} mdh_values', *inputs, ran])}; }})"
+
+
+def _kernel(body: Block, scop: Scop) -> Function:
+    function = outline(place_locals(body), {capture.variable for capture in scop.outputs})
+    # Left out of the inputs, the number of threads is asked for only where it is read.
+    return replace(function, inputs=tuple(variable for variable in function.inputs if variable != THREADS))
+
+
+class _EntryPrinter(CpuPrinter):
+    """Prints the function that runs the guard and then the kernel for the processor."""
+
+    def __init__(self, module: Module, scop: Scop) -> None:
+        super().__init__(module, ())
+        self._scop = scop
+        self._place = string_literal(f"{scop.location.file}:{scop.location.line}")
+        self.text.bind(RUN, "(char *)&run")
+
+    def function(self, name: str, versions: list[tuple[Module, Block]]) -> Code:
+        scop = self._scop
+        fields = dict.fromkeys(capture.variable for capture in scop.inputs + scop.outputs)
+        body: Code = [cgen.Statement("mdh_begin(&run)")]
+        body += [cgen.Assign(self.text(c.variable), f"values->{variable_name(c.variable)}") for c in scop.inputs]
+        body += self.block(outline(place_locals(scop.guard), frozenset()).body)
+        for module, block in versions[:-1]:
+            tests = (call("__builtin_cpu_supports", string_literal(feature)) for feature in module.machine.features)
+            body.append(if_else(" && ".join(tests) or "1", self._version(module, block)))
+        body += self._version(*versions[-1])
+        body = [cgen.Value("struct mdh_run", "run"), *self.declarations(()), *body]
+        return [
+            cgen.Struct(name, [self.declarator(variable) for variable in fields]),
+            function_definition("MDH_APART int", name, [cgen.Value(f"struct {name} *", "values")], body),
+        ]
+
+    def _version(self, module: Module, body: Block) -> Code:
+        kernel = _kernel(body, self._scop)
+        outputs = (capture.variable for capture in self._scop.outputs)
+        finished = call("mdh_finished", "&run", self._place, string_literal(module.machine.name))
+        return [
+            *self.call(kernel, module.define(kernel, "kernel")),
+            *(cgen.Assign(f"values->{variable_name(variable)}", self.text(variable)) for variable in outputs),
+            cgen.Statement(f"return {finished}"),
+        ]
+
+    def statement(self, statement: Statement) -> Code:
+        if isinstance(statement, Require):
+            refused = call("mdh_refused", self._place, string_literal(statement.reason))
+            return [if_else(prefix("!", self.text(statement.condition)), [cgen.Statement(f"return {refused}")])]
+        return super().statement(statement)

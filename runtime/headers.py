@@ -1,0 +1,22 @@
+"""The run-time support that goes before a unit's kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+_OPTIONAL = {"threads.h": ("mdh_threads(", "mdh_parallel("), "scratch.h": ("mdh_reserve(",)}
+"""Headers that cost a program something, such as a library to link, and the calls that need them."""
+
+
+def prelude(definitions: Sequence[str]) -> str:
+    """The kernels' definitions, after as much of the runtime as they use."""
+    if not definitions:
+        return ""
+    kernels = "\n".join(definitions)
+    used = [name for name, calls in _OPTIONAL.items() if any(call in kernels for call in calls)]
+    return "\n".join([*map(_header, ["enter.h", "base.h", "trace.h", *used]), kernels, _header("leave.h")])
+
+
+def _header(name: str) -> str:
+    return (files("mdhcc.runtime") / "include" / name).read_text(encoding="ascii")

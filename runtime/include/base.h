@@ -1,0 +1,46 @@
+/* What all generated code needs: the attributes of its functions, and its types. */
+
+#ifdef __clang__
+#define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __min_vector_width__(512), \
+    __no_sanitize__("pointer-overflow", "function")
+#else
+/* The user's -O level and floating-point flags end here. Generated loops are vectorised already. */
+#define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __no_sanitize__("pointer-overflow"), \
+    __optimize__("O2", "no-fast-math", "no-math-errno", "fp-contract=off", "no-tree-vectorize", \
+                 "no-tree-loop-distribute-patterns")
+#endif
+#define MDH_APART static __attribute__((MDH_ATTRIBUTES, __noinline__))
+#define MDH_INLINE static __inline__ __attribute__((MDH_ATTRIBUTES, __always_inline__))
+
+/* A type that ends in _at lies in the user's memory: at any alignment, and whatever it was declared as. */
+#define MDH_SCALAR(tag, type) typedef type mdh_##tag##_at __attribute__((__aligned__(1), __may_alias__));
+#define MDH_VECTOR(tag, type, lanes) \
+  typedef type mdh_##tag##x##lanes __attribute__((__vector_size__(lanes * sizeof(type)))); \
+  MDH_SCALAR(tag##x##lanes, mdh_##tag##x##lanes)
+#define MDH_TYPES(tag, type, few, more, most) \
+  MDH_SCALAR(tag, type) MDH_VECTOR(tag, type, few) MDH_VECTOR(tag, type, more) MDH_VECTOR(tag, type, most)
+
+MDH_TYPES(char, char, 16, 32, 64)
+MDH_TYPES(i8, signed char, 16, 32, 64)
+MDH_TYPES(u8, unsigned char, 16, 32, 64)
+MDH_TYPES(i16, short, 8, 16, 32)
+MDH_TYPES(u16, unsigned short, 8, 16, 32)
+MDH_TYPES(i32, int, 4, 8, 16)
+MDH_TYPES(u32, unsigned, 4, 8, 16)
+MDH_TYPES(i64, long long, 2, 4, 8)
+MDH_TYPES(u64, unsigned long long, 2, 4, 8)
+MDH_TYPES(f32, float, 4, 8, 16)
+MDH_TYPES(f64, double, 2, 4, 8)
+MDH_SCALAR(i128, __int128)
+MDH_SCALAR(u128, unsigned __int128)
+MDH_SCALAR(f128, long double)
+MDH_SCALAR(c64, float _Complex)
+MDH_SCALAR(c128, double _Complex)
+MDH_SCALAR(c256, long double _Complex)
+MDH_SCALAR(pointer, char *)
+
+#ifdef __x86_64__
+#define MDH_FMIN_IS_CALL 1
+#else
+#define MDH_FMIN_IS_CALL 0
+#endif

@@ -1,0 +1,63 @@
+/* MDH_TRACE=1 prints a line for each run of a region. The C library is declared under other names, so that the
+   user's own declarations of it, which follow, cannot conflict. */
+
+struct mdh_run {
+  long threads; /* of the largest team so far */
+  double start;
+};
+
+struct mdh_time {
+  long seconds, nanoseconds;
+};
+
+extern char *mdh_getenv(const char *) __asm__("getenv");
+extern int mdh_dprintf(int, const char *, ...) __asm__("dprintf");
+extern int mdh_clock_gettime(int, struct mdh_time *) __asm__("clock_gettime");
+
+enum { MDH_STDERR = 2, MDH_MONOTONIC_CLOCK = 1 };
+enum { MDH_UNREAD, MDH_SILENT, MDH_TRACING };
+static int mdh_trace_setting;
+
+MDH_INLINE int mdh_may_trace(void)
+{
+  return __builtin_expect(__atomic_load_n(&mdh_trace_setting, __ATOMIC_RELAXED) != MDH_SILENT, 0);
+}
+
+MDH_APART double mdh_microseconds(void)
+{
+  struct mdh_time now;
+  mdh_clock_gettime(MDH_MONOTONIC_CLOCK, &now);
+  return now.seconds * 1e6 + now.nanoseconds * 1e-3;
+}
+
+MDH_APART void mdh_read_trace_setting(void)
+{
+  const char *value = mdh_getenv("MDH_TRACE");
+  int wanted = value && value[0] && (value[0] != '0' || value[1]);
+  __atomic_store_n(&mdh_trace_setting, wanted ? MDH_TRACING : MDH_SILENT, __ATOMIC_RELAXED);
+}
+
+MDH_INLINE void mdh_begin(struct mdh_run *run)
+{
+  run->threads = 1;
+  if (mdh_may_trace()) {
+    if (__atomic_load_n(&mdh_trace_setting, __ATOMIC_RELAXED) == MDH_UNREAD)
+      mdh_read_trace_setting();
+    run->start = mdh_microseconds();
+  }
+}
+
+MDH_INLINE int mdh_refused(const char *place, const char *reason)
+{
+  if (mdh_may_trace())
+    mdh_dprintf(MDH_STDERR, "mdh: %s: original reason=%s\n", place, reason);
+  return 0;
+}
+
+MDH_INLINE int mdh_finished(const struct mdh_run *run, const char *place, const char *machine)
+{
+  if (mdh_may_trace())
+    mdh_dprintf(MDH_STDERR, "mdh: %s: openmp time=%.1fus threads=%ld machine=%s\n", place,
+                mdh_microseconds() - run->start, run->threads, machine);
+  return 1;
+}
