@@ -1,0 +1,168 @@
+"""Expressions: loads become references, conditions on counters become conditions on indices, invariants move out."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mdhcc.frontend.extraction.algebra import ZERO, as_data, without_modulo
+from mdhcc.frontend.extraction.facts import facts_of
+from mdhcc.frontend.extraction.integers import condition, either, exactly, is_hash, lift, opaque
+from mdhcc.frontend.extraction.scope import Scope
+from mdhcc.frontend.extraction.values import Access, Address, Integer, Reference
+from mdhcc.frontend.lowered import Advance, Member, Memory
+from mdhcc.polyhedral.model.expressions import (
+    COMPARISONS,
+    Binary,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    Op,
+    Select,
+    Unary,
+    UnaryOp,
+    Var,
+    all_of,
+    any_of,
+    negation,
+    operands_of,
+    select,
+)
+from mdhcc.polyhedral.model.indices import Poly, compare, index
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import INDEX, INT32, INT64, POINTER, TRUTH
+
+
+def evaluate(value: Expr, scope: Scope) -> Expr:
+    """A lowered expression as data of the model."""
+    return scope.data(resolve(value, scope))
+
+
+def resolve(value: Expr, scope: Scope) -> Expr:
+    """Half of that: variables and pointer arithmetic are still there, for whoever wants an index or an address."""
+    match value:
+        case Memory():
+            return _loaded(reference(value, scope, writes=False), scope)
+        case Unary(op=UnaryOp.NOT, operand=operand):
+            return negation(resolve(operand, scope))
+        case Select():
+            test = resolve(value.condition, scope)
+            then = resolve(value.then, under(test, scope))
+            return select(test, then, resolve(value.otherwise, under(negation(test), scope)))
+        case Binary(op=Op.AND | Op.OR):
+            left = resolve(value.left, scope)
+            if value.op is Op.AND:
+                return all_of(left, resolve(value.right, under(left, scope)))
+            return any_of(left, resolve(value.right, under(negation(left), scope)))
+    value = value.map_children(lambda child: resolve(child, scope))
+    match value:
+        case Binary(op=op) if op in COMPARISONS:
+            return _comparison(value, scope)
+        case Binary(op=Op.DIVIDE | Op.REMAINDER, right=Const()) if value.type.is_integer:
+            return value
+        case Call() | Binary(op=Op.DIVIDE | Op.REMAINDER):
+            hoisted = scope.hoisted(scope.data(value))
+            return hoisted if isinstance(hoisted, Var) else value
+    return value
+
+
+def under(test: Expr, scope: Scope) -> Scope:
+    """The scope in which a resolved condition holds."""
+    scope = scope.at()
+    for part in () if scope.guessing else operands_of(Op.AND, test):
+        domain, data, facts = scope.domain, scope.data(part), _facts(part, scope)
+        if facts and is_on_indices(part):
+            scope = scope.at(domain=domain.knowing(*facts), restricted=True)
+        elif scope.is_invariant(data):
+            scope = scope.at(domain=replace(domain, tests=(*domain.tests, data)), restricted=True)
+        else:
+            restricted = scope.position.restricted or any(find(part, Poly))
+            scope = scope.at(domain=domain.knowing(*facts).sometimes(), conditional=True, restricted=restricted)
+    return scope
+
+
+def is_on_indices(test: Expr) -> bool:
+    """Whether a resolved condition compares only counters and parameters."""
+    if isinstance(test, Binary) and test.op in (Op.AND, Op.OR):
+        return is_on_indices(test.left) and is_on_indices(test.right)
+    return isinstance(test, Binary) and isinstance(test.left, Poly)
+
+
+def _facts(test: Expr, scope: Scope) -> list[Poly]:
+    found = condition(test, scope)
+    if found is None or found[1] or not scope.is_stable(found[0]):
+        return []
+    if isinstance(found[0], Binary) and found[0].op is Op.NOT_EQUAL:
+        gap = index(found[0].left) - found[0].right
+        return [side - 1 for side in (gap, -gap) if scope.domain.proves(side)]
+    return facts_of(found[0])
+
+
+def _comparison(test: Binary, scope: Scope) -> Expr:
+    """One of data stays in C's types, in which vector lanes are narrower. So does one that is too wide for an index."""
+    found = condition(test, scope)
+    if found is None or not scope.is_static(found[0]):
+        return test
+    if scope.is_invariant(found[0]) and (found[1] or test.left.type.size > INT32.size):
+        return test
+    return found[0] if scope.assume(Integer(ZERO, True, found[1])) else test
+
+
+def as_index(value: Expr, scope: Scope) -> Poly:
+    """A resolved subscript. Addresses wrap as 64-bit integers do, so only a narrower one has to be exact."""
+    found = lift(value, scope) if value.type.size == INDEX.size else exactly(value, scope)
+    assert found is not None
+    if (not found.exact and is_hash(found.value) and not scope.is_static(found.value)) or not scope.assume(found):
+        found = opaque(value, scope)
+    return found.value
+
+
+def address(pointer: Expr, scope: Scope) -> Address:
+    """Of a resolved pointer."""
+    match pointer:
+        case Var() if isinstance(known := scope.known.get(pointer), Address):
+            return known
+        case Advance(count=count, stride=stride):
+            return address(pointer.pointer, scope).advanced(as_index(count, scope), as_index(stride, scope))
+        case Member(offset=offset, spelling=spelling):
+            return address(pointer.pointer, scope).member(offset, spelling)
+        case Reference():
+            return Address(pointer, pointer.access.address.name)
+    base = scope.hoisted(scope.data(pointer), "pointer")
+    return Address(base, str(base) if isinstance(base, Var) else "pointer")
+
+
+def reference(memory: Memory, scope: Scope, *, writes: bool) -> Reference:
+    pointer = resolve(memory.address, scope)
+    declared, whole = _declared_subscripts(pointer, scope)
+    # Nothing else bounds a subscript that is data, whereas the guard measures the others.
+    bounded = [(count, extent) for count, extent in declared if not scope.is_static(count)]
+    domain = scope.domain.knowing(*(fact for count, extent in bounded for fact in (count, extent - count - 1)))
+    place = address(pointer, scope)
+    position = replace(scope.position, domain=domain)
+    return Reference(memory.type, Access(memory, place, position, writes, tuple(declared) if whole else ()))
+
+
+def _declared_subscripts(pointer: Expr, scope: Scope) -> tuple[list[tuple[Poly, Poly]], bool]:
+    """The subscripts whose extents are declared, and whether there are no others.
+
+    An array at the end of a struct may be longer than declared, so one in a struct counts for nothing.
+    """
+    found = []
+    while isinstance(pointer, Advance | Member):
+        if isinstance(pointer, Advance):
+            if pointer.extent is None or isinstance(pointer.pointer, Member):
+                return found, False
+            found.append((as_index(pointer.count, scope), as_index(pointer.extent, scope)))
+        pointer = pointer.pointer
+    return found, pointer in scope.invariants.parameters
+
+
+def _loaded(load: Reference, scope: Scope) -> Expr:
+    if load.access.source in scope.ledger.unsteady or not scope.is_invariant(load.access.address.pointer):
+        return load
+    place = load.access.address
+    value = scope.hoisted(load, f"{place.name}[{place.steps[-1][1]}]" if place.steps else place.name)
+    if value is not load:
+        scope.rely_on(load)
+    return value
