@@ -12,6 +12,7 @@ from mdhcc.frontend.unit import Region, directive_count, regions
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
+from mdhcc.polyhedral.strategies.padding import pad_with_zeros
 from mdhcc.polyhedral.strategies.planning import plan
 from mdhcc.report import Entry, Optimised, Refused, render
 from mdhcc.runtime.headers import prelude
@@ -49,6 +50,7 @@ def _compile(region: Region, number: int, targets: Sequence[Machine], exact: boo
         raise region.outcome
     scop = extract(region.outcome)
     scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or exact)))
+    scop = scop if scop.clauses.schedule else pad_with_zeros(scop)
     plans = {machine: plan(scop, machine, _MOST_VERSIONS[machine.vector_bytes]) for machine in targets}
     bodies = {machine: lower(scop, plans[machine], machine) for machine in targets}
     return emit(scop, bodies, number), Optimised(scop, plans)

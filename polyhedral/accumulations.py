@@ -71,7 +71,9 @@ def _accumulation(nest: Nest, updates: list[tuple[Reduce, Block]], twins: Twins)
 
 def kept_apart(nest: Nest, accumulation: Accumulation) -> tuple[For, ...]:
     """The loops around the reduction whose iterations each have their own targets."""
-    return tuple(loop for loop in (nest.loops if accumulation.in_body else nest.outer) if loop.counter not in accumulation.folded)
+    return tuple(
+        loop for loop in (nest.loops if accumulation.in_body else nest.outer) if loop.counter not in accumulation.folded
+    )
 
 
 def splits(nest: Nest, loop: For, found: Sequence[Accumulation], twins: Twins) -> bool:

@@ -75,7 +75,10 @@ def lane_count(block: Block, counter: Var, vector_bytes: int) -> int:
             continue
         if not isinstance(statement, Assign | Reduce | If):
             return 1
-        values = [*targets(statement), *(e for e in statement.children if isinstance(e, Expr) and e.variables & varying)]
+        values = [
+            *targets(statement),
+            *(e for e in statement.children if isinstance(e, Expr) and e.variables & varying),
+        ]
         types = {value_type for value in values for value_type in _types_in_lanes(value, varying)}
         if isinstance(statement, Reduce):
             operator = statement.operator

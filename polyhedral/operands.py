@@ -8,8 +8,8 @@ from itertools import combinations
 
 from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, loads, operands, statements, stores
-from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var
-from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Select, Var
+from mdhcc.polyhedral.model.indices import index, substitute
 from mdhcc.polyhedral.model.memory import Array, Element, Twins, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
@@ -27,7 +27,15 @@ class Operand:
 
     @property
     def source(self) -> Element:
-        return find(self.value, Element)[0]
+        return max(find(self.value, Element), key=lambda element: len(element.variables))
+
+    def transposes(self, rows: Var, columns: Var) -> bool:
+        """Whether it can be computed for many rows from vectors of its source's columns."""
+        source = self.source
+        alone = rows not in substitute(self.value, {source: Const(source.type, 0)}).variables
+        always = not any(isinstance(node, Select) or node.type.kind is Kind.TRUTH for node in find(self.value, Expr))
+        contiguous = source.offset.slope(columns) == index(source.type.size) and columns not in source.base.variables
+        return alone and always and contiguous and rows != columns
 
 
 def packable(nest: Nest, twins: Twins) -> list[Operand]:
@@ -64,7 +72,9 @@ class _Search:
         used = value.variables & self.counters
         stable = not any(may_overlap(e.array, array, self.twins) for e in elements for array in self.written)
         minimal = any(e.variables & self.counters == used for e in elements)
-        shrinks = isinstance(value, Element) or (used != self.counters and minimal and value.type.kind is not Kind.TRUTH)
+        shrinks = isinstance(value, Element) or (
+            used != self.counters and minimal and value.type.kind is not Kind.TRUTH
+        )
         if stable and shrinks and used and not value.variables & self.data:
             yield value
         elif not isinstance(value, Element):
@@ -98,7 +108,9 @@ def slides(block: Block, unrolled: Set[Var], vector: Var | None) -> bool:
     elements = list(dict.fromkeys(loads(block)))
     for counter in unrolled - {vector}:
         moving = [(element, slope) for element in elements if (slope := element.offset.slope(counter)) and slope.terms]
-        if any(element.offset.slope(other) == slope for element, slope in moving for other in unrolled - {counter, vector}):
+        if any(
+            element.offset.slope(other) == slope for element, slope in moving for other in unrolled - {counter, vector}
+        ):
             return True
         for (first, slope), (second, _) in combinations(moving, 2):
             if first.base == second.base and first.offset - second.offset in (slope, -slope):

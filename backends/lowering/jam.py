@@ -73,7 +73,9 @@ class _Jam:
 
 
 def _is_store(statement: Statement) -> bool:
-    return isinstance(statement, MaskedStore) or (isinstance(statement, Assign) and isinstance(statement.target, Element))
+    return isinstance(statement, MaskedStore) or (
+        isinstance(statement, Assign) and isinstance(statement.target, Element)
+    )
 
 
 def may_repeat(block: Block, counter: Var) -> bool:

@@ -113,7 +113,9 @@ class LaneWriter:
                 return self.variable(value)
             case Element():
                 return self._load(value, active)
-            case Cast(operand=Poly() as operand) if value.type.is_integer and (slope := self._slope(operand)) is not None:
+            case Cast(operand=Poly() as operand) if (
+                value.type.is_integer and (slope := self._slope(operand)) is not None
+            ):
                 start = Broadcast(vector_type, convert(operand, value.type))
                 steps = tuple(convert(slope * position, value.type) for position in range(self.lanes))
                 return binary(Op.ADD, start, Lanes(vector_type, steps))
@@ -134,7 +136,9 @@ class LaneWriter:
             case Binary():
                 left, right = self.vector(value.left, active), self.vector(value.right, active)
                 if value.op in COMPARISONS:
-                    return Binary(Vector(Kind.TRUTH, left.type.size, self.lanes), value.op, left, resized_like(right, left))
+                    return Binary(
+                        Vector(Kind.TRUTH, left.type.size, self.lanes), value.op, left, resized_like(right, left)
+                    )
                 if _divides(value) and (mask := self.mask(active)) is not None:
                     right = blend(mask, right, Const(vector_type, 1))
                 return Binary(vector_type, value.op, left, right)
@@ -179,7 +183,9 @@ class LaneWriter:
             return self._nonzero(self._gather(Cast(self._integers.element, value), active))
         if not any(isinstance(node, Element) or _divides(node) for node in walk(value)):
             active = Active()
-        lanes = (select(self.lane_runs(active, n), self.lane(value, n), Const(value.type, 0)) for n in range(self.lanes))
+        lanes = (
+            select(self.lane_runs(active, n), self.lane(value, n), Const(value.type, 0)) for n in range(self.lanes)
+        )
         return Lanes(self.type_of(value.type), tuple(lanes))
 
     def _may_fault(self, value: Expr) -> bool:
@@ -213,7 +219,9 @@ class LaneWriter:
 def _divides(node: object) -> bool:
     """Whether this is an integer division that could trap."""
     match node:
-        case Binary(op=Op.DIVIDE | Op.REMAINDER | Op.FLOOR_DIVIDE, right=divisor) if node.type.is_integer or node.type == INDEX:
+        case Binary(op=Op.DIVIDE | Op.REMAINDER | Op.FLOOR_DIVIDE, right=divisor) if (
+            node.type.is_integer or node.type == INDEX
+        ):
             number = divisor.value if isinstance(divisor, Const | Poly) else None
             return number in (None, 0, -1)
     return False

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from mdhcc.backends.lowering.carry import Carry
 from mdhcc.backends.lowering.context import Context
+from mdhcc.backends.lowering.interior import with_interior
 from mdhcc.backends.lowering.lane_sums import LaneSums
 from mdhcc.backends.lowering.packs import pack
 from mdhcc.backends.lowering.registers import promotions
@@ -36,16 +37,25 @@ class _Place:
 
 
 class LevelWriter:
-    def __init__(self, nest: Nest, schedule: Schedule, strips: Mapping[str, Strip], grid: Grid | None, context: Context):
+    def __init__(
+        self, nest: Nest, schedule: Schedule, strips: Mapping[str, Strip], grid: Grid | None, context: Context
+    ):
         self._schedule, self._strips, self._grid, self._context = schedule, strips, grid, context
         self._levels = levels = schedule.levels
         self._space = Space.of(nest, schedule)
         self._inner = set(map(loop_name, nest.inner))
         self._outer_depth = 1 + max(n for n, level in enumerate(levels) if level.loop not in self._inner)
         self._inner_depth = min((n for n, level in enumerate(levels) if level.loop in self._inner), default=len(levels))
-        self._grid_depth = 0 if nest.permutes or not grid else min(n for n, level in enumerate(levels) if level.loop in schedule.parallel)
+        self._grid_depth = (
+            0
+            if nest.permutes or not grid
+            else min(n for n, level in enumerate(levels) if level.loop in schedule.parallel)
+        )
         self._found = [] if schedule.skews else accumulations(nest, context.twins)
         self._promotions = list(promotions(nest, self._found, levels, self._space, self._grid_depth, context))
+        folding = {counter for each in self._found for counter in each.folded}
+        free = [n for n, level in enumerate(levels) if self._space.counter(level.loop) not in folding]
+        self._interior_depth = max([*free, self._outer_depth - 1 if nest.inner else -1]) + 1 or len(levels)
         self._packs = self._packed_operands(nest)
         blocks = substitute((nest.prologue, nest.body, nest.epilogue), self._space.originals)
         for promotion in self._promotions:
@@ -72,7 +82,7 @@ class LevelWriter:
         return self._strips[name].step if name in self._strips else 1
 
     def _inside(self, depth: int, place: _Place) -> Block:
-        """All from the level of that number on. A pack before the threads' level is shared, unless it is the first."""
+        """All from the level of that number on."""
         if depth != self._grid_depth:
             return self._with_packs(depth, place)
         if self._grid:
@@ -81,7 +91,9 @@ class LevelWriter:
         return self._grid.around(block) if self._grid else block
 
     def _with_packs(self, depth: int, place: _Place) -> Block:
-        packed = {each.value: pack(each, place.space, self._strips, self._context) for each in self._packs.get(depth, ())}
+        packed = {
+            each.value: pack(each, place.space, self._strips, self._context) for each in self._packs.get(depth, ())
+        }
         place = replace(place, body=substitute(place.body, {value: each.element for value, each in packed.items()}))
         block = self._between(depth, place)
         for each in packed.values():
@@ -90,7 +102,9 @@ class LevelWriter:
 
     def _between(self, depth: int, place: _Place) -> Block:
         if depth == self._inner_depth < self._outer_depth:
-            self._carry.lay_out([name for name in place.space.ranges if name not in self._inner], place.space, self._strips)
+            self._carry.lay_out(
+                [name for name in place.space.ranges if name not in self._inner], place.space, self._strips
+            )
         block = self._level(depth, place) if depth < len(self._levels) else place.body
         for promotion in self._promotions:
             if promotion.depth == depth:
@@ -98,10 +112,14 @@ class LevelWriter:
                 name = self._levels[-1 if promotion.in_body else self._outer_depth - 1].loop
                 if not place.space.is_box(name):
                     block = guarded(compare(Op.LESS, *place.space.points(name)), block)
-        if depth != self._outer_depth:
-            return block
-        block = guarded(self._space.conditions[1], block)
-        return self._carry.enter(place.first_tile) + block + self._carry.leave(place.last_tile)
+        if depth == self._outer_depth:
+            block = guarded(self._space.conditions[1], block)
+            block = self._carry.enter(place.first_tile) + block + self._carry.leave(place.last_tile)
+        if depth == self._interior_depth:
+            block = with_interior(
+                block, [span for name, span in place.space.ranges.items() if name in place.space.fixed]
+            )
+        return block
 
     def _level(self, depth: int, place: _Place) -> Block:
         name, tile = self._levels[depth].loop, self._levels[depth].tile
@@ -123,7 +141,9 @@ class LevelWriter:
         if name in self._inner and depth < self._outer_depth:
             stop = maximum(stop, window.start + 1)  # the prologue and the epilogue run around no iterations too
             first = all_of(place.first_tile, compare(Op.EQUAL, start, window.start))
-            place = replace(place, first_tile=first, last_tile=all_of(place.last_tile, compare(Op.GREATER_EQUAL, end, window.stop)))
+            place = replace(
+                place, first_tile=first, last_tile=all_of(place.last_tile, compare(Op.GREATER_EQUAL, end, window.stop))
+            )
         return (For(counter, window.start, stop, naming + self._inside(depth + 1, place), step=tile),)
 
     def _lane_sums(self, strip: Strip) -> LaneSums | None:
@@ -136,4 +156,6 @@ class LevelWriter:
                 operators[targets] = each.operator
                 if any(other.counter not in each.folded for other in self._strips.values()):
                     copies = 1  # the other dimension has chains enough
-        return LaneSums(operators, strip.lanes, copies, self._context) if operators and strip.lanes * copies > 1 else None
+        return (
+            LaneSums(operators, strip.lanes, copies, self._context) if operators and strip.lanes * copies > 1 else None
+        )

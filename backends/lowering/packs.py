@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.space import Space, Window
 from mdhcc.backends.lowering.strips import Strip, strip_loop
+from mdhcc.backends.lowering.transposition import transposing_fill
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index, maximum, substitute
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
@@ -47,9 +48,22 @@ def pack(operand: Operand, space: Space, strips: Mapping[str, Strip], context: C
     name = context.names.name(f"packed {operand.source.array}")
     element = Element(operand.value.type, Array(name, Storage.PADDED, True), Var(POINTER, name), offset)
     fill: Block = (Assign(element, operand.value),)
-    for axis in sorted(axes, key=lambda axis: -_dimension(operand.source, axis.counter)):
+    axes.sort(key=lambda axis: -_dimension(operand.source, axis.counter))
+    rows = next((axis for axis in axes if axis.strip and axis.strip.lanes > 1), None)
+    if rows and rows.strip and _transposes(operand, rows.strip, axes[0]):
+        columns = axes[0]
+        store = Assign(element, operand.value)
+        fill = transposing_fill(
+            store, operand.source, rows.strip, rows.window, columns.counter, columns.window, context
+        )
+        axes = [axis for axis in axes[1:] if axis is not rows]
+    for axis in axes:
         fill = _loop(axis, fill, context)
     return Packed(element, size, fill)
+
+
+def _transposes(operand: Operand, rows: Strip, columns: _Axis) -> bool:
+    return columns.strip is None and operand.transposes(rows.counter, columns.counter)
 
 
 def _layout(axes: Sequence[_Axis], slots: Sequence[Strip], element_size: int) -> tuple[Poly, Poly]:

@@ -62,7 +62,9 @@ class Partials:
         for start in accumulation.operator.start:
             table = Table.over("partial", start.type, axes, self._context)
             pitch = (table.size + _CACHE_LINE - 1) // _CACHE_LINE * _CACHE_LINE
-            tables.append(Table(replace(table.element, offset=table.element.offset + pitch * self._part), pitch * self._parts))
+            tables.append(
+                Table(replace(table.element, offset=table.element.offset + pitch * self._part), pitch * self._parts)
+            )
         return _Partial(accumulation, loops, tuple(tables))
 
     def _redirect(self, tree: T) -> T:

@@ -47,8 +47,9 @@ def _versions(nest: Nest, versions: Sequence[Version], context: Context) -> Bloc
     chain: Block = ()
     certain = True
     for version in reversed(versions):
+        block: Block = ()
         if version.schedule == Schedule.plain(nest) and not version.inside:
-            block, certain = (), False
+            certain = False
         else:
             block = _apply(lower_nest(nest, version.schedule, version.threads, context), version.inside, context)
             block += (Assign(pending, index(0)),)

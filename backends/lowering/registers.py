@@ -64,7 +64,9 @@ def promotions(
             registers = tuple(context.names.variable("total", target.type) for target in targets)
             passes = [space.window(level.loop).capacity.value for level in levels[depth:] if level.tile is None]
             long = any(count is None or count > _SHORT for count in passes)
-            yield Promotion(accumulation, registers, depth, in_body, long and accumulation.operator.reorders(context.exact))
+            yield Promotion(
+                accumulation, registers, depth, in_body, long and accumulation.operator.reorders(context.exact)
+            )
 
 
 _SHORT = 32

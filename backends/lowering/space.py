@@ -48,7 +48,9 @@ class Space:
             bands.append(permuted(loops, [name for name in points if name in names], skews))
         outer, inner = bands
         ranges = dict(zip(points, outer.ranges + inner.ranges, strict=True))
-        return Space(ranges, (outer.condition, inner.condition), {**outer.originals, **inner.originals}, nest.outer[0].origin)
+        return Space(
+            ranges, (outer.condition, inner.condition), {**outer.originals, **inner.originals}, nest.outer[0].origin
+        )
 
     def counter(self, name: str) -> Var:
         return self.ranges[name].variable

@@ -102,7 +102,9 @@ class _StripWriter:
         strip = self.strip
         count = self.context.counter("count")
         vector = self._in_lanes(index(count))
-        return substitute(vector, {strip.counter: position, strip.base: base, strip.origin: base, count: stop - position})
+        return substitute(
+            vector, {strip.counter: position, strip.base: base, strip.origin: base, count: stop - position}
+        )
 
     def _copies(self, base: Poly, positions: list[Poly]) -> Block:
         strip = self.strip
@@ -119,4 +121,6 @@ class _StripWriter:
         strip = self.strip
         if strip.lanes == 1:
             return self.body
-        return vectorise(self.body, strip.counter, strip.lanes, self.context, count, self.sums.partial if self.sums else ())
+        return vectorise(
+            self.body, strip.counter, strip.lanes, self.context, count, self.sums.partial if self.sums else ()
+        )

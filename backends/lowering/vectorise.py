@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
-from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized, resized_like, within
+from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned
+from mdhcc.polyhedral.model.dataflow import assigned, live_before
 from mdhcc.polyhedral.model.expressions import TRUE, Call, Const, Expr, Select, Var, all_of, negation, select
-from mdhcc.polyhedral.model.indices import Poly, index, substitute
+from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.nodes import find, rewrite, walk
 from mdhcc.polyhedral.model.scalars import TRUTH
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Reduce, Statement
 
@@ -108,7 +108,11 @@ class _Vectoriser:
             inside = Counter(find(block, Var))
             confined = {v for v in assigned(block) - live_before(block) if inside[v] == self.uses[v]}
             lowered = self.block(block, within(active, taken), frozenset(confined))
-            result += self._if_any(within(active, taken), lowered) if find(block, Call) or find(block, For) else lowered
+            result += (
+                self._if_any(within(active, taken), lowered)
+                if any(isinstance(node, Call | For) for node in walk(block))
+                else lowered
+            )
         return result
 
     def _assign(self, target: Place, value: Expr, active: Active, confined: frozenset[Var]) -> Block:
@@ -134,7 +138,9 @@ class _Vectoriser:
             vector = vector if stride > 0 else writer.reversed(vector)
             return (Assign(memory, vector) if mask is None else MaskedStore(Masked(memory.type, memory, mask), vector),)
         held = self.context.names.variable("scattered", vector.type)
-        lanes = self._each_lane(active, lambda n: (Assign(_place(writer.lane(target, n)), Lane(target.type, held, index(n))),))
+        lanes = self._each_lane(
+            active, lambda n: (Assign(_place(writer.lane(target, n)), Lane(target.type, held, index(n))),)
+        )
         return (Assign(held, vector), *lanes)
 
     def _each_lane(self, active: Active, statements: Callable[[int], Block]) -> Block:

@@ -39,7 +39,9 @@ def candidates(profile: Profile) -> Iterator[Schedule]:
     for tile in _register_tiles(profile):
         for arranged, reductions in _reduction_orders(profile, tile):
             if _fits(profile, arranged):
-                unrolled = tuple((name, arranged.copies[name]) for name in profile.loops if arranged.copies.get(name, 1) > 1)
+                unrolled = tuple(
+                    (name, arranged.copies[name]) for name in profile.loops if arranged.copies.get(name, 1) > 1
+                )
                 for levels, packs in _arrangements(profile, arranged, reductions):
                     yield Schedule(levels, vector=tile.vector, unrolled=unrolled, packs=packs)
 
@@ -62,7 +64,8 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
     together = [name for name in profile.loops if _runs_in_lockstep(profile, name)]
     contiguous = [n for n in together if any(a.is_contiguous(profile.loops[n]) for a in profile.accesses)]
     vectors = [name for name in contiguous or together[-1:] if profile.lanes[name] > 1]
-    for vector in vectors or [None]:
+    choices: Sequence[str | None] = vectors if vectors else [None]
+    for vector in choices:
         rows = _row_dimensions(profile, [name for name in together if name != vector])
         for width in _ROW_SHAPES if vector else (1,):
             yield _balanced(profile, vector, width, {})
@@ -152,7 +155,9 @@ def _fits(profile: Profile, tile: RegisterTile) -> bool:
     operations = sum(each.cost * copies(each.dimensions) for each in profile.arithmetic)
     operations += sum(copies(each.dimensions) for each in profile.accesses)
     size = math.prod(tile.copies.values())
-    return size == 1 or (needed <= profile.machine.registers and operations <= _MOST_OPERATIONS and (bool(chains) or size <= 4))
+    return size == 1 or (
+        needed <= profile.machine.registers and operations <= _MOST_OPERATIONS and (bool(chains) or size <= 4)
+    )
 
 
 Arrangement = tuple[tuple[Level, ...], tuple[Pack, ...]]
@@ -221,7 +226,9 @@ def _packed(
     levels = (*_levels(*batch), width, depth, *_levels(*reusing, vector, *reductions))
     yield levels, _packs(shared, depth)
     names = {str(panel.source.array) for panel in shared}
-    if rows and (slivers := [o for o in profile.operands if _uses(profile, o, rows[-1]) and str(o.source.array) not in names]):
+    if rows and (
+        slivers := [o for o in profile.operands if _uses(profile, o, rows[-1]) and str(o.source.array) not in names]
+    ):
         yield levels, _packs(shared, depth) + _packs(slivers, Level(rows[-1]))
 
 

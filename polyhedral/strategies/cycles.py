@@ -9,6 +9,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from mdhcc.polyhedral.model.expressions import Select
+from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.nodes import walk
 from mdhcc.polyhedral.model.statements import Assign, If
 from mdhcc.polyhedral.operands import Operand
 from mdhcc.polyhedral.schedule import Pack, Schedule
@@ -80,22 +82,29 @@ def _strips(shape: Shape, name: str) -> Samples:
 
 
 def _innermost_loop(shape: Shape) -> str:
-    looping = (lv.loop for lv in reversed(shape.schedule.levels) if shape.profile.known_extent(lv.loop) != shape.steps[lv.loop])
+    looping = (
+        lv.loop for lv in reversed(shape.schedule.levels) if shape.profile.known_extent(lv.loop) != shape.steps[lv.loop]
+    )
     return next(looping, "")
 
 
 def _issue(shape: Shape) -> dict[Site, float]:
     """For one run of each site in the unrolled body, by whichever unit is the busiest."""
     profile, vector = shape.profile, shape.schedule.vector
-    units: dict[Site, Counter[str]] = defaultdict(Counter)
-    for each in profile.arithmetic:
+    units: dict[Site, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    packed = {node for o in profile.operands if str(o.source.array) in shape.packed for node in walk(o.value)}
+    for each in (each for each in profile.arithmetic if each.value not in packed):
         width = 1 if each.in_lanes or vector not in each.dimensions else shape.lanes
         units[each.site]["alu"] += each.cost * width * _copies(shape, each.dimensions)
     for access in profile.accesses:
         if not (access.accumulation and _is_promoted(shape, access)):
             count = _distinct(shape, access)
             gathers = vector in access.dimensions and not _is_contiguous(shape, access)
-            split = 1 + profile.machine.vector_bytes / 128 if vector in access.dimensions and not shape.is_packed(access) else 1
+            split = (
+                1 + profile.machine.vector_bytes / 128
+                if vector in access.dimensions and not shape.is_packed(access)
+                else 1
+            )
             units[access.site]["store" if access.stores else "load"] += count * (shape.lanes if gathers else split)
             units[access.site]["alu"] += 2 * count * shape.lanes * gathers
             units[access.site]["rows"] += count * (not shape.is_packed(access))
@@ -104,7 +113,9 @@ def _issue(shape: Shape) -> dict[Site, float]:
             units[chain.site]["wait"] = max(units[chain.site]["wait"], _wait(shape, chain))
     costs = {}
     for site, used in units.items():
-        loads = used["load"] + (max(used["rows"] - _ADDRESS_REGISTERS, 0) if profile.sizes.count > 1 and profile.chains else 0)
+        loads = used["load"] + (
+            max(used["rows"] - _ADDRESS_REGISTERS, 0) if profile.sizes.count > 1 and profile.chains else 0
+        )
         busiest = max(used["alu"] / 2, loads / 2, used["store"], used["wait"])
         costs[site] = busiest + 0.05 * (used["alu"] + loads + used["store"]) + 0.4
     return costs
@@ -178,4 +189,8 @@ def _fill(shape: Shape, operand: Operand, pack: Pack) -> Samples:
     vector = shape.profile.loops.get(shape.schedule.vector or "")
     slope = operand.source.offset.slope(vector.counter) if vector else None
     copies_vectors = slope is not None and slope.value == operand.source.type.size
-    return fill_count(shape, operand, pack) * (2 / shape.lanes if copies_vectors else 1)
+    loops = (*shape.profile.loops.values(), *operand.loops)
+    transposes = (
+        vector and slope != index(0) and any(operand.transposes(vector.counter, loop.counter) for loop in loops)
+    )
+    return fill_count(shape, operand, pack) * (2 / shape.lanes if copies_vectors else 0.4 if transposes else 1)

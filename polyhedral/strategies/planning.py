@@ -144,7 +144,9 @@ def _on_threads(profile: Profile, option: _Option, names: tuple[str, ...]) -> _O
 def _points(profile: Profile) -> list[For]:
     """The loops around the statement that runs most often."""
     whole = profile.nest.loops[:1]
-    chains = ([loop for loop in (*around, statement) if isinstance(loop, For)] for statement, around in surrounded(whole))
+    chains = (
+        [loop for loop in (*around, statement) if isinstance(loop, For)] for statement, around in surrounded(whole)
+    )
     return max(chains, key=lambda loops: float(np.log(profile.sizes.points(loops)).mean()))
 
 

@@ -39,6 +39,7 @@ class Arithmetic:
     cost: float
     in_lanes: bool
     """Or else a lane at a time."""
+    value: Expr | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ class Profile:
         self.accumulations = accumulations(nest, twins)
         self.folded = [name for name in self.loops if any(self.folds(name, each) for each in self.accumulations)]
         self.free = [name for name in self.loops if name not in self.folded]
-        self._varying = {name: varying_variables(self._inside(loop), [loop.counter]) for name, loop in self.loops.items()}
+        self._varying = {
+            name: varying_variables(self._inside(loop), [loop.counter]) for name, loop in self.loops.items()
+        }
         self.arithmetic: list[Arithmetic] = []
         self.accesses: list[Access] = []
         self.chains: list[Chain] = []
@@ -140,12 +143,14 @@ class Profile:
             case Element():
                 self.accesses.append(Access(site, dimensions, value, stores=False))
             case Call():
-                self.arithmetic.append(Arithmetic(site, dimensions, _LIBRARY_CALL, has_vector_form(value.function, self.exact)))
+                self.arithmetic.append(
+                    Arithmetic(site, dimensions, _LIBRARY_CALL, has_vector_form(value.function, self.exact), value)
+                )
             case Binary(op=Op.DIVIDE | Op.REMAINDER):
                 in_lanes = value.type.kind is Kind.FLOAT or isinstance(value.right, Const)
-                self.arithmetic.append(Arithmetic(site, dimensions, _DIVISION, in_lanes))
+                self.arithmetic.append(Arithmetic(site, dimensions, _DIVISION, in_lanes, value))
             case _ if not (fused and self.machine.fused_multiply_add and not self.exact):
-                self.arithmetic.append(Arithmetic(site, dimensions, 1, in_lanes=True))
+                self.arithmetic.append(Arithmetic(site, dimensions, 1, in_lanes=True, value=value))
 
 
 def _values(value: Expr, added: bool = False) -> Iterator[tuple[Expr, bool]]:

@@ -16,7 +16,9 @@ def why(profile: Profile, schedule: Schedule) -> str:
         reasons.append(f"threads share the independent iterations of {', '.join(schedule.parallel)}")
     if vector := schedule.vector:
         arrays = dict.fromkeys(str(a.element.array) for a in profile.accesses if a.is_contiguous(profile.loops[vector]))
-        along = f", along which {' and '.join(arrays)} {'are' if len(arrays) > 1 else 'is'} contiguous" if arrays else ""
+        along = (
+            f", along which {' and '.join(arrays)} {'are' if len(arrays) > 1 else 'is'} contiguous" if arrays else ""
+        )
         reasons.append(f"{profile.lanes[vector]} lanes run over {vector}{along}")
     if schedule.unrolled:
         copies = math.prod(count for _, count in schedule.unrolled)

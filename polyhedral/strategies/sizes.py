@@ -38,7 +38,9 @@ class Sizes:
         windows = {self._unknown(loop) for loop in loops if _is_window(loop, loops, elements)}
         unknowns = [u for u in dict.fromkeys(map(self._unknown, loops)) if u.terms]
         self.count = _COUNT if unknowns else 1
-        depth = max(_depth(first, lambda loop: self._unknown(loop).terms != () and self._unknown(loop) not in windows), 1)
+        depth = max(
+            _depth(first, lambda loop: self._unknown(loop).terms != () and self._unknown(loop) not in windows), 1
+        )
         bits = min(max(_TOTAL_BITS / depth, 9), 26 / math.sqrt(depth))
         generator = np.random.default_rng(0)
         self._samples = {

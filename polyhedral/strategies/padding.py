@@ -1,0 +1,121 @@
+"""A sum of products that skips what lies past an edge becomes one that reads zeros there, which a pack can supply.
+
+    if (inside) sum += x * w;    becomes    sum += (inside ? x : 0) * w;
+
+That is the same sum if every `w` exists and is finite. Both are tested first, and the nest is the other branch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mdhcc.polyhedral.analysis.operators import arithmetic, constant
+from mdhcc.polyhedral.model.dataflow import assigned, stores
+from mdhcc.polyhedral.model.expressions import (
+    FALSE,
+    Binary,
+    Cast,
+    Const,
+    Expr,
+    Op,
+    Var,
+    all_of,
+    binary,
+    operands_of,
+    select,
+)
+from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
+from mdhcc.polyhedral.model.intervals import Range, least
+from mdhcc.polyhedral.model.memory import Element, may_overlap
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.scalars import INDEX, INT32, Kind
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Reduce, Statement, guarded
+from mdhcc.polyhedral.nests import Nest, nest_at
+
+_MARGINS = {Op.GREATER_EQUAL: (1, 0), Op.GREATER: (1, 1), Op.LESS_EQUAL: (-1, 0), Op.LESS: (-1, 1)}
+
+
+def pad_with_zeros(scop: Scop) -> Scop:
+    names = Names("p")
+    return replace(scop, body=tuple(result for statement in scop.body for result in _padded(statement, scop, names)))
+
+
+def _padded(statement: Statement, scop: Scop, names: Names) -> Block:
+    if not isinstance(statement, For) or not (nest := nest_at(statement)).permutes:
+        return (statement,)
+    match nest.body:
+        case (If(then=(Reduce(operands=(Binary(op=Op.MULTIPLY) as product,)) as sum_,), otherwise=()) as test,):
+            pass
+        case _:
+            return (statement,)
+    changing = assigned((statement,))
+    counters = {loop.counter for loop in nest.loops}
+    used = test.condition.variables & counters
+    edged, weight = sorted((product.left, product.right), key=lambda side: not used <= side.variables)
+    boxed = all(changing.isdisjoint(loop.start.variables | loop.stop.variables) for loop in nest.loops)
+    written = stores((statement,))
+    stable = not any(may_overlap(a.array, b.array, scop.twins) for a in find(weight, Element) for b in written)
+    plain = _is_load(weight) and not (weight.variables | test.condition.variables) & (changing - counters)
+    if not (boxed and stable and plain and sum_.operator.name == "+" and sum_.operator.reorders(scop.clauses.exact)):
+        return (statement,)
+    reached = all_of(*(_reached(e, test.condition, nest) for e in find((weight, *sum_.targets), Element)))
+    if reached == FALSE or not used <= edged.variables or product.type.kind is Kind.COMPLEX:
+        return (statement,)
+    zeros = binary(Op.MULTIPLY, select(test.condition, edged, Const(edged.type, 0)), weight)
+    padded = nest.with_blocks(nest.prologue, (replace(sum_, operands=(zeros,)),), nest.epilogue).loops[:1]
+    infinite = names.variable("infinite", INT32)
+    filled = all_of(*(compare(Op.LESS, loop.start, loop.stop) for loop in nest.loops))
+    check = (Assign(infinite, Const(INT32, 0)), *_scan(weight, infinite, nest.loops, names))
+    as_written = rewrite(_renamed((statement,), nest.loops, names), _serial)
+    return (
+        *guarded(all_of(filled, reached), check, (Assign(infinite, Const(INT32, 1)),)),
+        If(binary(Op.EQUAL, infinite, Const(INT32, 0)), padded, as_written),
+    )
+
+
+def _is_load(value: Expr) -> bool:
+    return (
+        _is_load(value.operand)
+        if isinstance(value, Cast)
+        else len(find(value, Element)) == 1 and isinstance(value, Element)
+    )
+
+
+def _reached(element: Element, condition: Expr, nest: Nest) -> Expr:
+    """That the condition holds for all its subscripts, while the other counters stand in the middle."""
+    middle = {
+        loop.counter: (loop.start + loop.stop) // 2 for loop in nest.loops if loop.counter not in element.variables
+    }
+    ranges = [Range.of(loop) for loop in nest.loops if loop.counter in element.variables]
+    tests = []
+    for part in operands_of(Op.AND, condition):
+        if not isinstance(part, Binary) or part.op not in _MARGINS or part.left.type != INDEX or find(part, Element):
+            return FALSE
+        sign, needed = _MARGINS[part.op]
+        margin: Poly | None = least(substitute((index(part.left) - part.right) * sign, middle), ranges)
+        tests.append(FALSE if margin is None else compare(Op.GREATER_EQUAL, margin, needed))
+    return all_of(*tests)
+
+
+def _scan(weight: Expr, infinite: Var, loops: Sequence[For], names: Names) -> Block:
+    if weight.type.kind is not Kind.FLOAT:
+        return ()
+    unbounded = binary(Op.NOT_EQUAL, binary(Op.SUBTRACT, weight, weight), constant(weight.type, 0))
+    block: Block = (Reduce((infinite,), (Cast(INT32, unbounded),), arithmetic(Op.BIT_OR, INT32, INT32)),)
+    used = [loop for loop in loops if loop.counter in weight.variables]
+    for loop in reversed(used):
+        block = (replace(loop, body=block, combine=Combine.REDUCE),)
+    return _renamed(block, used, names)
+
+
+def _renamed(block: Block, loops: Sequence[For], names: Names) -> Block:
+    fresh = {loop.counter: names.variable(str(loop.counter), INDEX) for loop in loops}
+    return substitute(block, fresh)
+
+
+def _serial(node: object) -> object:
+    """The rare branch is worth no versions."""
+    return replace(node, combine=Combine.SERIAL) if isinstance(node, For) else node
