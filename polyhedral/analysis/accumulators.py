@@ -11,14 +11,14 @@ from mdhcc.polyhedral.analysis.effects import Effects, elements, is_pure
 from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
 from mdhcc.polyhedral.model.dataflow import breaks_out, mentioned
-from mdhcc.polyhedral.model.expressions import TRUE, Binary, Const, Expr, Op, Var, all_of, binary, operands_of
+from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Var, all_of, binary, operands_of
 from mdhcc.polyhedral.model.indices import compare, substitute
 from mdhcc.polyhedral.model.memory import Element, may_overlap
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Place, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Place, Reduce, Statement, guarded
 from mdhcc.polyhedral.nests import nest_at
 
 
@@ -44,8 +44,7 @@ def merge_partial_sums(scop: Scop) -> Scop:
                 if (
                     loop.combine is inner.combine is Combine.REDUCE
                     and total.operands == (part,)
-                    and operator.commutative
-                    and (operator.exact or not scop.clauses.exact)
+                    and operator.reorders(scop.clauses.exact)
                     and {update.operator for update in _updates(part, (inner,))} == {operator}
                     and (start == operator.start[0] or _absorbs(total, start, scop))
                     and _is_accumulator(part, (inner,), site.inside(loop))
@@ -130,7 +129,7 @@ def _hoisted(loop: For, site: Site, names: Names) -> Block:
     return (
         Assign(part, update.operator.start[0]),
         rewrite(loop, lambda node: summed if node == update else node),
-        finish if runs == TRUE else If(runs, (finish,)),
+        *guarded(runs, (finish,)),
     )
 
 

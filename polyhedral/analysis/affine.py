@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,6 +48,15 @@ def universe(dimensions: int) -> isl.Set:
     return isl.Set.universe(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, dimensions))
 
 
+def constraint_value(constraint: isl.Constraint, terms: Sequence[Poly], counters: Sequence[Var]) -> Poly:
+    """What the constraint compares with zero, given what its parameters and its dimensions stand for."""
+    total = index(constraint.get_constant_val().to_python())
+    for kind, meanings in ((isl.dim_type.param, terms), (isl.dim_type.set, counters)):
+        for position, meaning in enumerate(meanings):
+            total += index(meaning) * constraint.get_coefficient_val(kind, position).to_python()
+    return total
+
+
 class Parameters:
     """The terms that isl takes as symbols: any that keeps its value throughout the loop, such as `n` or `n*m`."""
 
@@ -71,9 +79,7 @@ class Parameters:
         return any_of(*(all_of(*(self._holds(c, piece) for c in piece.get_constraints())) for piece in pieces))
 
     def _holds(self, constraint: isl.Constraint, piece: isl.BasicSet) -> Expr:
-        total = index(constraint.get_constant_val().to_python())
-        for position, term in enumerate(self.terms(piece)):
-            total += term * constraint.get_coefficient_val(isl.dim_type.param, position).to_python()
+        total = constraint_value(constraint, self.terms(piece), ())
         positive = polynomial(term for term in total.terms if term[1] > 0)
         return compare(Op.EQUAL if constraint.is_equality() else Op.GREATER_EQUAL, positive, positive - total)
 
@@ -96,8 +102,9 @@ class Approximation:
 class Iterations:
     """The space that some counters span."""
 
-    def __init__(self, counters: Sequence[Var], parameters: Parameters) -> None:
-        self._counters, self._parameters = list(counters), parameters
+    def __init__(self, counters: Sequence[Var], parameters: Parameters, *, opaque: bool = False) -> None:
+        """With `opaque`, an invariant minimum or quotient is a symbol, so that linear constraints stay convex."""
+        self._counters, self._parameters, self._opaque = list(counters), parameters, opaque
         self.all = universe(len(counters))
 
     def value(self, value: Expr) -> isl.PwAff | None:
@@ -105,8 +112,9 @@ class Iterations:
         total = isl.PwAff.val_on_domain(self.all, number(index(value).constant))
         for monomial, coefficient in index(value).terms:
             if monomial:
-                term = self._atom(monomial[0]) if len(monomial) == 1 else None
-                term = self._symbol(math.prod(monomial, start=index(1))) if term is None else term
+                simple = len(monomial) == 1 and (monomial[0] in self._counters or not self._opaque)
+                term = self._atom(monomial[0]) if simple else None
+                term = self._symbol(polynomial([(monomial, 1)])) if term is None else term
                 if term is None:
                     return None
                 total = total.add(term.scale_val(number(coefficient)))

@@ -140,8 +140,11 @@ class Dependences:
             pairs = pairs.equate(IN, position, OUT, position)
         return pairs.order_lt(IN, self.depth, OUT, self.depth) if later else pairs
 
+    def loops_around(self, path: Path) -> list[For]:
+        return loops_on(self.site.path + path)
+
     def iterations(self, path: Path) -> Iterations:
-        return Iterations([loop.counter for loop in loops_on(self.site.path + path)], self.parameters)
+        return Iterations([loop.counter for loop in self.loops_around(path)], self.parameters)
 
     def domain(self, path: Path) -> Approximation:
         """The instances of what stands at the end of a path."""

@@ -184,7 +184,7 @@ def _large_sizes(conflict: Conflict, dependences: Dependences) -> isl.Set:
     found = []
     for access in (conflict.first, conflict.second):
         points, space = dependences.domain(access.path).points, dependences.iterations(access.path)
-        for loop in dependences.site.loops + access.loops:
+        for loop in dependences.loops_around(access.path):
             longer = points.intersect(space.where(compare(Op.GREATER_EQUAL, loop.extent, _LARGE)).points)
             points = points if longer.is_empty() else longer
         found.append(points.params())

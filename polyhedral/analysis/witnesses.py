@@ -38,7 +38,7 @@ def _example(conflict: Conflict, pairs: isl.Map, dependences: Dependences) -> st
     sizes = {term: _coordinate(point, PARAMETER, k) for k, term in enumerate(terms)}
     values = iter([_coordinate(point, SET, k) for k in range(pairs.wrap().dim(SET))])
     source, sink = (
-        {loop.counter: next(values) for loop in dependences.site.loops + access.loops}
+        {loop.counter: next(values) for loop in dependences.loops_around(access.path)}
         for access in (conflict.first, conflict.second)
     )
     known: dict[Expr, Expr] = {term.atom: value for term, value in sizes.items() if term.atom is not None}

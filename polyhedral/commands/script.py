@@ -1,0 +1,124 @@
+"""From the text of a `schedule(...)` clause to the schedules of nests, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from mdhcc.polyhedral.analysis.sites import Site, located_loops
+from mdhcc.polyhedral.commands.arguments import level_text, loops_named, refusal
+from mdhcc.polyhedral.commands.bounds import permuted
+from mdhcc.polyhedral.commands.legality import Fault, Violation, violation
+from mdhcc.polyhedral.commands.transformations import applied, with_inner_points_last
+from mdhcc.polyhedral.model.dataflow import breaks_out
+from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
+from mdhcc.polyhedral.model.directives import CommandText
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.nests import Nest, loop_name, nest_at
+from mdhcc.polyhedral.operands import packable
+from mdhcc.polyhedral.schedule import Schedule
+
+_REORDERING = ("tile", "interchange", "order", "skew")
+_CULPRITS = {
+    Fault.ORDER: _REORDERING,
+    Fault.THREADS: ("parallel",),
+    Fault.ROUNDING: ("parallel",),
+    Fault.LOCKSTEP: ("vectorize", "unroll"),
+}
+
+
+def scheduled_nests(scop: Scop) -> dict[Var, tuple[Nest, Schedule]]:
+    """The nests that the clause names, by their first counters. Raises `SourceError` for a bad or illegal command."""
+    if not scop.clauses.schedule:
+        return {}
+    sites = dict(_nests(scop))
+    result = {}
+    for nest, commands in _by_nest(scop.clauses.schedule, list(sites)).items():
+        schedule = Schedule.plain(nest)
+        for command in commands:
+            schedule = applied(command, schedule, nest)
+        schedule = _with_array_names(with_inner_points_last(schedule, nest), nest, commands, scop)
+        if schedule != Schedule.plain(nest):
+            _check_bounds(nest, schedule, commands)
+            if found := violation(nest, schedule, sites[nest], scop.clauses.exact):
+                raise _illegal(found, commands)
+        result[nest.outer[0].counter] = nest, schedule
+    return result
+
+
+def spell(nest: Nest, schedule: Schedule) -> str:
+    """The commands that give this schedule. `order` comes first, as it says which loops the nest has."""
+    commands = [("order", [level_text(level) for level in schedule.levels])]
+    commands += [("skew", [skew.outer, f"{skew.inner}:{skew.factor}"]) for skew in schedule.skews]
+    commands += [
+        ("parallel", list(schedule.parallel)),
+        ("vectorize", [schedule.vector] if schedule.vector else []),
+        ("unroll", [f"{name}:{copies}" for name, copies in schedule.unrolled]),
+        ("pack", [f"{p.array}:{level_text(p.within)}" if p.within else p.array for p in schedule.packs]),
+    ]
+    return "; ".join(f"{name}({', '.join(arguments)})" for name, arguments in commands if arguments)
+
+
+def _nests(scop: Scop) -> Iterator[tuple[Nest, Site]]:
+    """Each loop is in one nest. That is as deep as it can be, unless an `order` command says what it holds."""
+    orders = [set(loops_named(command)) for command in scop.clauses.schedule if command.name == "order"]
+    groups = {name: number for number, names in enumerate(orders) for name in names}
+    taken: set[Var] = set()
+    for loop, site in located_loops(scop.body, Site.of(scop)):
+        if loop.counter not in taken:
+            group = groups.get(loop_name(loop))
+            nest = nest_at(loop, lambda inner, group=group: groups.get(loop_name(inner)) == group)  # type: ignore[misc]
+            taken.update(each.counter for each in nest.loops)
+            yield nest, site
+
+
+def _by_nest(commands: Sequence[CommandText], nests: Sequence[Nest]) -> dict[Nest, list[CommandText]]:
+    """`serial()` is for every nest. Another command that names no loop is for the nest of the one before it."""
+    homes = {loop_name(loop): nest for nest in nests for loop in nest.loops}
+    grouped: dict[Nest, list[CommandText]] = {}
+    current = list(nests[:1])
+    for command in commands:
+        names = loops_named(command)
+        for name in names:
+            if name not in homes:
+                raise refusal(command, f"there is no loop '{name}'", f"the loops are {', '.join(homes) or 'none'}")
+            if homes[name] is not homes[names[0]]:
+                shapes = " and ".join(f"({', '.join(map(loop_name, homes[n].loops))})" for n in (names[0], name))
+                raise refusal(command, f"'{names[0]}' and '{name}' are not in one nest", f"their nests are {shapes}")
+            if command.name != "serial" and breaks_out(homes[name].loop(name).body):
+                raise refusal(command, f"loop '{name}' may be left early")
+        current = [homes[names[0]]] if names else current
+        for nest in current if command.arguments else nests:
+            grouped.setdefault(nest, []).append(command)
+    return grouped
+
+
+def _with_array_names(schedule: Schedule, nest: Nest, commands: Sequence[CommandText], scop: Scop) -> Schedule:
+    """A command's arguments have lost their spaces, which an array's name may hold."""
+    if not schedule.packs:
+        return schedule
+    names = [str(operand.source.array) for operand in packable(nest, scop.twins)]
+    arrays = {"".join(name.split()): name for name in names}
+    for command in commands:
+        for array, *_ in command.arguments if command.name == "pack" else ():
+            if array not in arrays:
+                reason = f"'{array}' is not an array that every iteration of the nest reads and none writes"
+                raise refusal(command, reason, f"the nest can pack {', '.join(arrays) or 'nothing'}")
+    return replace(schedule, packs=tuple(replace(pack, array=arrays[pack.array]) for pack in schedule.packs))
+
+
+def _check_bounds(nest: Nest, schedule: Schedule, commands: Sequence[CommandText]) -> None:
+    for loops, skews in ((nest.outer, schedule.skews), (nest.inner, ()))[: 1 + bool(nest.inner)]:
+        names = set(map(loop_name, loops))
+        try:
+            permuted(loops, [level.loop for level in schedule.levels if level.loop in names and not level.tile], skews)
+        except UnmodelledError as error:
+            raise refusal([c for c in commands if c.name in _REORDERING][-1], error.message) from None
+
+
+def _illegal(found: Violation, commands: Sequence[CommandText]) -> SourceError:
+    suspects = [command for command in commands if command.name in _CULPRITS[found.fault]] or commands
+    culprit = ([command for command in suspects if found.loop in loops_named(command)] or suspects)[-1]
+    hint = f"skewing '{found.loop}' by a loop around it may make this legal" if found.fault is Fault.ORDER else ""
+    return refusal(culprit, f"{found.dependence}, and the schedule {found.fault}", hint)
