@@ -1,0 +1,49 @@
+# Each target sets up what it needs. The machine must have Python 3.11 or later and a C compiler.
+
+PYTHON ?= python3
+VENV ?= .venv
+BENCH_VENV ?= .venv-bench
+# Arguments for samples/demo.py, for pytest, and for the benchmarks.
+DEMO ?=
+TESTS ?=
+BENCH ?=
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.has-mdhcc
+	@$(VENV)/bin/python samples/demo.py --cc '$(CC)' $(DEMO)
+
+test: $(VENV)/.has-test
+	$(VENV)/bin/pytest --numprocesses=auto --dist=worksteal $(TESTS)
+
+lint: $(VENV)/.has-lint
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+bench: $(BENCH_VENV)/.has-bench
+ifdef BENCH
+	$(BENCH_VENV)/bin/python -m benchmarks $(BENCH)
+else
+	@status=0; for name in dense shapes spellings small compile; do \
+	    echo "== $$name"; $(BENCH_VENV)/bin/python -m benchmarks $$name || status=1; \
+	done; exit $$status
+endif
+
+$(VENV)/bin/pip $(BENCH_VENV)/bin/pip:
+	$(PYTHON) -m venv $(@:/bin/pip=)
+
+$(VENV)/.has-mdhcc: setup.cfg | $(VENV)/bin/pip
+	$(call install,.)
+
+$(VENV)/.has-%: setup.cfg | $(VENV)/bin/pip
+	$(call install,.[$*])
+
+$(BENCH_VENV)/.has-bench: setup.cfg | $(BENCH_VENV)/bin/pip
+	$(call install,.[bench])
+
+install = $(@D)/bin/pip install --quiet --disable-pip-version-check --editable '$1' && touch $@
+
+# Two runs of pip must not share an environment.
+.NOTPARALLEL:
