@@ -8,14 +8,14 @@ from functools import partial, reduce
 
 from mdhcc.polyhedral.analysis import operators
 from mdhcc.polyhedral.analysis.effects import Effects, elements, is_pure
-from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
+from mdhcc.polyhedral.analysis.sites import Site, replaced, rewrite_loops
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
 from mdhcc.polyhedral.model.dataflow import breaks_out, mentioned
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Var, all_of, binary, operands_of
 from mdhcc.polyhedral.model.indices import compare, substitute
 from mdhcc.polyhedral.model.memory import Element, may_overlap
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Place, Reduce, Statement, guarded
@@ -128,7 +128,7 @@ def _hoisted(loop: For, site: Site, names: Names) -> Block:
     runs = all_of(*(compare(Op.GREATER, inner.stop, inner.start) for inner in band))
     return (
         Assign(part, update.operator.start[0]),
-        rewrite(loop, lambda node: summed if node == update else node),
+        replaced(loop, update, summed),
         *guarded(runs, (finish,)),
     )
 

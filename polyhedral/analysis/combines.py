@@ -10,7 +10,7 @@ from mdhcc.polyhedral.analysis.accesses import owner
 from mdhcc.polyhedral.analysis.accumulators import fold_copies
 from mdhcc.polyhedral.analysis.dependences import Conflict, Dependences
 from mdhcc.polyhedral.analysis.privates import keep_last_values, start_afresh
-from mdhcc.polyhedral.analysis.sites import Site, located_loops, rewrite_loops
+from mdhcc.polyhedral.analysis.sites import Site, located_loops, replaced, rewrite_loops
 from mdhcc.polyhedral.analysis.slots import SlotCheck
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
 from mdhcc.polyhedral.model.dataflow import breaks_out
@@ -111,9 +111,6 @@ def _privatise_on_trust(scop: Scop, checks: dict[Var, SlotCheck], names: Names) 
             dependences = Dependences(loop, site)
             for variable in sorted(dependences.inherited, key=lambda variable: variable.name):
                 if check.trusts_variable(variable, dependences):
-                    private = start_afresh(loop, variable, names)
-                    changed = rewrite_loops(
-                        scop, lambda old, _, new=private: (new if old.counter == new.counter else old,)
-                    )
-                    return _privatise_on_trust(changed, checks, names)
+                    body = replaced(scop.body, loop, start_afresh(loop, variable, names))
+                    return _privatise_on_trust(replace(scop, body=body), checks, names)
     return scop

@@ -26,7 +26,7 @@ def sink_statements(scop: Scop) -> Scop:
 
 
 def distribute_loops(scop: Scop, names: Names) -> Scop:
-    """`for (i) { for (j) C[i][j] = 0; for (k) for (j) S; }` becomes two nests, so that the second can be tiled in `i`."""
+    """`for (i) { for (j) C[i][j] = 0; for (k) for (j) S; }` becomes two nests, so that `S` can be tiled in `i`."""
     taken = {loop_name(loop) for loop in find(scop.body, For)}
 
     def renamed(loop: For) -> For:

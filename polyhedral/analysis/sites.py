@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned
 from mdhcc.polyhedral.model.expressions import Expr, Var, negation
 from mdhcc.polyhedral.model.memory import Element, Twins
-from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.nodes import T, find, rewrite
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For, If, Local, Repeat, Statement
 
@@ -81,6 +81,10 @@ def located_loops(block: Block, end: Site) -> Iterator[tuple[For, Site]]:
             yield statement, site
         for name, inside in site.blocks(statement).items():
             yield from located_loops(getattr(statement, name), inside)
+
+
+def replaced(tree: T, old: Statement, new: Statement) -> T:
+    return rewrite(tree, lambda node: new if node == old else node)
 
 
 def rewrite_blocks(scop: Scop, rule: Callable[[Block, Site], Block]) -> Scop:

@@ -51,7 +51,7 @@ class SlotCheck:
         return {owner(target): claim for claim in self.slot.reductions for target in claim.targets}
 
     def trusts(self, conflict: Conflict, dependences: Dependences) -> bool:
-        """Whether the slot's word settles a conflict that only data, or pointers of unknown reach, could bring about."""
+        """Whether the slot settles the conflict: only data, or pointers of unknown reach, could bring it about."""
         first, second = conflict.first.place, conflict.second.place
         if conflict.exact or isinstance(first, Var) or isinstance(second, Var):
             return False

@@ -46,7 +46,8 @@ def _example(conflict: Conflict, pairs: isl.Map, dependences: Dependences) -> st
     shown = substitute(place, {**known, **source}) if isinstance(place, Element) else f"'{place}'"
     when = f" (when {_listed(sizes)})" if sizes else ""
     first, second = (f"({_listed(at)})" if len(at) > 1 else _listed(at) for at in (source, sink))
-    return f"iteration {first} {_verb(conflict.first)} {shown}, which iteration {second} then {_verb(conflict.second)}{when}"
+    earlier = f"iteration {first} {_verb(conflict.first)} {shown}"
+    return f"{earlier}, which iteration {second} then {_verb(conflict.second)}{when}"
 
 
 def _small_point(pairs: isl.Map) -> isl.Point:

@@ -19,7 +19,7 @@ from mdhcc.polyhedral.model.indices import Poly, compare, index
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Combine
 from mdhcc.polyhedral.nests import Nest, loop_name
-from mdhcc.polyhedral.schedule import Schedule
+from mdhcc.polyhedral.schedule import Level, Schedule
 
 
 class Fault(StrEnum):
@@ -27,6 +27,7 @@ class Fault(StrEnum):
 
     ORDER = "would run them in the opposite order"
     THREADS = "would run them on different threads"
+    JAM = "would swap them by running the loops inside in lock-step"
     LOCKSTEP = "would run them at the same time"
     ROUNDING = "would regroup a floating-point reduction, which 'exact' forbids"
 
@@ -140,12 +141,11 @@ def _risks(
             yield Fault.THREADS, name, pairs.where(name, Op.LESS if update else Op.NOT_EQUAL)
             if update and exact and not update.operator.exact:
                 yield Fault.ROUNDING, name, pairs.where(name, Op.GREATER)
-        yield Fault.ORDER, level.loop, pairs.where(level.loop, Op.LESS)
-        if level.loop in lockstep and level.tile is None:
-            for inner in levels[number + 1 :]:
-                ahead = replace(pairs, points=pairs.where(level.loop, Op.GREATER))
-                yield Fault.LOCKSTEP, level.loop, ahead.where(inner.loop, Op.LESS)
-        elif (level.tile or 1) == 1:
+        behind = pairs.where(level.loop, Op.LESS)
+        for name in (name for name in lockstep if Level(name) in levels[:number]):
+            yield Fault.JAM, name, behind.intersect(pairs.where(name, Op.GREATER))
+        yield Fault.ORDER, level.loop, behind
+        if level.tile == 1 or (level.tile is None and level.loop not in lockstep):
             pairs = replace(pairs, points=pairs.where(level.loop, Op.EQUAL))
     if not (reduction and _comes_once(reduction, nest)):
         yield from ((Fault.LOCKSTEP, name, pairs.where(name, Op.NOT_EQUAL)) for name in lockstep)

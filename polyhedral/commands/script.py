@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from mdhcc.polyhedral.analysis.sites import Site, located_loops
 from mdhcc.polyhedral.commands.arguments import level_text, loops_named, refusal
@@ -15,6 +16,7 @@ from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import For
 from mdhcc.polyhedral.nests import Nest, loop_name, nest_at
 from mdhcc.polyhedral.operands import packable
 from mdhcc.polyhedral.schedule import Schedule
@@ -24,6 +26,7 @@ _CULPRITS = {
     Fault.ORDER: _REORDERING,
     Fault.THREADS: ("parallel",),
     Fault.ROUNDING: ("parallel",),
+    Fault.JAM: ("vectorize", "unroll"),
     Fault.LOCKSTEP: ("vectorize", "unroll"),
 }
 
@@ -67,10 +70,13 @@ def _nests(scop: Scop) -> Iterator[tuple[Nest, Site]]:
     taken: set[Var] = set()
     for loop, site in located_loops(scop.body, Site.of(scop)):
         if loop.counter not in taken:
-            group = groups.get(loop_name(loop))
-            nest = nest_at(loop, lambda inner, group=group: groups.get(loop_name(inner)) == group)  # type: ignore[misc]
+            nest = nest_at(loop, partial(_are_grouped, groups, loop))
             taken.update(each.counter for each in nest.loops)
             yield nest, site
+
+
+def _are_grouped(groups: Mapping[str, int], first: For, second: For) -> bool:
+    return groups.get(loop_name(first)) == groups.get(loop_name(second))
 
 
 def _by_nest(commands: Sequence[CommandText], nests: Sequence[Nest]) -> dict[Nest, list[CommandText]]:
