@@ -41,7 +41,8 @@ def mixed(op: Op, left: Value, right: Value) -> Value:
     sides = [convert(side, ctype if is_complex(side) else real) for side in (left, right)]
     if scales(op, left, right):
         real_parts, imaginary_parts = (
-            [(part(side, imaginary) if is_complex(side) else side).expr for side in sides] for imaginary in (False, True)
+            [(part(side, imaginary) if is_complex(side) else side).expr for side in sides]
+            for imaginary in (False, True)
         )
         return composed(real, fold(op, *real_parts), fold(op, *imaginary_parts))
     neutral = -0.0 if op is Op.ADD or (op is Op.SUBTRACT and is_complex(right)) else 0.0

@@ -99,9 +99,16 @@ class Declarators:
     def _length(self, node: Node, owner: Node) -> int | RunTimeLength | None:
         if node.dim is None:
             is_initialised = isinstance(owner, c_ast.Decl) and owner.init is not None and owner.type is node
-            return RunTimeLength(node) if is_initialised else None
+            return (self._counted(node, owner) or RunTimeLength(None, owner)) if is_initialised else None
         length = self._constant(node.dim)
-        return RunTimeLength(node) if length is None else length
+        return RunTimeLength(node.dim, owner) if length is None else length
+
+    def _counted(self, node: Node, owner: Node) -> int | None:
+        """The length that an initialiser gives, where each of its items is plainly one element."""
+        items = owner.init.exprs if isinstance(owner.init, c_ast.InitList) else []
+        is_scalar = isinstance(self._declarator(node.type, owner), types.Arithmetic | Pointer)
+        is_listed = not any(isinstance(item, c_ast.NamedInitializer) or _is_string(item) for item in items)
+        return len(items) if is_listed and (is_scalar or all(isinstance(i, c_ast.InitList) for i in items)) else None
 
     def _function(self, node: Node, owner: Node) -> Function:
         returns = self._declarator(node.type, owner).plain
@@ -169,6 +176,10 @@ class Declarators:
             if fits and not definition.attributes & {"mode", "aligned"}:
                 return ctype
         return Opaque("this enumerated type")
+
+
+def _is_string(node: Node) -> bool:
+    return isinstance(node, c_ast.Constant) and node.type.endswith("string")
 
 
 def _is_anonymous(member: Node) -> bool:

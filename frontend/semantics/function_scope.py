@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -31,6 +31,10 @@ class Site:
 
     def holds(self, offset: int) -> bool:
         return self.start <= offset <= self.node.end
+
+    def offsets_of(self, names: Collection[str]) -> list[int]:
+        """Where the function mentions any of these names."""
+        return [name.coord.offset for name in names_in(self.function.body) if name.name in names]
 
 
 class Bindings:

@@ -1,4 +1,4 @@
-"""Whether a function may read one of its variables after a region."""
+"""Where a function may read the value that one of its variables has."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pycparser import c_ast
 
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.symbols import Symbol
-from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Foreign, Node, descendants
+from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Foreign, Node, descendants, operands
 
 _JUMPS = (c_ast.Goto, c_ast.Break, c_ast.Continue, Foreign)
 
@@ -23,15 +23,20 @@ class _Exits:
 
 
 def is_read_after(symbol: Symbol, site: Site, bindings: Bindings) -> bool:
-    liveness = _Liveness(symbol, site, bindings)
+    liveness = _Liveness(symbol, bindings, site)
     liveness.before(site.function.body, _Exits(next=False))
     return liveness.after_region is not False
 
 
+def is_read_first(symbol: Symbol, scope: list[Node], bindings: Bindings) -> bool:
+    """Whether the statements that are a variable's whole scope may read it before they assign it."""
+    return _Liveness(symbol, bindings).before(c_ast.Compound(scope), _Exits(False, at_break=False, at_continue=False))
+
+
 class _Liveness:
-    def __init__(self, symbol: Symbol, site: Site, bindings: Bindings) -> None:
-        self._symbol, self._site, self._bindings = symbol, site, bindings
-        self._around = set(site.ancestors)
+    def __init__(self, symbol: Symbol, bindings: Bindings, site: Site | None = None) -> None:
+        self._symbol, self._bindings = symbol, bindings
+        self._region, self._around = (site.node, set(site.ancestors)) if site else (None, set())
         self.after_region: bool | None = None
         """Stays None for a region inside a statement expression."""
 
@@ -42,7 +47,7 @@ class _Liveness:
             case Annotated():
                 return self._annotated(node, exits)
             case c_ast.Compound() | c_ast.DeclList() | c_ast.ExprList() | c_ast.Label():
-                return self._sequence(list(node), exits)
+                return self._sequence(operands(node), exits)
             case c_ast.Case() | c_ast.Default():
                 return self._sequence(node.stmts, exits)
             case c_ast.If():
@@ -65,7 +70,7 @@ class _Liveness:
         return exits.next or self._may_read(node)
 
     def _annotated(self, node: Annotated, exits: _Exits) -> bool:
-        if node is self._site.node:
+        if node is self._region:
             self.after_region = self.after_region or exits.next
         is_shared = any(pragma.value.startswith("omp") for pragma in node.pragmas) and node in self._around
         return self.before(node.statement, _Exits(next=True) if is_shared else exits) or (is_shared and exits.next)

@@ -46,7 +46,16 @@ class Symbol:
     @property
     def is_fixed(self) -> bool:
         """It keeps its first value."""
-        return self.is_automatic and not self.writes and not self.addressings
+        return self.is_fixed_from(0)
+
+    def is_fixed_from(self, offset: int) -> bool:
+        """Nothing after this place in the text can change it."""
+        return self.is_automatic and not self.addressings and all(write < offset for write in self.writes)
+
+    @property
+    def is_unique(self) -> bool:
+        """The linker gives it an object of its own, and this unit's initialiser."""
+        return not self.attributes & {"weak", "weakref", "alias", "asm"}
 
 
 def tag_name(specifier: Node) -> str:

@@ -55,7 +55,12 @@ class Pointer(CType):
 
 @dataclass(frozen=True)
 class RunTimeLength:
-    declarator: Node
+    """A length that is not a constant, or that only the host compiler can work out."""
+
+    expression: Node | None
+    """None where an initialiser gives the length."""
+    owner: Node
+    """The declaration or the type name that it stands in."""
 
 
 @dataclass(frozen=True)

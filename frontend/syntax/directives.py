@@ -95,6 +95,14 @@ class Directive:
     data: Location | None = None
 
 
+def is_directive(pragma: Token) -> bool:
+    return pragma.source.pragma_tokens(pragma)[0].value in ("mdh", "scop", "endscop")
+
+
+def says_exact(pragma: Token) -> bool:
+    return is_directive(pragma) and parse_directive(pragma).clauses.exact
+
+
 def parse_directive(pragma: Token) -> Directive:
     """Parse a `#pragma mdh` line. A `scop` or an `endscop` says nothing more."""
     rest = Phrase(pragma.source.pragma_tokens(pragma), pragma)

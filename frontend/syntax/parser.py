@@ -9,7 +9,7 @@ from pycparser import CParser, c_ast
 from pycparser.c_parser import _TokenStream
 
 from mdhcc.frontend.syntax.tokens import Token, closing_bracket
-from mdhcc.frontend.syntax.trees import Annotated, Foreign, Node, Range
+from mdhcc.frontend.syntax.trees import Annotated, Foreign, Node, Range, StatementExpression
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 
 _PARTS = {"__real__": "real", "__real": "real", "__imag__": "imag", "__imag": "imag"}
@@ -147,6 +147,18 @@ class Parser(CParser):  # type: ignore[misc]
     def _parse_constant(self) -> Node:
         token = self._advance()
         return c_ast.Constant("char" if token.type == "CHAR_CONST" else "number", token.value, token)
+
+    def _parse_unified_string_literal(self) -> Node:
+        """The pieces stay apart, since an escape at the end of one must not run into the next."""
+        pieces = [self._advance()]
+        while self._peek_type() == "STRING_LITERAL":
+            pieces.append(self._advance())
+        kind = "string" if all(piece.value.startswith('"') for piece in pieces) else "prefixed string"
+        return c_ast.Constant(kind, " ".join(piece.value for piece in pieces), pieces[0])
+
+    def _parse_primary_expression(self) -> Node:
+        node = super()._parse_primary_expression()
+        return StatementExpression(node.block_items, node.coord) if type(node) is c_ast.Compound else node
 
     def _parse_constant_expression(self) -> Node:
         """A `case` or a designator may hold a range."""

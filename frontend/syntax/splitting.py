@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from mdhcc.frontend.syntax.tokens import CHARACTER, COMMENT, HASH_LINE, STRING, WORD
+from mdhcc.frontend.syntax.tokens import CHARACTER, COMMENT, HASH_LINE, RAW_STRING, STRING, WORD
 
-_INERT = rf"{HASH_LINE}|{COMMENT}|{STRING}|{CHARACTER}"
+_INERT = rf"{HASH_LINE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}"
 _BOUNDARY = re.compile(rf"[{{}};]|{_INERT}", re.MULTILINE)
 _PARENTHESES = r"\((?:[^()]++|" * 5 + r"\([^()]*\)" + r")*+\)" * 5
 _NOISE = re.compile(rf"{_INERT}|__attribute(?:__)?\s*{_PARENTHESES}|\[\[.*?\]\]", re.MULTILINE)

@@ -14,6 +14,7 @@ from mdhcc.frontend.syntax.escapes import unescaped
 from mdhcc.polyhedral.model.diagnostics import Location
 
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
+RAW_STRING = r'R"(?P<delimiter>[^\s()\\]{0,16})\((?s:.*?)\)(?P=delimiter)"'
 CHARACTER = r"'(?:[^'\\\n]|\\.)*+'"
 COMMENT = r"/\*(?s:.*?)\*/|//[^\n]*"
 HASH_LINE = r"^[ \t]*\#[^\n]*"
@@ -22,7 +23,7 @@ WORD = r"(?:[^\W\d]|\$|\\[uU])(?:[\w$]|\\[uU])*+"
 _PUNCTUATORS: dict[str, str] = {token.literal: token.tok_type for token in _fixed_tokens}
 _TOKEN = re.compile(
     rf"""(?P<line>{HASH_LINE}) | (?P<comment>{COMMENT})
-    | (?P<STRING_LITERAL>(?:u8|[uUL])?{STRING}) | (?P<CHAR_CONST>(?:u8|[uUL])?{CHARACTER})
+    | (?P<STRING_LITERAL>(?:u8|[uUL])?(?:{RAW_STRING}|{STRING})) | (?P<CHAR_CONST>(?:u8|[uUL])?{CHARACTER})
     | (?P<INT_CONST_DEC>\.?\d(?:[eEpP][+-]|'\w|[\w.])*) | (?P<ID>{WORD})
     | (?P<punctuator>{"|".join(map(re.escape, sorted(_PUNCTUATORS, key=len, reverse=True)))}|\S)""",
     re.VERBOSE | re.MULTILINE,

@@ -14,6 +14,10 @@ from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
 Node: TypeAlias = c_ast.Node
 LOOPS = (c_ast.For, c_ast.While, c_ast.DoWhile)
 STEPS = ("++", "--", "p++", "p--")
+_EXPRESSIONS = (
+    *(c_ast.ID, c_ast.Constant, c_ast.ArrayRef, c_ast.StructRef, c_ast.UnaryOp, c_ast.BinaryOp, c_ast.TernaryOp),
+    *(c_ast.Assignment, c_ast.Cast, c_ast.FuncCall, c_ast.ExprList, c_ast.CompoundLiteral, c_ast.GenericSelection),
+)
 
 
 @dataclass(eq=False)
@@ -38,6 +42,10 @@ class Range(c_ast.Compound):  # type: ignore[misc]
     """What stands between `scop` and `endscop`. It opens no scope."""
 
 
+class StatementExpression(c_ast.Compound):  # type: ignore[misc]
+    """GNU C's `({ ... })`."""
+
+
 @dataclass(eq=False)
 class Foreign(Node):  # type: ignore[misc]
     """A construct that is only skipped. It may do anything to the variables that it names, and may jump."""
@@ -57,7 +65,7 @@ def operands(node: Node) -> list[Node]:
             return [node.name]
         case c_ast.NamedInitializer():
             return [*(name for name in node.name if not isinstance(name, c_ast.ID)), node.expr]
-    return list(node)
+    return [child for child in node if not isinstance(child, str)]  # the parser puts words in `attributes`
 
 
 def descendants(root: Node | None) -> Iterator[Node]:
@@ -84,13 +92,29 @@ def leaves_loop(body: Node, jumps: tuple[type, ...] = (c_ast.Break, c_ast.Contin
     """Whether a loop's body holds a `break` or a `continue` of that loop."""
     if isinstance(body, c_ast.Switch):
         jumps = (c_ast.Continue,)
-    return isinstance(body, jumps) or (not isinstance(body, LOOPS) and any(leaves_loop(part, jumps) for part in body))
+    parts = [] if isinstance(body, LOOPS) else operands(body)
+    return isinstance(body, jumps) or any(leaves_loop(part, jumps) for part in parts)
 
 
 def is_loop(node: Node | None) -> bool:
     """A macro's `do ... while (0)` is none."""
     once = isinstance(node, c_ast.DoWhile) and isinstance(node.cond, c_ast.Constant) and node.cond.value == "0"
     return isinstance(node, LOOPS) and not once
+
+
+def is_expression(node: Node) -> bool:
+    return isinstance(node, (*_EXPRESSIONS, StatementExpression))
+
+
+def is_same_text(first: Node, second: Node) -> bool:
+    """Whether two trees are spelt alike, spaces and parentheses aside."""
+
+    def spelling(node: Node) -> list[object]:
+        words = [getattr(node, name) for name in getattr(node, "attr_names", ())]
+        return [type(node), words, len(operands(node)), isinstance(node, c_ast.StructRef) and node.field.name]
+
+    pairs = zip(descendants(first), descendants(second), strict=False)
+    return all(spelling(one) == spelling(other) for one, other in pairs)
 
 
 def location(node: Node) -> Location:

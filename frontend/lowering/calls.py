@@ -1,0 +1,148 @@
+"""Function calls: the unit's functions are inlined, the library's are known, and the rest are invoked."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pycparser import c_ast
+
+from mdhcc.frontend.lowered import Inlined, Memory, Return
+from mdhcc.frontend.lowering import builtins, declarations
+from mdhcc.frontend.lowering.accesses import converted, load
+from mdhcc.frontend.lowering.operands import NOTHING, Operand, Split
+from mdhcc.frontend.semantics import library, types
+from mdhcc.frontend.semantics.symbols import Symbol, parameters
+from mdhcc.frontend.semantics.types import Function, Pointer, UnsupportedError, Void
+from mdhcc.frontend.semantics.values import Value
+from mdhcc.frontend.syntax.trees import Node
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.nodes import find, rewrite, walk
+from mdhcc.polyhedral.model.statements import Assign, Invoke, Statement
+
+if TYPE_CHECKING:
+    from mdhcc.frontend.lowering.context import Context
+
+_MAX_SUBSTITUTED = 40
+"""The most nodes that a call may turn into, where it turns into one expression."""
+
+
+def call(cx: Context, node: Node) -> Operand:
+    arguments = list(node.args or [])
+    if isinstance(node.name, c_ast.ID) and node.name.name.startswith("__builtin_"):
+        return builtins.call_known(cx, node.name.name.removeprefix("__builtin_"), arguments)
+    callee = cx.value(node.name)
+    if not isinstance(callee.type, Pointer) or not isinstance(ctype := callee.type.target, Function):
+        raise types.unusable(callee.type)
+    symbol = cx.variables.function_at(callee.expr)
+    if cx.is_dry:
+        return _result(cx, "result", ctype)
+    if symbol is None:
+        return _invoke(cx, str(callee.expr) if isinstance(callee.expr, Var) else "", callee.expr, ctype, arguments)
+    cx.called.append(symbol.name)
+    if _is_from_library(symbol):
+        if _is_known(cx, symbol.name, ctype):
+            return builtins.call_known(cx, symbol.name, arguments)
+        _refuse_if_ordered(symbol, ctype)
+    if symbol.definitions and "weak" not in symbol.attributes:
+        definition = cx.bindings.function(symbol.definitions[-1])
+        if definition not in cx.around.functions:
+            return _inline(cx, definition, ctype, arguments)
+        if not cx.around.under_slot or ("inline" in definition.decl.funcspec and not symbol.is_static):
+            raise UnsupportedError(f"'{symbol.name}' is recursive", "write it as a loop")
+    return _invoke(cx, symbol.name, callee.expr, ctype, arguments)
+
+
+def _is_from_library(symbol: Symbol) -> bool:
+    """glibc's headers give some functions a body that is only for inlining."""
+    return not symbol.definitions or "gnu_inline" in symbol.attributes or "overloadable" in symbol.attributes
+
+
+def _is_known(cx: Context, name: str, ctype: Function) -> bool:
+    pure = library.pure_function(name, cx.target)
+    return cx.target.knows(name) and (name in builtins.BULK or (pure is not None and pure.fits(ctype)))
+
+
+def _refuse_if_ordered(symbol: Symbol, ctype: Function) -> None:
+    if symbol.name in library.ERRNO:
+        raise UnsupportedError("'errno' depends on the thread that uses it", "test it outside the region")
+    if symbol.name.startswith("__assert"):
+        raise UnsupportedError("'assert' may leave the region", "test before the region, or build with -DNDEBUG")
+    never_returns = "noreturn" in symbol.attributes or "_Noreturn" in symbol.declaration.funcspec
+    if reason := "leaves the region" if never_returns else library.why_ordered(symbol.name, ctype):
+        name = symbol.name.removeprefix("__").removesuffix("_chk")
+        raise UnsupportedError(f"'{name}' {reason}", "move the call out of the region")
+
+
+def _result(cx: Context, name: str, ctype: Function) -> Split:
+    return NOTHING if isinstance(ctype.returns, Void) else cx.out.fresh(ctype.returns, name)
+
+
+def _arguments(cx: Context, nodes: list[Node]) -> list[Value | Split]:
+    return [load(cx, found) for found in builtins.in_host_order(cx, [partial(cx.rvalue, node) for node in nodes])]
+
+
+def _invoke(cx: Context, name: str, address: Expr, ctype: Function, nodes: list[Node]) -> Split:
+    what = f"'{name}'" if name else "this call through a pointer"
+    if not cx.around.under_slot:
+        hint = "define the function in this file, or give the loop a slot, as in '#pragma mdh (++)', to vouch for it"
+        raise UnsupportedError(f"{what} may have side effects that mdhcc cannot see", hint)
+    if ctype.parameters is None or ctype.variadic or len(ctype.parameters) != len(nodes):
+        raise UnsupportedError(f"{what} has no fixed list of parameters", "call it through a function that has one")
+    if any(isinstance(passed, types.Record) for passed in (ctype.returns, *ctype.parameters)):
+        raise UnsupportedError(f"{what} takes or returns a struct by value", "define the function in this file")
+    function = address if isinstance(address, Var) else cx.out.copied(address)
+    passed = map(converted, _arguments(cx, nodes), ctype.parameters)
+    arguments = tuple(value.expr for value in passed if isinstance(value, Value))
+    result = _result(cx, name or "result", ctype)
+    variable = next(iter(find(result.parts, Var)), None)
+    cx.out.emit(Invoke(function, arguments, variable.type if variable else None, variable))
+    return result
+
+
+def _inline(cx: Context, definition: Node, ctype: Function, nodes: list[Node]) -> Operand:
+    name, declared = definition.decl.name, parameters(definition)
+    listed = len(ctype.parameters) if ctype.parameters is not None else len(definition.decl.type.args or ())
+    if ctype.variadic or not len(declared) == listed == len(nodes):
+        raise UnsupportedError(f"'{name}' has no fixed list of named parameters")
+    arguments, result = _arguments(cx, nodes), _result(cx, name, ctype)
+    around = replace(cx.around, functions=(*cx.around.functions, definition), result=result, may_continue=False)
+    with cx.out.aside() as statements:
+        for declaration, argument in zip(declared, arguments, strict=True):
+            declarations.define(cx, cx.bindings.local[declaration], argument)
+        for declaration in declared:
+            cx.sizes.declare(declaration)
+        with cx.within(around):
+            body = _body(cx, definition)
+        cx.out.emit(Inlined(name, tuple(body)))
+    if (expr := _as_expression(statements, result)) is not None:
+        return Value(result.type, expr)
+    cx.out.extend(statements)
+    return result
+
+
+def _body(cx: Context, definition: Node) -> list[Statement]:
+    """A refusal points at the call, since that is in the region."""
+    try:
+        with cx.out.aside() as body:
+            cx.execute(definition.body)
+    except UnmodelledError as error:
+        if len(cx.around.functions) > 2 or error.location == cx.site.node.coord.location:
+            raise
+        where = f"{error.location.file}:{error.location.line}"
+        raise UnsupportedError(f"{error.message} (at {where}, through '{definition.decl.name}')", error.hint) from None
+    return body[:-1] if body and isinstance(body[-1], Return) else body
+
+
+def _as_expression(statements: list[Statement], result: Split) -> Expr | None:
+    """A function such as `min` or `index_of` stays an expression, so that it can be a bound or a subscript."""
+    match statements:
+        case [*passing, Inlined(body=[Assign(target=target, value=value)])] if (target,) == result.parts:
+            passed: dict[object, Expr] = {step.target: step.value for step in passing if isinstance(step, Assign)}
+            is_plain = len(passed) == len(passing) and not find(tuple(passing), Memory)
+            if is_plain and not isinstance(result.type, types.Record):
+                expr = rewrite(value, lambda node: passed.get(node, node))
+                return expr if sum(1 for _ in walk(expr)) <= _MAX_SUBSTITUTED else None
+    return None

@@ -1,0 +1,67 @@
+"""A slot's claim, in terms of the lowered loop."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
+
+from mdhcc.frontend.lowered import Claim
+from mdhcc.frontend.lowering.accesses import places
+from mdhcc.frontend.lowering.operands import Object
+from mdhcc.frontend.semantics.slots import BoundReduction, BoundSlot
+from mdhcc.frontend.semantics.types import Array, Function, UnsupportedError
+from mdhcc.frontend.syntax.directives import OPERATORS
+from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
+from mdhcc.polyhedral.model.directives import ClaimedReduction
+from mdhcc.polyhedral.model.statements import Place
+
+if TYPE_CHECKING:
+    from mdhcc.frontend.lowering.context import Context
+
+
+def claim(cx: Context, slot: BoundSlot, called: list[str]) -> Claim:
+    """The loop has been lowered, and has called the functions in `called`."""
+    found: list[ClaimedReduction] = []
+    for reduction in slot.reductions:
+        text = reduction.text
+        operator, spelling = text.operator.value, text.target.text
+        for target in _targets(cx, reduction):
+            if isinstance(target.type, Array | Function):
+                raise text.target.error(f"'{spelling}' is not a value to reduce into", "name an element, as in 'y[i]'")
+            if operator not in OPERATORS:
+                _check_function(cx, reduction, target, called)
+            scalars = cast(tuple[Place, ...], places(cx, target))
+            found.append(ClaimedReduction(operator, scalars, text.scan, spelling, text.operator.location))
+    return Claim(tuple(dict.fromkeys(found)), slot.location)
+
+
+def _targets(cx: Context, reduction: BoundReduction) -> list[Object]:
+    """Where the loop assigns the lvalue in the slot's own words, the objects are exactly those of its statements."""
+    if assigned := [cx.assigned[node] for node in reduction.assignments if node in cx.assigned]:
+        return assigned
+    phrase = reduction.text.target
+    try:
+        with cx.out.aside() as effects:
+            target = cx.lvalue(reduction.target)
+    except UnsupportedError:
+        raise phrase.error(
+            f"'{phrase.text}' is not an lvalue", "name the variable or element that is updated"
+        ) from None
+    if effects:
+        message = f"mdhcc cannot find '{phrase.text}' in the loop"
+        raise UnmodelledError(phrase.anchor.location, message, "spell it as the loop's assignment does")
+    return [target]
+
+
+def _check_function(cx: Context, reduction: BoundReduction, target: Object, called: list[str]) -> None:
+    operator, spelling = reduction.text.operator, reduction.text.target.text
+    name = operator.value
+    assert reduction.function
+    ctype = cx.types.of_symbol(reduction.function)
+    if not isinstance(ctype, Function) or ctype.parameters != (ctype.returns, ctype.returns):
+        raise SourceError(operator.location, f"'{name}' is not an operator", f"declare it as 'T {name}(T, T)'")
+    if ctype.returns != target.type.plain:
+        message = f"'{name}' works on a different type than that of '{spelling}'"
+        raise SourceError(operator.location, message, f"give '{spelling}' the type that '{name}' returns")
+    if name not in called:
+        message = f"the slot says that '{name}' updates '{spelling}', but the loop does not call it"
+        raise SourceError(operator.location, message, f"write the update as '{spelling} = {name}({spelling}, ...)'")

@@ -1,0 +1,85 @@
+"""Lowers one region, and ties it to the code around it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from mdhcc.frontend.lowered import Loop, LoweredRegion, Memory
+from mdhcc.frontend.lowering.context import Context
+from mdhcc.frontend.lowering.operands import Reference
+from mdhcc.frontend.lowering.variables import Outside
+from mdhcc.frontend.semantics.function_scope import Bindings, Site
+from mdhcc.frontend.semantics.liveness import is_read_after
+from mdhcc.frontend.semantics.slots import BoundSlot
+from mdhcc.frontend.semantics.symbols import Symbol
+from mdhcc.frontend.semantics.target import Target
+from mdhcc.frontend.syntax.trees import Node, Range
+from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
+from mdhcc.polyhedral.model.directives import Clauses
+from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import POINTER
+from mdhcc.polyhedral.model.scop import Capture
+from mdhcc.polyhedral.model.statements import Assign, Block, Local
+
+
+def lower(
+    bindings: Bindings, target: Target, site: Site, slots: Mapping[Node, BoundSlot], where: Location, clauses: Clauses
+) -> LoweredRegion:
+    """Every object is first tried in variables. Those whose address turns out to be needed go to memory."""
+    in_memory: frozenset[Symbol] = frozenset()
+    while True:
+        cx = Context(bindings, target, site, slots, in_memory)
+        with cx.out.aside() as statements:
+            cx.execute(site.node)
+        body = tuple(statements)
+        owners = {reference.target.owner for reference in find((body, _claimed(body)), Reference)}
+        if not owners:
+            return _region(cx, body, where, replace(clauses, exact=clauses.exact or cx.is_exact))
+        if None in owners or owners <= in_memory:
+            message = "mdhcc does not model a pointer to a compound literal or to a temporary"
+            raise UnmodelledError(where, message, "give the object a name")
+        in_memory |= frozenset(filter(None, owners))
+
+
+def _claimed(body: Block) -> tuple[Expr, ...]:
+    claims = [loop.claim for loop in find(body, Loop) if loop.claim]
+    return tuple(target for claim in claims for reduction in claim.reductions for target in reduction.targets)
+
+
+def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> LoweredRegion:
+    mentioned = set(find((body, _claimed(body)), Var))
+    used = {variable: outside for variable, outside in cx.variables.outside.items() if variable in mentioned}
+    for outside in used.values():
+        _check_reachable(cx, outside)
+    assigned = {assignment.target for assignment in find(body, Assign)}
+    inputs = tuple(Capture(variable, outside.text) for variable, outside in used.items())
+    outputs = tuple(
+        Capture(variable, outside.text)
+        for variable, outside in used.items()
+        if variable in assigned and outside.symbol and is_read_after(outside.symbol, cx.site, cx.bindings)
+    )
+    if isinstance(cx.site.node.statement, Range):
+        _check_lifetimes(body, outputs)
+    addresses = {variable: outside.symbol for variable, outside in used.items() if outside.is_address}
+    objects = frozenset(variable for variable, symbol in addresses.items() if symbol and symbol.is_unique)
+    return LoweredRegion(where, inputs, body, outputs, objects, tuple(cx.sizes.facts()), clauses)
+
+
+def _check_reachable(cx: Context, outside: Outside) -> None:
+    symbol = outside.symbol
+    if symbol and not cx.bindings.is_visible(symbol, cx.site):
+        message = f"'{symbol.name}' is hidden or not yet declared where the region begins"
+        raise UnmodelledError(outside.first_use, message, "declare it earlier, or rename what hides it")
+    if symbol and outside.is_address and "register" in symbol.declaration.storage:
+        raise UnmodelledError(outside.first_use, f"'{symbol.name}' has no address", "remove its 'register'")
+
+
+def _check_lifetimes(body: Block, outputs: tuple[Capture, ...]) -> None:
+    """An array declared in a `scop` range outlives it, and a pointer could carry it out."""
+    escapes = {output.variable for output in outputs}
+    targets = [assignment.target for assignment in find(body, Assign) if assignment.target.type == POINTER]
+    if body and isinstance(body[-1], Local) and any(isinstance(to, Memory) or to in escapes for to in targets):
+        message = f"a pointer to '{body[-1].array}' may be used after 'endscop'"
+        raise UnmodelledError(body[-1].origin, message, "declare it before '#pragma scop'")

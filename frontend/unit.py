@@ -1,0 +1,120 @@
+"""The front end's entry: from a preprocessed unit to its lowered regions."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+from mdhcc.frontend.lowered import LoweredRegion
+from mdhcc.frontend.lowering.region import lower
+from mdhcc.frontend.marks import Mark, check_range, directive_lines, read_mark
+from mdhcc.frontend.semantics.file_scope import FileScope
+from mdhcc.frontend.semantics.function_scope import Bindings
+from mdhcc.frontend.semantics.openmp import check_surroundings
+from mdhcc.frontend.semantics.target import Target
+from mdhcc.frontend.syntax.dialect import Dialect
+from mdhcc.frontend.syntax.tokens import Source, Token
+from mdhcc.polyhedral.model.diagnostics import LocatedError, Location, UnmodelledError
+
+_RECURSION_LIMIT = 10_000
+"""A long sum is a deep tree, here and in every later stage."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Region:
+    location: Location
+    directive: int
+    """Its position among the unit's `#pragma mdh`, `scop` and `endscop` lines."""
+    closing: int | None
+    """The position of the `endscop` of a `scop`."""
+    outcome: LoweredRegion | LocatedError
+    inner: tuple[Region, ...] = ()
+    """The marked nests in a lowered region. They can take its place if a later stage refuses it."""
+
+
+def directive_count(text: str) -> int:
+    return sum(1 for _ in directive_lines(text))
+
+
+def regions(text: str, macros: Mapping[str, str], flags: Sequence[str] = ()) -> list[Region]:
+    """The outermost regions in order, and after each one that is not lowered, those inside it."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    return _Unit(text, macros, flags).regions()
+
+
+class _Unit:
+    def __init__(self, text: str, macros: Mapping[str, str], flags: Sequence[str]) -> None:
+        source = Source(text, Dialect.of(macros, flags))
+        self._target, self._bindings = Target(macros, flags), Bindings(FileScope(source))
+        self._pragmas = [Token("PPPRAGMA", line, offset, source) for offset, line in directive_lines(text)]
+        self._positions = {pragma.offset: position for position, pragma in enumerate(self._pragmas)}
+        self._marks = [_attempt(partial(read_mark, pragma, self._bindings), pragma) for pragma in self._pragmas]
+
+    def regions(self) -> list[Region]:
+        return list(self._regions(0, len(self._marks)))
+
+    def _regions(self, position: int, stop: int) -> Iterator[Region]:
+        while position < stop:
+            mark, pragma = self._marks[position], self._pragmas[position]
+            end = position + 1
+            if isinstance(mark, Mark):
+                while end < stop and self._pragmas[end].offset <= mark.site.node.end:
+                    end += 1
+                yield from self._with_inner(mark, position, end)
+            elif mark and not (isinstance(mark, UnmodelledError) and pragma.location.token == "endscop"):
+                yield Region(pragma.location, position, None, mark)
+            position = end
+
+    def _with_inner(self, mark: Mark, position: int, end: int) -> list[Region]:
+        inner = list(self._regions(position + 1, end))
+        nested = [other for other in self._marks[position + 1 : end] if isinstance(other, Mark)]
+        outcome = _attempt(partial(self._lower, mark, nested), mark.pragma)
+        closing = mark.site.node.closing
+        region = Region(mark.pragma.location, position, self._positions[closing.offset] if closing else None, outcome)
+        errors = [other for other in inner if _is_fatal(other.outcome)]
+        if errors:
+            return errors
+        return [replace(region, inner=tuple(inner))] if isinstance(outcome, LoweredRegion) else [region, *inner]
+
+    def _lower(self, mark: Mark, nested: list[Mark]) -> LoweredRegion:
+        where = mark.pragma.location
+        if refusal := self._target.refusal:
+            raise UnmodelledError(where, f"mdhcc does not model {refusal}")
+        if refusal := _unavailable(mark):
+            raise UnmodelledError(where, refusal)
+        slots, clauses = dict(mark.slots), mark.directive.clauses
+        for other in nested:
+            if _unavailable(other) or other.directive.clauses.schedule:
+                message = f"the directive on line {other.pragma.location.line} has a clause that needs its own region"
+                raise UnmodelledError(where, message, "move the clause here, or remove this directive")
+            slots |= other.slots
+        check_surroundings(mark.site)
+        check_range(mark.site, self._bindings)
+        return lower(self._bindings, self._target, mark.site, slots, where, clauses)
+
+
+def _is_fatal(outcome: LoweredRegion | LocatedError) -> bool:
+    return isinstance(outcome, LocatedError) and not isinstance(outcome, UnmodelledError)
+
+
+def _unavailable(mark: Mark) -> str | None:
+    directive = mark.directive
+    if directive.sparse or directive.data:
+        return f"the clause '{'sparse' if directive.sparse else 'data'}' is not supported"
+    if directive.clauses.target not in (None, "openmp"):
+        return f"the target '{directive.clauses.target}' is not supported"
+    return None
+
+
+def _attempt(work: Callable[[], T], pragma: Token) -> T | LocatedError:
+    try:
+        return work()
+    except LocatedError as error:
+        return error
+    except RecursionError:
+        return UnmodelledError(pragma.location, "the code nests too deeply", "split it into several statements")
