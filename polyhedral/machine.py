@@ -67,7 +67,7 @@ _CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
 def machines(macros: Mapping[str, str], flags: Sequence[str]) -> tuple[Machine, ...]:
     """The machines to build a region for, best first. The last is the command line's target, and needs no test."""
     if "__x86_64__" not in macros or "__SSE2__" not in macros:
-        found = [NEON if "__aarch64__" in macros and "__ARM_NEON" in macros else GENERIC]
+        found = [NEON if "__AARCH64EL__" in macros and "__ARM_NEON" in macros else GENERIC]
     else:
         found = _x86_levels(macros, dispatch=not any(map(_CHOOSES_TARGET.fullmatch, flags)))
     if (width := _last_value(flags, "-mprefer-vector-width")).isdigit():

@@ -4,10 +4,11 @@
 #define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __min_vector_width__(512), \
     __no_sanitize__("pointer-overflow", "function")
 #else
-/* The user's -O level and floating-point flags end here. Generated loops are vectorised already. */
+/* The user's -O level and floating-point flags end here. Generated loops are vectorised already. gcc 12 can
+   rewrite an address as an offset from null, and then drop the calls of a function that it thinks stores to null. */
 #define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __no_sanitize__("pointer-overflow"), \
     __optimize__("O2", "no-fast-math", "no-math-errno", "fp-contract=off", "no-tree-vectorize", \
-                 "no-tree-loop-distribute-patterns")
+                 "no-tree-loop-distribute-patterns", "no-delete-null-pointer-checks")
 #endif
 #define MDH_APART static __attribute__((MDH_ATTRIBUTES, __noinline__))
 #define MDH_INLINE static __inline__ __attribute__((MDH_ATTRIBUTES, __always_inline__))

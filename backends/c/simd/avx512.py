@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mdhcc.backends.c.simd.portable import as_kind, is_short, vector_type, viewed
-from mdhcc.backends.c.simd.x86 import ROUNDINGS, Avx2Unit, bits, builtin, elementwise, exact_conversion, letters, native
+from mdhcc.backends.c.simd.x86 import ROUNDINGS, Avx2Unit, bits, builtin, elementwise, letters, native
 from mdhcc.backends.c.spelling import cast, infix, literal, scalar_type
 from mdhcc.backends.ir import Vector
 from mdhcc.polyhedral.model.expressions import Op
@@ -120,8 +120,10 @@ class Avx512Unit(Avx2Unit):
     def stepping_stone(self, source: Vector, target: Vector) -> Vector | None:
         return None if source.is_integer and target.is_integer else super().stepping_stone(source, target)
 
-    def conversion(self, source: Vector, target: Vector) -> tuple[str, ...]:
-        if not (source.is_integer and target.is_integer and target.size < source.size):
-            return super().conversion(source, target)
-        stem = f"pmov{letters(source)}{letters(target)}"
-        return exact_conversion(source, target), self.integer_builtin(stem, source, target, "A")
+    def narrowing(self, source: Vector, target: Vector) -> str:
+        return self.integer_builtin(f"pmov{letters(source)}{letters(target)}", source, target, "A")
+
+    def to_doubles(self, stem: str, target: Vector) -> str:
+        if bits(target) < 512:
+            return super().to_doubles(stem, target)
+        return builtin(f"{stem}pd512_mask", "A", _zeros(target), -1, *[_CURRENT_ROUNDING] * (stem == "cvtps2"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mdhcc.backends.c.simd.portable import PortableUnit
+from mdhcc.backends.c.simd.portable import LittleEndianUnit
 from mdhcc.backends.c.spelling import call
 from mdhcc.backends.ir import Vector
 
@@ -13,7 +13,7 @@ _BUILTINS |= {"trunc": ("trunc", "btrunc"), "fmin": ("min", "fmin"), "fmax": ("m
 """What clang and gcc call each function."""
 
 
-class NeonUnit(PortableUnit):
+class NeonUnit(LittleEndianUnit):
     register_constraint = "w"
 
     def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:

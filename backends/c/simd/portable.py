@@ -181,11 +181,32 @@ class PortableUnit:
 
     def conversion(self, source: Vector, target: Vector) -> tuple[str, ...]:
         """The forms of a macro that converts A."""
-        lanes = max(padded(source).lanes, padded(target).lanes)
-        if lanes * max(source.size, target.size) > 64:
-            return (self.of_lanes(target, [f"A[{position}]" for position in range(target.lanes)]),)
-        value = "A" if lanes == padded(source).lanes else picked("A", "A", (n % source.lanes for n in range(lanes)))
-        value = call("__builtin_convertvector", value, vector_type(replace(target, lanes=lanes)))
-        if lanes == padded(target).lanes:
-            return (value,)
-        return (f"__auto_type all = {value}; {picked('all', 'all', range(padded(target).lanes))}",)
+        lanes = min(padded(source).lanes, padded(target).lanes)
+        unpadded = f"{scalar_type(target.element)} __attribute__((__vector_size__({lanes * target.size})))"
+        value = "A" if lanes == padded(source).lanes else picked("A", "A", range(lanes))
+        value = call("__builtin_convertvector", value, unpadded)
+        if lanes < padded(target).lanes:
+            positions = [*range(lanes), *[-1] * (padded(target).lanes - lanes)]
+            return (f"__auto_type few = {value}; {viewed(target, picked('few', 'few', positions))}",)
+        return (viewed(target, value),)
+
+
+class LittleEndianUnit(PortableUnit):
+    """gcc converts integers well only as shuffles, and those depend on the order of bytes."""
+
+    def conversion(self, source: Vector, target: Vector) -> tuple[str, ...]:
+        if not (source.is_integer and target.is_integer):
+            return super().conversion(source, target)
+        form = self.widening(source, target) if source.size < target.size else self.narrowing(source, target)
+        return *super().conversion(source, target), form
+
+    def widening(self, source: Vector, target: Vector) -> str:
+        lanes, zeros = padded(source).lanes, self.broadcast(source, "0")
+        upper_halves = infix("A", "<", zeros) if source.kind is Kind.SIGNED else zeros
+        positions = (n // 2 + n % 2 * lanes for n in range(lanes))
+        return viewed(target, picked("A", viewed(source, upper_halves), positions))
+
+    def narrowing(self, source: Vector, target: Vector) -> str:
+        halves = replace(target, lanes=2 * padded(source).lanes)
+        positions = range(0, 2 * padded(target).lanes, 2)
+        return picked(viewed(halves, "A"), viewed(halves, "A"), positions)

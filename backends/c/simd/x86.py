@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mdhcc.backends.c.simd.portable import PortableUnit, as_kind, is_short, padded, vector_type, viewed
+from mdhcc.backends.c.simd.portable import LittleEndianUnit, as_kind, is_short, padded, viewed
 from mdhcc.backends.c.spelling import call, cast, infix
 from mdhcc.backends.ir import Vector
 from mdhcc.polyhedral.model.expressions import Op
-from mdhcc.polyhedral.model.scalars import Kind
+from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64, INT32, Kind
 
 INTEGER_LETTERS = {1: "b", 2: "w", 4: "d", 8: "q"}
 ROUNDINGS = {"floor": 9, "ceil": 10, "trunc": 11, "rint": 4, "nearbyint": 12}
@@ -47,7 +47,7 @@ def _bytes_of(vector: Vector) -> Vector:
     return Vector(Kind.SIGNED, 1, bits(vector) // 8)
 
 
-class Sse2Unit(PortableUnit):
+class Sse2Unit(LittleEndianUnit):
     register_constraint = "x"
 
     def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:
@@ -74,6 +74,16 @@ class Sse2Unit(PortableUnit):
     def integer_builtin(self, stem: str, source: Vector, result: Vector, *operands: str) -> str:
         """One of gcc's built-ins."""
         return viewed(result, builtin(f"{stem}{bits(result)}", *(native(source, operand) for operand in operands)))
+
+    def conversion(self, source: Vector, target: Vector) -> tuple[str, ...]:
+        forms = super().conversion(source, target)
+        if target.element == FLOAT64 and source.element in (FLOAT32, INT32):
+            return *forms, self.to_doubles(f"cvt{'ps' if source.kind is Kind.FLOAT else 'dq'}2", target)
+        return forms
+
+    def to_doubles(self, stem: str, target: Vector) -> str:
+        """gcc's own conversion works on half a register at a time."""
+        return builtin(_sized(stem, target), "A")
 
 
 class Avx2Unit(Sse2Unit):
@@ -115,25 +125,9 @@ class Avx2Unit(Sse2Unit):
         return vector.size < 8
 
     def stepping_stone(self, source: Vector, target: Vector) -> Vector | None:
-        return None if _extends(source, target) else super().stepping_stone(source, target)
+        extends = source.is_integer and target.is_integer and source.size < target.size
+        return None if extends else super().stepping_stone(source, target)
 
-    def conversion(self, source: Vector, target: Vector) -> tuple[str, ...]:
-        if not _extends(source, target):
-            return super().conversion(source, target)
+    def widening(self, source: Vector, target: Vector) -> str:
         stem = f"pmov{'s' if source.kind is Kind.SIGNED else 'z'}x{letters(source)}{letters(target)}"
-        return exact_conversion(source, target), self.integer_builtin(stem, source, target, "A")
-
-
-def _extends(source: Vector, target: Vector) -> bool:
-    return source.is_integer and target.is_integer and source.size < target.size
-
-
-def exact_conversion(source: Vector, target: Vector) -> str:
-    """clang's form, which works best on just the lanes that count."""
-    lanes = min(padded(source).lanes, padded(target).lanes)
-    narrow = f"__typeof__((({vector_type(target)}){{0}})[0]) __attribute__((__vector_size__({lanes * target.size})))"
-    value = call("__builtin_convertvector", call("__builtin_shufflevector", "A", "A", *range(lanes)), narrow)
-    padding = [-1] * (padded(target).lanes - lanes)
-    return f"__auto_type some = {value}; " + viewed(
-        target, call("__builtin_shufflevector", "some", "some", *range(lanes), *padding)
-    )
+        return self.integer_builtin(stem, source, target, "A")
