@@ -146,12 +146,12 @@ def reference(memory: Memory, scope: Scope, *, writes: bool) -> Reference:
 def _declared_subscripts(pointer: Expr, scope: Scope) -> tuple[list[tuple[Poly, Poly]], bool]:
     """The subscripts whose extents are declared, and whether there are no others.
 
-    An array at the end of a struct may be longer than declared, so one in a struct counts for nothing.
+    An array in a struct, or one declared with a single element, is often longer than it says.
     """
     found = []
     while isinstance(pointer, Advance | Member):
         if isinstance(pointer, Advance):
-            if pointer.extent is None or isinstance(pointer.pointer, Member):
+            if pointer.extent is None or isinstance(pointer.pointer, Member) or index(pointer.extent).value in (0, 1):
                 return found, False
             found.append((as_index(pointer.count, scope), as_index(pointer.extent, scope)))
         pointer = pointer.pointer

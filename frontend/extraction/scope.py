@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,9 +25,12 @@ from mdhcc.polyhedral.model.directives import Slot
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, convert, index
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import rewrite
-from mdhcc.polyhedral.model.scalars import INDEX, POINTER
+from mdhcc.polyhedral.model.nodes import rewrite, walk
+from mdhcc.polyhedral.model.scalars import INDEX, INT64, POINTER
 from mdhcc.polyhedral.model.statements import Assign, Block
+
+MAX_NODES = 2000
+"""In one known value. A chain of assignments can double it at each link."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Ledger:
     invariants: Invariants
     unsteady: frozenset[Memory]
     """The loads on which an earlier walk lost its bet."""
+    outputs: frozenset[Var]
     fixed: set[Var] = field(default_factory=set)
     """Counters and snapshots: they keep their values while anything known mentions them."""
     reliances: list[Reliance] = field(default_factory=list)
@@ -54,6 +60,27 @@ class Ledger:
     """The loops around each call of an unseen function."""
     slots: list[Slot] = field(default_factory=list)
     loop_names: list[str] = field(default_factory=list)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that takes back what has been collected since."""
+        mark = self.invariants.mark()
+        lengths: list[tuple[list[Any], int]] = [(self.reliances, len(self.reliances))]
+        lengths += [(self.slots, len(self.slots)), (self.loop_names, len(self.loop_names))]
+
+        def rewind() -> None:
+            self.invariants.rewind(mark)
+            for items, length in lengths:
+                del items[length:]
+
+        return rewind
+
+    def counter(self, spelling: str) -> Var:
+        """The second loop over `i` is called `i2`."""
+        spellings = (f"{spelling}{number if number > 1 else ''}" for number in itertools.count(1))
+        self.loop_names.append(next(name for name in spellings if name not in self.loop_names))
+        counter = self.names.variable(self.loop_names[-1], INDEX)
+        self.fixed.add(counter)
+        return counter
 
 
 @dataclass(frozen=True)
@@ -89,6 +116,24 @@ class Scope:
     def is_stable(self, value: Expr) -> bool:
         """Whether it may be evaluated at any later point of this iteration instead."""
         return value.variables - self.invariants.parameters <= self.ledger.fixed and not may_trap(value)
+
+    def can_keep(self, value: Value) -> bool:
+        """Whether it is worth knowing, and stays true."""
+        if isinstance(value, Address) and self.is_row(value.base):
+            value = value.offset
+        whole = expression_of(value)
+        return next(itertools.islice(walk(whole), MAX_NODES, None), None) is None and self.is_stable(whole)
+
+    def stabilised(self, value: Poly, spelling: str) -> tuple[Poly, Block]:
+        """An index in terms of snapshots of the data that it reads, and the statements that take them."""
+        copies: dict[Expr, Var] = {}
+        taken = []
+        for atom in atoms(value):
+            if not self.is_stable(atom):
+                data = atom.operand if isinstance(atom, Cast) else convert(index(atom), INT64)
+                copies[atom], statement = self.snapshot(data, spelling)
+                taken.append(statement)
+        return value.map_children(lambda atom: copies.get(atom, atom)), tuple(taken)
 
     def is_row(self, base: Expr) -> bool:
         """Whether it loads a pointer from a table, at a place that the counters give."""
@@ -128,7 +173,7 @@ class Scope:
     def learn(self, variable: Var, value: Value) -> Block:
         """Note a value, and see to it that the variable has it."""
         self.known[variable] = value
-        return (Assign(variable, _as_expression(value, variable)),)
+        return (Assign(variable, as_expression(value, variable)),)
 
     def data(self, value: Expr) -> Expr:
         """An expression in the model's terms, with the variables that hold invariants or plain indices replaced."""
@@ -136,7 +181,7 @@ class Scope:
         def rule(node: Any) -> Any:
             match node:
                 case Var() if node in self.known and self._is_plain(self.known[node]):
-                    return _as_expression(self.known[node], node)
+                    return as_expression(self.known[node], node)
                 case Advance(pointer=pointer, count=count, stride=stride):
                     return Binary(POINTER, Op.ADD, pointer, index(count) * stride)
                 case Member(pointer=pointer, offset=offset):
@@ -169,7 +214,7 @@ def integer_of(data: Expr) -> Integer:
     return Integer(index(data), exact=data.type.limits[1].bit_length() < 8 * INDEX.size)
 
 
-def _as_expression(value: Value, variable: Var) -> Expr:
+def as_expression(value: Value, variable: Var) -> Expr:
     if isinstance(value, Integer):
         return (as_data if value.exact else as_wrapping_data)(value.value, variable.type)
     return expression_of(value)

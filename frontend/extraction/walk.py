@@ -1,0 +1,141 @@
+"""Walks lowered statements in order, following what each variable holds."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mdhcc.frontend.extraction.evaluation import address, as_index, evaluate, reference, resolve, under
+from mdhcc.frontend.extraction.inductions import Outside
+from mdhcc.frontend.extraction.integers import condition, either, lift
+from mdhcc.frontend.extraction.loops import LoopModel
+from mdhcc.frontend.extraction.scope import Scope, as_expression, value_of
+from mdhcc.frontend.extraction.values import Address, Integer, Value, expression_of
+from mdhcc.frontend.lowered import Loop, Memory
+from mdhcc.polyhedral.model.dataflow import assigned
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Var, negation, select
+from mdhcc.polyhedral.model.indices import maximum
+from mdhcc.polyhedral.model.scalars import POINTER
+from mdhcc.polyhedral.model.statements import Assign, Block, If, Invoke, Local, Place, Reduce, Statement, guarded
+
+
+def walk_block(block: Block, scope: Scope) -> Block:
+    """The same statements in the model's terms. The scope ends up with what is known after them."""
+    return tuple(result for statement in block for result in _statement(statement, scope))
+
+
+def _statement(statement: Statement, scope: Scope) -> Block:
+    match statement:
+        case Assign(target=Var() as variable):
+            return _assignment(statement, variable, scope)
+        case Assign() if scope.guessing:
+            return ()
+        case Assign(target=target, value=value):
+            return (replace(statement, target=_place(target, scope), value=evaluate(value, scope)),)
+        case If():
+            return _branches(statement, scope)
+        case Loop():
+            return LoopModel(statement, scope, walk_block).statements()
+        case Local():
+            return (_local(statement, scope),)
+        case Invoke(arguments=arguments, result=result):
+            scope.ledger.calls.append(scope.position.nest)
+            call = replace(statement, arguments=tuple(evaluate(argument, scope) for argument in arguments))
+            return call, *(scope.forget(result) if result else ())
+        case Reduce(targets=targets, operands=operands):
+            update = replace(
+                statement,
+                targets=tuple(_place(target, scope) for target in targets),
+                operands=tuple(evaluate(operand, scope) for operand in operands),
+            )
+            return update, *(s for target in targets if isinstance(target, Var) for s in scope.forget(target))
+    return (statement,)
+
+
+def _place(target: Expr, scope: Scope) -> Place:
+    """A reference stands in for the element."""
+    return reference(target, scope, writes=True) if isinstance(target, Memory) else target  # type: ignore[return-value]
+
+
+def _assignment(statement: Assign, variable: Var, scope: Scope) -> Block:
+    resolved = resolve(statement.value, scope)
+    data = scope.data(resolved)
+    value: Value
+    prelude: Block = ()
+    if variable.type == POINTER:
+        value, prelude = _stabilised(address(resolved, scope), scope)
+        value = replace(value, name=value.name if value.name != "pointer" else str(variable))
+    elif variable.type.is_integer:
+        value = lift(resolved, scope)
+    else:
+        value = data = scope.hoisted(data, str(variable))
+    result = (*prelude, replace(statement, value=data))
+    if not scope.can_keep(value) or not (isinstance(value, Integer | Address | Const) or _is_parameter(value, scope)):
+        return result + scope.forget(variable)
+    if isinstance(value, Address):
+        scope.rely_on(value.base)
+    scope.known[variable] = value
+    return result
+
+
+def _is_parameter(value: Value, scope: Scope) -> bool:
+    return isinstance(value, Var) and value in scope.invariants.parameters
+
+
+def _stabilised(place: Address, scope: Scope) -> tuple[Address, Block]:
+    """A pointer stays in its array even if data say how far in."""
+    counts = [scope.stabilised(count, "offset") for _, count in place.steps]
+    steps = tuple((stride, count) for (stride, _), (count, _) in zip(place.steps, counts, strict=True))
+    return replace(place, steps=steps), tuple(statement for _, taken in counts for statement in taken)
+
+
+def _branches(statement: If, scope: Scope) -> Block:
+    test = resolve(statement.condition, scope)
+    if isinstance(test, Const):
+        return walk_block(statement.then if test.value else statement.otherwise, scope)
+    outside, sides = Outside(scope), (under(test, scope), under(negation(test), scope))
+    result: Block = (
+        replace(
+            statement,
+            condition=scope.data(test),
+            then=walk_block(statement.then, sides[0]),
+            otherwise=walk_block(statement.otherwise, sides[1]),
+        ),
+    )
+    changed = sorted(assigned((statement,)), key=lambda variable: variable.name)
+    ends = {variable: [side.known.get(variable) for side in sides] for variable in changed}
+    merged = {variable: _merged(variable, test, *values, scope) for variable, values in ends.items() if any(values)}
+    for variable, value in merged.items():
+        if value and scope.can_keep(value) and outside.defines(expression_of(value)):
+            scope.known[variable] = value
+        else:
+            result += scope.forget(variable)
+    return result
+
+
+def _merged(variable: Var, test: Expr, then: Value | None, otherwise: Value | None, scope: Scope) -> Value | None:
+    """A variable's value after a branch, in terms of what was known before it."""
+    if then is None or otherwise is None:
+        return None
+    if then == otherwise:
+        return then
+    if isinstance(then, Integer) and isinstance(otherwise, Integer):
+        if on_indices := condition(test, scope):
+            return either(on_indices, then, otherwise)
+        if then.assumptions or otherwise.assumptions:
+            return None
+    choice = select(scope.data(test), as_expression(then, variable), as_expression(otherwise, variable))
+    parameter = scope.hoisted(choice, str(variable)) if scope.is_invariant(choice) else None
+    return value_of(parameter) if isinstance(parameter, Var) else None
+
+
+def _local(statement: Local, scope: Scope) -> Local:
+    def lifted(atom: Expr) -> Expr:
+        return as_index(resolve(atom.operand, scope), scope) if isinstance(atom, Cast) else atom
+
+    size = scope.domain.greatest(statement.size.map_children(lifted))
+    if size is None and not scope.guessing:
+        raise UnmodelledError(statement.origin, f"the size of array '{statement.array}' depends on data")
+    scope.ledger.fixed.add(statement.base)
+    scope.known[statement.base] = Address(statement.base, str(statement.array))
+    return replace(statement, size=maximum(size or 0, 0), body=walk_block(statement.body, scope))
