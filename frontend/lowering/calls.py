@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from pycparser import c_ast
 
-from mdhcc.frontend.lowered import Inlined, Memory, Return
-from mdhcc.frontend.lowering import builtins, declarations
+from mdhcc.frontend.lowering import builtins
 from mdhcc.frontend.lowering.accesses import converted, load
+from mdhcc.frontend.lowering.inlining import definition_of, inline
 from mdhcc.frontend.lowering.operands import NOTHING, Operand, Split
 from mdhcc.frontend.semantics import library, types
 from mdhcc.frontend.semantics.symbols import Symbol, parameters
 from mdhcc.frontend.semantics.types import Function, Pointer, UnsupportedError, Void
 from mdhcc.frontend.semantics.values import Value
 from mdhcc.frontend.syntax.trees import Node
-from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Expr, Var
-from mdhcc.polyhedral.model.nodes import find, rewrite, walk
-from mdhcc.polyhedral.model.statements import Assign, Invoke, Statement
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Invoke
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
-
-_MAX_SUBSTITUTED = 40
-"""The most nodes that a call may turn into, where it turns into one expression."""
 
 
 def call(cx: Context, node: Node) -> Operand:
@@ -46,8 +41,7 @@ def call(cx: Context, node: Node) -> Operand:
         if _is_known(cx, symbol.name, ctype):
             return builtins.call_known(cx, symbol.name, arguments)
         _refuse_if_ordered(symbol, ctype)
-    if symbol.definitions and "weak" not in symbol.attributes:
-        definition = cx.bindings.function(symbol.definitions[-1])
+    if definition := definition_of(cx, symbol):
         if definition not in cx.around.functions:
             return _inline(cx, definition, ctype, arguments)
         if not cx.around.under_slot or ("inline" in definition.decl.funcspec and not symbol.is_static):
@@ -108,41 +102,4 @@ def _inline(cx: Context, definition: Node, ctype: Function, nodes: list[Node]) -
     if ctype.variadic or not len(declared) == listed == len(nodes):
         raise UnsupportedError(f"'{name}' has no fixed list of named parameters")
     arguments, result = _arguments(cx, nodes), _result(cx, name, ctype)
-    around = replace(cx.around, functions=(*cx.around.functions, definition), result=result, may_continue=False)
-    with cx.out.aside() as statements:
-        for declaration, argument in zip(declared, arguments, strict=True):
-            declarations.define(cx, cx.bindings.local[declaration], argument)
-        for declaration in declared:
-            cx.sizes.declare(declaration)
-        with cx.within(around):
-            body = _body(cx, definition)
-        cx.out.emit(Inlined(name, tuple(body)))
-    if (expr := _as_expression(statements, result)) is not None:
-        return Value(result.type, expr)
-    cx.out.extend(statements)
-    return result
-
-
-def _body(cx: Context, definition: Node) -> list[Statement]:
-    """A refusal points at the call, since that is in the region."""
-    try:
-        with cx.out.aside() as body:
-            cx.execute(definition.body)
-    except UnmodelledError as error:
-        if len(cx.around.functions) > 2 or error.location == cx.site.node.coord.location:
-            raise
-        where = f"{error.location.file}:{error.location.line}"
-        raise UnsupportedError(f"{error.message} (at {where}, through '{definition.decl.name}')", error.hint) from None
-    return body[:-1] if body and isinstance(body[-1], Return) else body
-
-
-def _as_expression(statements: list[Statement], result: Split) -> Expr | None:
-    """A function such as `min` or `index_of` stays an expression, so that it can be a bound or a subscript."""
-    match statements:
-        case [*passing, Inlined(body=[Assign(target=target, value=value)])] if (target,) == result.parts:
-            passed: dict[object, Expr] = {step.target: step.value for step in passing if isinstance(step, Assign)}
-            is_plain = len(passed) == len(passing) and not find(tuple(passing), Memory)
-            if is_plain and not isinstance(result.type, types.Record):
-                expr = rewrite(value, lambda node: passed.get(node, node))
-                return expr if sum(1 for _ in walk(expr)) <= _MAX_SUBSTITUTED else None
-    return None
+    return inline(cx, definition, arguments, result)

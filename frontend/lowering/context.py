@@ -44,6 +44,8 @@ class Surroundings:
     may_continue: bool = False
     in_loop: bool = False
     under_slot: bool = False
+    operators: frozenset[Symbol] = frozenset()
+    """The user's functions that those slots name."""
 
 
 class Context:

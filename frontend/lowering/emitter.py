@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar, cast
 
-from mdhcc.frontend.lowered import Advance, Member, Memory
+from mdhcc.frontend.lowered import Advance, Combination, Member, Memory
 from mdhcc.frontend.lowering.operands import Operand, Reference, Split, map_expressions
 from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.types import CType, leaves, scalar_of
@@ -16,7 +16,7 @@ from mdhcc.frontend.syntax.trees import location
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.expressions import Const, Expr, Var
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import Node, walk
+from mdhcc.polyhedral.model.nodes import Node, find, walk
 from mdhcc.polyhedral.model.statements import Assign, Block, If, Invoke, Local, Place, Statement
 
 Result = TypeVar("Result", bound=Operand)
@@ -111,8 +111,13 @@ class Emitter:
         return cast(Result, map_expressions(operand, lambda expr: self.kept(expr, changes)))
 
 
+def assigned_in(block: Block) -> set[Expr]:
+    """The variables and the `Memory` that the statements assign."""
+    combined = {target for combination in find(block, Combination) for target in combination.targets}
+    return combined | {assignment.target for assignment in find(block, Assign)}
+
+
 def _changed_by(block: Block) -> Callable[[Node], bool]:
-    nodes = list(walk(block))
-    targets: set[Node] = {node.target for node in nodes if isinstance(node, Assign)}
-    stores = any(isinstance(node, Invoke) for node in nodes) or any(isinstance(node, Memory) for node in targets)
+    targets = assigned_in(block)
+    stores = bool(find(block, Invoke)) or any(isinstance(target, Memory) for target in targets)
     return lambda node: stores if isinstance(node, Memory) else isinstance(node, Var) and node in targets

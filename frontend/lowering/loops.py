@@ -39,14 +39,17 @@ def loop(cx: Context, node: Node, per_iteration: Sequence[Symbol] = ()) -> None:
 def _iterate(cx: Context, node: Node, per_iteration: Sequence[Symbol]) -> None:
     slot = cx.slots.get(node)
     calls_before = len(cx.called)
-    around = replace(cx.around, under_slot=cx.around.under_slot or slot is not None)
+    around = cx.around
+    if slot:
+        named = frozenset(filter(None, (reduction.function for reduction in slot.reductions)))
+        around = replace(around, under_slot=True, operators=around.operators | named)
     with cx.within(replace(around, break_leaves="a loop's header", may_continue=False)):
         test, condition = _test(cx, node.cond)
         with cx.out.aside() as step:
             if following := getattr(node, "next", None):
                 cx.execute(following)
     is_outermost = is_loop(node) and not around.in_loop
-    break_leaves = "a loop that has a slot" if slot else "the outermost loop" if is_outermost else None
+    break_leaves = "a slotted loop" if slot else "the outermost loop" if is_outermost else None
     inside = replace(around, break_leaves=break_leaves, may_continue=True, in_loop=around.in_loop or is_outermost)
     with cx.out.aside() as body, cx.within(inside):
         for symbol in per_iteration:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from mdhcc.frontend.lowered import Loop, LoweredRegion, Memory
 from mdhcc.frontend.lowering.context import Context
+from mdhcc.frontend.lowering.emitter import assigned_in
 from mdhcc.frontend.lowering.operands import Reference
 from mdhcc.frontend.lowering.variables import Outside
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
@@ -21,7 +22,7 @@ from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.scop import Capture
-from mdhcc.polyhedral.model.statements import Assign, Block, Local
+from mdhcc.polyhedral.model.statements import Block, Local
 
 
 def lower(
@@ -53,7 +54,7 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
     used = {variable: outside for variable, outside in cx.variables.outside.items() if variable in mentioned}
     for outside in used.values():
         _check_reachable(cx, outside)
-    assigned = {assignment.target for assignment in find(body, Assign)}
+    assigned = assigned_in(body)
     inputs = tuple(Capture(variable, outside.text) for variable, outside in used.items())
     outputs = tuple(
         Capture(variable, outside.text)
@@ -79,7 +80,7 @@ def _check_reachable(cx: Context, outside: Outside) -> None:
 def _check_lifetimes(body: Block, outputs: tuple[Capture, ...]) -> None:
     """An array declared in a `scop` range outlives it, and a pointer could carry it out."""
     escapes = {output.variable for output in outputs}
-    targets = [assignment.target for assignment in find(body, Assign) if assignment.target.type == POINTER]
+    targets = [target for target in assigned_in(body) if target.type == POINTER]
     if body and isinstance(body[-1], Local) and any(isinstance(to, Memory) or to in escapes for to in targets):
         message = f"a pointer to '{body[-1].array}' may be used after 'endscop'"
         raise UnmodelledError(body[-1].origin, message, "declare it before '#pragma scop'")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pycparser import c_ast
 
 from mdhcc.frontend.lowered import Continue, Return
-from mdhcc.frontend.lowering import assignments, declarations, loops, switches
+from mdhcc.frontend.lowering import assignments, combinations, declarations, loops, switches
 from mdhcc.frontend.lowering.accesses import refuse_volatile, store
 from mdhcc.frontend.lowering.operands import Stored
 from mdhcc.frontend.semantics import openmp
@@ -53,7 +53,8 @@ def execute(cx: Context, node: Node) -> None:
 def _for_effect(cx: Context, node: Node) -> None:
     match node:
         case c_ast.Assignment():
-            assignments.assign(cx, node, is_used=False)
+            if not combinations.combine(cx, node):
+                assignments.assign(cx, node, is_used=False)
         case c_ast.UnaryOp() if node.op in STEPS:
             assignments.step(cx, node, is_used=False)
         case c_ast.ExprList():

@@ -17,7 +17,7 @@ def part(value: Value, imaginary: bool) -> Value:
     match value.expr:
         case _ if not is_complex(value):
             return number(real, 0) if imaginary else value
-        case Const(value=complex(whole)):
+        case Const(value=complex() as whole):
             return Value(real, Const(real.scalar, whole.imag if imaginary else whole.real))
     return Value(real, complex_call("cimag" if imaginary else "creal", real.scalar, value.expr))
 

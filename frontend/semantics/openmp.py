@@ -14,14 +14,12 @@ from mdhcc.frontend.syntax.tokens import Token
 from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Node, descendants
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 
-_CONSTRUCT_WORDS = frozenset(
-    ["parallel", "for", "simd", "loop", "taskloop", "distribute", "teams", "target", "tile", "unroll", "master", "masked", "sections", "section", "single", "task", "critical", "atomic", "barrier", "ordered", "flush", "taskwait", "taskgroup", "taskyield", "scan", "scope", "cancel"]
-)
+_CONSTRUCTS = """parallel for simd loop taskloop distribute teams target tile unroll master masked sections section
+    single task critical atomic barrier ordered flush taskwait taskgroup taskyield scan scope cancel"""
 _LOOP_WORDS = frozenset(["for", "simd", "loop", "taskloop", "distribute", "tile", "unroll"])
 _SUPERSEDED = (("parallel", "for"), ("parallel", "for", "simd"), ("simd",))
-_SERIAL_CLAUSES = frozenset(
-    ["shared", "lastprivate", "reduction", "linear", "schedule", "collapse", "num_threads", "proc_bind", "if", "safelen", "simdlen", "aligned", "nontemporal", "order", "private", "firstprivate", "default"]
-)
+_SERIAL_CLAUSES = """shared private firstprivate lastprivate reduction linear default schedule collapse num_threads
+    proc_bind if safelen simdlen aligned nontemporal order"""
 """With these, running the loop in order is one of the ways in which OpenMP may run it."""
 _PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "linear")
 
@@ -65,7 +63,7 @@ def _read(token: Token) -> _Pragma | None:
     while rest.tokens:
         word = rest.anchor.value
         arguments, rest = rest.after(1).group()
-        if arguments is None and not clauses and (word in _CONSTRUCT_WORDS or not words):
+        if arguments is None and not clauses and (word in _CONSTRUCTS.split() or not words):
             words.append(word)
         elif word != ",":
             clauses.append(
@@ -85,7 +83,7 @@ def superseded(node: Annotated, is_region: bool) -> LoopConstruct | None:
             raise pragma.refusal("is not modelled in a region", "mdhcc supersedes 'omp parallel for' and 'omp simd'")
         for clause, names in pragma.clauses:
             is_odd = clause == "default" and names not in (("none",), ("shared",))
-            if clause not in _SERIAL_CLAUSES or is_odd or "inscan" in names:
+            if clause not in _SERIAL_CLAUSES.split() or is_odd or "inscan" in names:
                 raise pragma.refusal(f"has the clause '{clause}', which mdhcc does not model")
         return _sharing(pragma, node)
     return None
