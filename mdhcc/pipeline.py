@@ -28,12 +28,15 @@ def translate(request: Request) -> Translation:
     definitions: list[str] = []
     diagnostics: list[Diagnostic] = []
     entries: list[Entry] = []
-    for number, region in enumerate(regions(request.text, request.macros, request.flags)):
+    pending = regions(request.text, request.macros, request.flags)
+    while pending:
+        region = pending.pop(0)
         try:
-            kernel, entry = _compile(region, number, targets, request.exact)
+            kernel, entry = _compile(region, len(definitions), targets, request.exact)
         except LocatedError as error:
             diagnostics.append(_diagnostic(error, request.strict))
             entries.append(Refused(region.location, error.message))
+            pending[:0] = region.inner if isinstance(error, UnmodelledError) else ()
             continue
         definitions.append(kernel.definitions)
         entries.append(entry)
