@@ -1,0 +1,76 @@
+"""Random nests give what the host compiler gives. README.md says how to run a longer campaign."""
+
+import platform
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, event, given, seed, settings
+
+from tests.properties.programs import programs
+from tests.toolchain import HOSTS, Builds, need
+
+HERE = Path(__file__).parent
+SANITIZERS = ("-DSANITIZED", "-fsanitize=address,undefined", "-fno-sanitize=vla-bound", "-fno-sanitize-recover=all")
+
+
+def targets():
+    """The flags for each vector width that this processor can run, the widest first."""
+    if platform.machine() != "x86_64":
+        return {"native": ("-march=native",)}
+    features = Path("/proc/cpuinfo").read_text().split()
+    levels = {"avx512vl": "x86-64-v4", "avx2": "x86-64-v3", "sse2": "x86-64"}
+    return {feature: (f"-march={level}",) for feature, level in levels.items() if feature in features}
+
+
+TARGETS = targets()
+WIDEST = next(iter(TARGETS.values()))
+SETUPS = {
+    **{f"gcc-{name}": ("gcc", flags) for name, flags in TARGETS.items()},
+    "gcc-sanitized": ("gcc", (*WIDEST, *SANITIZERS)),
+    "clang-native": ("clang", ("-march=native",)),
+}
+
+
+def check(program, host, flags):
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "nest.c")
+        source.write_text(program.text)
+        options = ("--mdh-strict", *["--mdh-exact"] * program.exact)
+        builds = Builds(source, host, Path(folder), (*flags, *options, "-w", f"-I{HERE}"))
+        build = builds.with_mdhcc()
+        if build.status and is_fair_refusal(program, build):
+            event("the schedule is refused")
+            return
+        build.succeeded()
+        builds.with_host().succeeded()
+        trace = [line for outcome in builds.compare() for line in outcome.trace]
+    assert "openmp" in {line.path for line in trace}, f"generated code never runs: {trace[0].details}"
+    event("threads", max(line.threads for line in trace))
+
+
+def is_fair_refusal(program, build):
+    reason = build.messages[0].text if build.messages else ""
+    return reason.startswith("cannot apply 'pack" if not program.schedule_may_be_illegal else "cannot apply '")
+
+
+@pytest.mark.parametrize("scheduled", [False, True], ids=["default", "scheduled"])
+@pytest.mark.parametrize("setup", SETUPS)
+def test_random_nests(setup, scheduled, request):
+    family, flags = SETUPS[setup]
+    host, options = need(*HOSTS[family]), request.config.option
+
+    @seed(f"{options.nest_seed} {setup} {scheduled}")
+    @settings(
+        max_examples=options.nests,
+        phases=[Phase.generate, *[Phase.shrink] * options.shrink],
+        database=None,
+        deadline=None,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(programs(scheduled))
+    def agrees(program):
+        check(program, host, flags)
+
+    agrees()
