@@ -8,8 +8,10 @@ from typing import Generic, TypeVar
 import cgen
 
 from mdhcc.backends.c.expressions import ExpressionPrinter, variable_name
+from mdhcc.backends.c.nesting import shallow
 from mdhcc.backends.c.spelling import call, cast, infix, scalar_type
 from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Invoke, Repeat, Statement
 
@@ -27,6 +29,7 @@ class StatementPrinter(Generic[Expressions]):
 
     def __init__(self, text: Expressions) -> None:
         self.text = text
+        self._names = Names("n")
 
     def declarator(self, variable: Var) -> cgen.Value:
         return cgen.Value(self.text.type_name(variable.type), variable_name(variable))
@@ -36,7 +39,7 @@ class StatementPrinter(Generic[Expressions]):
         return [cgen.Initializer(self.declarator(v), "{0}") for v in self.text.variables if v not in declared]
 
     def block(self, block: Block) -> Code:
-        return [line for statement in block for line in self.statement(statement)]
+        return [line for whole in block for part in shallow(whole, self._names) for line in self.statement(part)]
 
     def statement(self, statement: Statement) -> Code:
         match statement:

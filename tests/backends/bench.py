@@ -13,9 +13,9 @@ from mdhcc.polyhedral import machine as machines
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.directives import Clauses
 from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.indices import convert, index
 from mdhcc.polyhedral.model.memory import Array, Element
-from mdhcc.polyhedral.model.scalars import INDEX, POINTER, Kind, Scalar
+from mdhcc.polyhedral.model.scalars import INDEX, INT64, POINTER, Kind, Scalar
 from mdhcc.polyhedral.model.scop import Capture, Scop
 from mdhcc.polyhedral.model.statements import Assign, For
 from mdhcc.runtime.headers import prelude
@@ -69,6 +69,7 @@ def _runs_here(machine):
 _MACHINES = [machines.GENERIC, machines.NEON, *filter(_runs_here, (machines.SSE2, machines.AVX2, machines.AVX512))]
 SETTINGS = [Setting(machine, host) for machine in _MACHINES for host in HOSTS]
 on_every_machine = pytest.mark.parametrize("setting", SETTINGS, ids=str)
+on_this_machine = pytest.mark.parametrize("setting", SETTINGS[-len(HOSTS) :], ids=str)
 
 
 def scalar(dtype):
@@ -94,6 +95,14 @@ def source(scop, bodies, main):
 def build(text, folder, compiler, flags):
     (folder / "unit.c").write_text(text)
     run([*compiler, "unit.c", "-o", "program", *flags, "-lm"], folder).succeeded()
+
+
+def at(base, position, value_type=INT64):
+    return Element(value_type, Array(base.name), base, index(position) * value_type.size)
+
+
+def stored(base, position, number):
+    return Assign(at(base, position), convert(index(number), INT64))
 
 
 @dataclass

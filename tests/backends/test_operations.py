@@ -1,5 +1,6 @@
 """Each operation of the loop IR, on each type and width, against numpy."""
 
+import functools
 import itertools
 import operator
 
@@ -11,7 +12,7 @@ from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Op, Select, 
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind
 from mdhcc.polyhedral.model.statements import Assign
-from tests.backends.bench import Bench, differing, on_every_machine, scalar, vector
+from tests.backends.bench import Bench, differing, on_every_machine, on_this_machine, scalar, vector
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -59,8 +60,8 @@ class Checks:
         self.bench.add(name, lanes, compute, operands, initial)
         self.expected[name] = result
 
-    def verify(self, folder):
-        assert differing(self.bench.run(folder), self.expected) == []
+    def verify(self, folder, flags):
+        assert differing(self.bench.run(folder, flags), self.expected) == []
 
 
 @pytest.fixture
@@ -68,11 +69,8 @@ def checks(setting):
     return Checks(setting)
 
 
-def test_of(op, left, right):
+def compared(op, left, right):
     return Binary(left.type.mask if isinstance(left.type, Vector) else TRUTH, op, left, right)
-
-
-test_of.__test__ = False
 
 
 def chosen(mask, then, otherwise):
@@ -108,14 +106,14 @@ def comparisons(checks, dtype, lanes):
     def all_outcomes(x, y):
         total = Const(x.type, 0)
         for op in COMPARE:
-            total = binary(Op.ADD, binary(Op.MULTIPLY, total, Const(x.type, 2)), Cast(x.type, test_of(op, x, y)))
+            total = binary(Op.ADD, binary(Op.MULTIPLY, total, Const(x.type, 2)), Cast(x.type, compared(op, x, y)))
         return total
 
     outcomes = sum(holds(a, b) << shift for shift, holds in enumerate(reversed(COMPARE.values())))
     checks.expect("compare", lanes, all_outcomes, [a, b], outcomes.astype(dtype))
     for op in (Op.LESS, Op.GREATER_EQUAL):
         result = np.where(COMPARE[op](a, b), b, a)
-        checks.expect(f"pick {op}", lanes, lambda x, y, op=op: chosen(test_of(op, x, y), y, x), [a, b], result)
+        checks.expect(f"pick {op}", lanes, lambda x, y, op=op: chosen(compared(op, x, y), y, x), [a, b], result)
 
 
 def conversion(checks, source, target, lanes):
@@ -151,17 +149,17 @@ def masks(checks, dtype, lanes):
     less = (a < b).reshape(-1, lanes)
 
     def load(x, y, z):
-        return Masked(z.type, z, test_of(Op.EQUAL, x, y))
+        return Masked(z.type, z, compared(Op.EQUAL, x, y))
 
     def store(x, y, target):
-        return (MaskedStore(Masked(x.type, target, Unary(x.type.mask, UnaryOp.NOT, test_of(Op.LESS, x, y))), x),)
+        return (MaskedStore(Masked(x.type, target, Unary(x.type.mask, UnaryOp.NOT, compared(Op.LESS, x, y))), x),)
 
     def any_lane(x):
-        unset = Unary(x.type.mask, UnaryOp.NOT, test_of(Op.NOT_EQUAL, x, Const(x.type, 0)))
+        unset = Unary(x.type.mask, UnaryOp.NOT, compared(Op.NOT_EQUAL, x, Const(x.type, 0)))
         return Cast(x.type, Broadcast(x.type.mask, AnyLane(TRUTH, unset)))
 
     def rearranged(x, y):
-        mask = test_of(Op.LESS, x, y)
+        mask = compared(Op.LESS, x, y)
         swapped = Shuffle(mask.type, mask, mask, tuple(n ^ 1 for n in range(lanes)))
         first = Lanes(mask.type, (Lane(TRUTH, mask, index(1)), *[Const(TRUTH, 1)] * (lanes - 1)))
         return Cast(x.type, chosen(mask, Binary(mask.type, Op.EQUAL, swapped, first), Const(mask.type, 1)))
@@ -178,7 +176,7 @@ def resized_mask(checks, source, target, lanes):
     a, b, c = checks.values(source), checks.values(source), checks.values(target)
 
     def formula(x, y, z):
-        mask = Cast(Vector(Kind.TRUTH, target.itemsize, lanes), test_of(Op.LESS, x, y))
+        mask = Cast(Vector(Kind.TRUTH, target.itemsize, lanes), compared(Op.LESS, x, y))
         return chosen(mask, z, Const(z.type, 3))
 
     checks.expect(f"mask for {target}", lanes, formula, [a, b, c], np.where(a < b, c, target.type(3)))
@@ -209,4 +207,46 @@ def test_vectors(checks, tmp_path):
             conversion(checks, source, target, lanes)
             if source.kind == target.kind == "i":
                 resized_mask(checks, source, target, lanes)
-    checks.verify(tmp_path)
+    checks.verify(tmp_path, ["-O2"])
+
+
+def constants(checks, dtype):
+    if dtype.kind == "f":
+        info = np.finfo(dtype)
+        values = [0.1, -0.0, 1e22, 16777216, info.max, -info.smallest_subnormal, -np.inf, np.nan]
+    else:
+        values = [*scalar(dtype).limits, 1]
+    for value in np.array(values, dtype):
+        result = np.full(COUNT, value)
+        checks.expect(repr(value), 0, lambda x, value=value: Const(x.type, value.item()), [result], result)
+
+
+def long_sum(checks, dtype, lanes):
+    def formula(x):
+        return functools.reduce(lambda total, n: MultiplyAdd(x.type, x, Const(x.type, n), total), range(130), x)
+
+    a = np.arange(COUNT).astype(dtype)
+    checks.expect("long sum", lanes, formula, [a], a * (1 + sum(range(130))))
+
+
+@on_this_machine
+def test_scalars(checks, tmp_path):
+    for dtype in TYPES:
+        arithmetic(checks, dtype, 0)
+        comparisons(checks, dtype, 0)
+        constants(checks, dtype)
+        for target in TYPES:
+            conversion(checks, dtype, target, 0)
+    for dtype in TYPES[-2:]:
+        fusion(checks, dtype, 0)
+    long_sum(checks, np.dtype("i4"), 0)
+    long_sum(checks, np.dtype("f4"), 4)
+
+    numbers = np.arange(-64, 64)
+    for divisor in (1, 7, 8):
+        checks.expect(
+            f"// {divisor}", 0, lambda x, d=divisor: Cast(x.type, index(x) // d), [numbers], numbers // divisor
+        )
+    waves = (numbers + 1j * numbers[::-1]).astype("c8")
+    checks.expect("turned", 0, lambda x: binary(Op.MULTIPLY, x, Const(x.type, 2 - 1j)), [waves], waves * (2 - 1j))
+    checks.verify(tmp_path, ["-O1", "-fsanitize=signed-integer-overflow,shift", "-fsanitize-undefined-trap-on-error"])

@@ -60,7 +60,7 @@ def worst_ulps(got, precise):
     if not (signs.all() and np.array_equal(got[~ordinary], want[~ordinary], equal_nan=True)):
         return np.inf
     unit = np.spacing(np.minimum(abs(want), np.finfo(got.dtype).max * 0.75))
-    return np.nan_to_num(abs(got - precise) / unit, nan=np.inf)[ordinary].max()
+    return np.nan_to_num(abs(got - precise) / unit, nan=np.inf)[ordinary].max(initial=0)
 
 
 def add_call(bench, name, dtype, lanes, values):
