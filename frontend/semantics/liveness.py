@@ -36,7 +36,8 @@ def is_read_first(symbol: Symbol, scope: list[Node], bindings: Bindings) -> bool
 class _Liveness:
     def __init__(self, symbol: Symbol, bindings: Bindings, site: Site | None = None) -> None:
         self._symbol, self._bindings = symbol, bindings
-        self._region, self._around = (site.node, set(site.ancestors)) if site else (None, set())
+        self._region = site.node if site else None
+        self._around = set(site.ancestors if site else ())
         self.after_region: bool | None = None
         """Stays None for a region inside a statement expression."""
 

@@ -1,0 +1,23 @@
+/* Flags that change what C means. */
+/* flags: -funsigned-char -fshort-enums -fwrapv -std=gnu11 */
+#include "data.h"
+
+enum level { LOW, HIGH = 200 };
+static struct { enum level level; char letter; } marks[N];
+static long out[N][3];
+
+int main(void)
+{
+    fill();
+#pragma mdh
+    for (int i = 0; i < N; i++) {
+        int big = in[i] * 2000000000;
+        marks[i].level = in[i];
+        marks[i].letter = in[i];
+        out[i][0] = marks[i].level + marks[i].letter + '\xf0';
+        out[i][1] = big + 2000000000 > big;
+        out[i][2] = big - 2000000000;
+    }
+    SHOW(marks), SHOW(out);
+    return 0;
+}
