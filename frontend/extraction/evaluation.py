@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mdhcc.frontend.extraction.algebra import ZERO, as_data, without_modulo
+from mdhcc.frontend.extraction.algebra import ZERO
 from mdhcc.frontend.extraction.facts import facts_of
-from mdhcc.frontend.extraction.integers import condition, either, exactly, is_hash, lift, opaque
+from mdhcc.frontend.extraction.integers import condition, exactly, is_hash, lift, opaque
 from mdhcc.frontend.extraction.scope import Scope
 from mdhcc.frontend.extraction.values import Access, Address, Integer, Reference
 from mdhcc.frontend.lowered import Advance, Member, Memory
@@ -14,7 +14,6 @@ from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     Binary,
     Call,
-    Cast,
     Const,
     Expr,
     Op,
@@ -28,9 +27,9 @@ from mdhcc.polyhedral.model.expressions import (
     operands_of,
     select,
 )
-from mdhcc.polyhedral.model.indices import Poly, compare, index
+from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.scalars import INDEX, INT32, INT64, POINTER, TRUTH
+from mdhcc.polyhedral.model.scalars import INDEX, INT32
 
 
 def evaluate(value: Expr, scope: Scope) -> Expr:

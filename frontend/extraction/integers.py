@@ -235,7 +235,9 @@ def _compared(op: Op, left: Expr, right: Expr, scope: Scope) -> Condition | None
         first, second = _operand(left, scope), _operand(right, scope)
         return first and second and (compare(op, first.value, second.value), first.assumptions + second.assumptions)
     sides = [lift(side, scope) for side in (left, right)]
-    needed = [within(side.value, half, scope, None if wraps else 0) for side, wraps in zip(sides, may_wrap, strict=True)]
+    needed = [
+        within(side.value, half, scope, None if wraps else 0) for side, wraps in zip(sides, may_wrap, strict=True)
+    ]
     if any(is_hash(side.value) or not scope.is_static(side.value) for side in sides):
         return None
     plain, negative = compare(op, sides[0].value, sides[1].value), compare(Op.LESS, sides[may_wrap[1]].value, 0)

@@ -16,7 +16,12 @@ def last_value(before: Value, top: Value, end: Value | None, loop: For, outside:
     value, changes = end.value, compare(Op.LESS, loop.start, loop.stop)
     if isinstance(choice := value.atom, Select) and choice.otherwise == top.value:
         value, changes = index(choice.then), all_of(changes, choice.condition)
-    if before.assumptions or end.assumptions or not outside.defines(changes) or not outside.defines(value, loop.counter):
+    if (
+        before.assumptions
+        or end.assumptions
+        or not outside.defines(changes)
+        or not outside.defines(value, loop.counter)
+    ):
         return None
     last = substitute(value, {loop.counter: loop.stop - 1})
     return Integer(index(select(changes, last, before.value)), before.exact and end.exact)

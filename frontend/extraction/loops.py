@@ -20,7 +20,7 @@ from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.directives import Slot
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var, all_of, negation, operands_of
 from mdhcc.polyhedral.model.indices import Poly, alternatives, index, maximum, minimum, substitute
-from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Repeat, guarded
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Set
 from dataclasses import replace
 
-from mdhcc.polyhedral.model.dataflow import breaks_out
 from mdhcc.polyhedral.model.expressions import Expr, Var, negation
 from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Invoke, Local, Repeat, Statement
 
@@ -46,7 +45,9 @@ class _Pruning:
                 return self._loop(statement, live)
             case Local():
                 body, live = self.block(statement.body, live, at_break)
-                return replace(statement, body=body) if body else None, live - {statement.base} | statement.size.variables
+                return replace(statement, body=body) if body else None, live - {
+                    statement.base
+                } | statement.size.variables
             case Invoke():
                 return statement, live - {statement.result} | _reads((statement.function, *statement.arguments))
         return statement, live | _reads(statement.children)

@@ -16,7 +16,7 @@ from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Var, negation, select
 from mdhcc.polyhedral.model.indices import maximum
 from mdhcc.polyhedral.model.scalars import POINTER
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Invoke, Local, Place, Reduce, Statement, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, If, Invoke, Local, Place, Reduce, Statement
 
 
 def walk_block(block: Block, scope: Scope) -> Block:
@@ -104,7 +104,9 @@ def _branches(statement: If, scope: Scope) -> Block:
     )
     changed = sorted(assigned((statement,)), key=lambda variable: variable.name)
     ends = {variable: [side.known.get(variable) for side in sides] for variable in changed}
-    merged = {variable: _merged(variable, test, *values, scope) for variable, values in ends.items() if any(values)}
+    merged = {v: _merged(v, test, then, other, scope) for v, (then, other) in ends.items() if then or other}
+    for variable in changed:
+        scope.known.pop(variable, None)
     for variable, value in merged.items():
         if value and scope.can_keep(value) and outside.defines(expression_of(value)):
             scope.known[variable] = value

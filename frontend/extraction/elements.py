@@ -1,0 +1,69 @@
+"""Replaces each reference by its element, now that the arrays are known."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Set
+from dataclasses import replace
+from typing import Any
+
+from mdhcc.frontend.extraction.algebra import ZERO, without_modulo
+from mdhcc.frontend.extraction.arrays import Group, array_key
+from mdhcc.frontend.extraction.rows import row_number
+from mdhcc.frontend.extraction.values import Access, Reference
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.directives import Slot
+from mdhcc.polyhedral.model.expressions import Cast, Const
+from mdhcc.polyhedral.model.indices import Poly, index
+from mdhcc.polyhedral.model.memory import Array, Element, Storage
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import T, rewrite
+from mdhcc.polyhedral.model.scalars import INT64, POINTER
+
+
+class Elements:
+    def __init__(self, groups: Mapping[Hashable, Group], readable: Set[Group], names: Names) -> None:
+        self._groups, self._names = groups, names
+        self.arrays = {
+            array: array.local or Array(names.name(array.name), array.storage, array in readable, array.name)
+            for array in groups.values()
+        }
+        self._numbers = {access: number for array in groups.values() for number, access in enumerate(array.accesses)}
+
+    def inserted(self, tree: T) -> T:
+        return without_modulo(rewrite(tree, self._rule))
+
+    def _rule(self, node: Any) -> Any:
+        return self._element(node.access) if isinstance(node, Reference) else node
+
+    def _element(self, access: Access) -> Element:
+        array, place = self._groups[array_key(access.address)], access.address
+        in_body = access in self._numbers
+        offset = array.context.simplified(place.offset) if in_body else place.offset
+        subscripts = self._subscripts(access, array, offset) if in_body else ()
+        return rewrite(Element(access.source.type, self.arrays[array], place.base, offset, subscripts), self._rule)
+
+    def _subscripts(self, access: Access, array: Group, offset: Poly) -> tuple[Poly, ...]:
+        if array.storage is Storage.UNKNOWN and not array.context.is_invariant(array.base):
+            # The base may be anywhere at any time, so only the address itself tells elements apart.
+            return ((index(Cast(INT64, access.address.base)) + offset) // max(each.size for each in array.accesses),)
+        if array.layout:
+            return (*([row_number(access)] if array.rows else []), *array.layout.subscripts(self._numbers[access]))
+        if array.is_written:
+            raise UnmodelledError(access.source.origin, f"the elements of '{array.name}' overlap in part")
+        return (offset,)
+
+    def slot(self, slot: Slot) -> Slot:
+        """With its targets as the body has them."""
+        reductions = (replace(each, targets=tuple(map(self._claimed, each.targets))) for each in slot.reductions)
+        return replace(slot, reductions=tuple(reductions))
+
+    def _claimed(self, target: Any) -> Any:
+        if not isinstance(target, Reference):
+            return target
+        named, place = target.access.source, target.access.address
+        own = self._groups.get(array_key(place))
+        alike = [access for access in self._numbers if access.source == named]
+        others = [a for a in own.accesses if a.address.field == place.field] + own.accesses if own else []
+        for access in sorted(alike + others, key=lambda each: not each.writes):
+            return without_modulo(self._element(access))
+        return Element(target.type, Array(self._names.name(place.name), spelling=place.name), Const(POINTER, 0), ZERO)

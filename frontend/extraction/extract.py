@@ -1,0 +1,116 @@
+"""The way from a lowered region to its Scop."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from mdhcc.frontend.extraction.arrays import Group, group
+from mdhcc.frontend.extraction.combinations import reduce_combinations
+from mdhcc.frontend.extraction.domains import Domain
+from mdhcc.frontend.extraction.elements import Elements
+from mdhcc.frontend.extraction.invariants import Invariants, requirement
+from mdhcc.frontend.extraction.jumps import remove_jumps
+from mdhcc.frontend.extraction.magnitudes import without_overflow
+from mdhcc.frontend.extraction.overlaps import Overlaps
+from mdhcc.frontend.extraction.pruning import prune
+from mdhcc.frontend.extraction.readability import readability
+from mdhcc.frontend.extraction.reliances import lost_bets
+from mdhcc.frontend.extraction.scope import Ledger, Scope, value_of
+from mdhcc.frontend.extraction.values import Position, accesses_in
+from mdhcc.frontend.extraction.walk import walk_block
+from mdhcc.frontend.lowered import LoweredRegion, Memory
+from mdhcc.polyhedral.model.dataflow import assigned, mentioned, operands, statements
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.memory import Storage
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import find, walk
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, For, Local
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """The region with its loops counted, and with references for elements."""
+
+    body: Block
+    scope: Scope
+    groups: Mapping[Hashable, Group]
+    overlaps: Overlaps
+
+
+def extract(region: LoweredRegion) -> Scop:
+    """Raises `UnmodelledError`. Every loop comes out serial."""
+    unsteady: frozenset[Memory] = frozenset()
+    while True:
+        draft = _draft(region, unsteady)
+        lost = lost_bets(draft.groups, draft.scope.ledger) - unsteady
+        if not lost:
+            return _finish(region, draft)
+        unsteady |= lost
+
+
+def _draft(region: LoweredRegion, unsteady: frozenset[Memory]) -> _Draft:
+    """It bets that no store changes what an invariant load reads, except for the loads known to be unsteady."""
+    names = Names("x")
+    source = remove_jumps(reduce_combinations(region.body, names), names)
+    inputs, changed = [capture.variable for capture in region.inputs], assigned(source)
+    invariants = Invariants((variable for variable in inputs if variable not in changed), names)
+    ledger = Ledger(names, invariants, unsteady, frozenset(capture.variable for capture in region.outputs))
+    known = {variable: value_of(invariants.copy_of(variable)) for variable in inputs if variable in changed}
+    scope = Scope(ledger, known, Position(Domain(invariants.is_invariant)))
+    body, _ = prune(walk_block(source, scope), ledger.outputs)
+    locals_ = {local.base: local.array for local in find(body, Local)}
+    groups = group(accesses_in(body + invariants.statements), locals_, scope)
+    overlaps = Overlaps([*groups.values()], region.objects, scope)
+    overlaps.settle_storage()
+    return _Draft(body, scope, groups, overlaps)
+
+
+def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
+    ledger, arrays = draft.scope.ledger, [*draft.groups.values()]
+    _refuse_escaped_locals(draft)
+    readable = {array: tests for array in arrays if (tests := readability(array, region.objects)) is not None}
+    guard = ledger.invariants.statements + _layout_tests(arrays) + draft.overlaps.tests()
+    guard += tuple(dict.fromkeys(test for tests in readable.values() for test in tests))
+    elements = Elements(draft.groups, readable.keys(), ledger.names)
+    body = elements.inserted(draft.body)
+    loops = find(body, For)
+    guard, _ = prune(elements.inserted(guard), mentioned(body))
+    bounds = (bound for loop in loops for bound in (loop.start, loop.stop, loop.extent))
+    guard = without_overflow(guard, bounds, ledger.invariants.parameters)
+    used, counters = mentioned(guard + body) | ledger.outputs, {loop.counter for loop in loops}
+    return Scop(
+        region.location,
+        tuple(capture for capture in region.inputs if capture.variable in used),
+        guard,
+        body,
+        region.outputs,
+        region.facts,
+        frozenset(frozenset(elements.arrays[array] for array in pair) for pair in draft.overlaps.twins),
+        tuple(elements.slot(slot) for slot in reversed(ledger.slots) if slot.counter in counters),
+        region.clauses,
+    )
+
+
+def _layout_tests(arrays: list[Group]) -> Block:
+    """Only the subscripts of a written array decide anything."""
+    return tuple(
+        statement
+        for array in arrays
+        if array.is_written and array.layout
+        for test, claim in array.layout.tests
+        for statement in requirement(array.context, test, "stride", f"in '{array.name}', {claim}")
+    )
+
+
+def _refuse_escaped_locals(draft: _Draft) -> None:
+    """The model has it that no pointer of unknown reach leads to a local array."""
+    lost = [a for a in draft.groups.values() if a.storage is Storage.UNKNOWN and not draft.scope.is_invariant(a.base)]
+    values = {node for statement in statements(draft.body) for node in walk(tuple(operands(statement)))}
+    values.update(node for array in lost for access in array.accesses for node in walk(access.address.base))
+    for local in find(draft.body, Local):
+        if lost and local.base in values:
+            raise UnmodelledError(
+                lost[0].accesses[0].source.origin, f"this pointer may or may not point into array '{local.array}'"
+            )

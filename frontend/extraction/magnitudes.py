@@ -1,0 +1,85 @@
+"""Keeps the guard's own arithmetic, and the loops' bounds, within 64 bits."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Set
+from functools import reduce
+
+from mdhcc.frontend.extraction.algebra import ONE, cofactor, total
+from mdhcc.frontend.extraction.signs import data_limits
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Var, binary
+from mdhcc.polyhedral.model.indices import Monomial, Poly, convert, index, polynomial
+from mdhcc.polyhedral.model.nodes import Tree, find
+from mdhcc.polyhedral.model.scalars import FLOAT64, INT64
+from mdhcc.polyhedral.model.statements import Assign, Block, Require, Statement
+
+LIMIT = 1 << 62
+
+
+def without_overflow(guard: Block, bounds: Iterable[Poly], parameters: Set[Var]) -> Block:
+    """The guard, with a test ahead of each stretch in which no parameter changes."""
+    result: Block = ()
+    stretch: list[Statement] = []
+    for statement in guard:
+        stretch.append(statement)
+        if any(each.target in parameters for each in find(statement, Assign)):
+            result += (*_test(tuple(stretch), parameters), *stretch)
+            stretch.clear()
+    return (*result, *_test((*stretch, *bounds), parameters), *stretch)
+
+
+def _test(tree: Tree, parameters: Set[Var]) -> Block:
+    """A few products in floating point, which bound every sum of terms."""
+    sums = (value for value in dict.fromkeys(find(tree, Poly)) if value.atom is None and value.value is None)
+    bounds = (_majorant(value, parameters) for value in sums)
+    worst = _covering(bound for bound in bounds if _by_types(bound) >= LIMIT)
+    weights: Counter[Monomial] = Counter()
+    for monomial, coefficient in worst.terms:  # The highest degrees come first.
+        weights[next((wide for wide in weights if cofactor(wide, monomial) is not None), monomial)] += coefficient
+    if not weights:
+        return ()
+    products = (_chain(Op.MULTIPLY, [_real(weight), *map(_size, atoms)]) for atoms, weight in weights.items())
+    return (Require(binary(Op.LESS, _chain(Op.ADD, products), _real(LIMIT)), "wrap", "no index overflows 64 bits"),)
+
+
+def _majorant(value: Expr, parameters: Set[Var]) -> Poly:
+    """Bounds a magnitude, if each atom in it stands for its own. Counters and addresses count for nothing."""
+    match value:
+        case Poly(terms=terms):
+            return total(math.prod((_majorant(a, parameters) for a in m), start=index(abs(c))) for m, c in terms)
+        case Binary(op=Op.FLOOR_DIVIDE, left=dividend):
+            return _majorant(dividend, parameters)
+        case Binary(left=first, right=second) | Select(then=first, otherwise=second):
+            return _covering(_majorant(side, parameters) for side in (first, second))
+    return index(value) if isinstance(value, Cast) and value.variables <= parameters else ONE
+
+
+def _covering(bounds: Iterable[Poly]) -> Poly:
+    greatest: dict[Monomial, int] = {}
+    for monomial, coefficient in (term for bound in bounds for term in bound.terms):
+        greatest[monomial] = max(greatest.get(monomial, 0), coefficient)
+    return polynomial(greatest.items())
+
+
+def _by_types(bound: Poly) -> int:
+    def largest(atom: Expr) -> int:
+        assert isinstance(atom, Cast)
+        return max(map(abs, data_limits(atom.operand)))
+
+    return sum(coefficient * math.prod(map(largest, monomial)) for monomial, coefficient in bound.terms)
+
+
+def _size(atom: Expr) -> Expr:
+    """At least one, so that a product also bounds the products of fewer atoms."""
+    value = Cast(FLOAT64, convert(index(atom), INT64))
+    return binary(Op.ADD, Call(FLOAT64, "fabs", (value,)), _real(1))
+
+
+def _real(number: int) -> Const:
+    return Const(FLOAT64, float(min(number, LIMIT)))
+
+
+def _chain(op: Op, operands: Iterable[Expr]) -> Expr:
+    return reduce(lambda left, right: binary(op, left, right), operands)
