@@ -45,8 +45,11 @@ def _run(program: str, arguments: list[str]) -> int:
         host.take_over(as_given)
 
     command = Command(words)
-    marked = marked_sources(host, command)
-    if marked or options.emit:
+    if options.emit:
+        from mdhcc.wrapper.build import emit_source
+
+        return emit_source(host, command, options)
+    if marked := marked_sources(host, command):
         from mdhcc.wrapper.build import build
 
         return build(host, command, options, marked)

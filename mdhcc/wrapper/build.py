@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import tempfile
@@ -13,12 +14,13 @@ from mdhcc.translation import Request, Translation
 from mdhcc.wrapper import linking, macros, messages, process, splice
 from mdhcc.wrapper.check import auxiliary_prefix, check
 from mdhcc.wrapper.command import Argument, Command
-from mdhcc.wrapper.failure import BUG_ADVICE, debugging, summary
+from mdhcc.wrapper.failure import BUG_ADVICE, Failure, debugging, summary
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.options import Options
 from mdhcc.wrapper.preprocessed import Preprocessed
+from mdhcc.wrapper.scan import preprocess
 
 
 def build(host: Host, command: Command, options: Options, marked: dict[Argument, bytes]) -> int:
@@ -36,6 +38,19 @@ def build(host: Host, command: Command, options: Options, marked: dict[Argument,
         return status or _finish(host, command, jobs)
 
 
+def emit_source(host: Host, command: Command, options: Options) -> int:
+    """Translate the command's one source, and compile nothing."""
+    if len(command.inputs) != 1 or not command.inputs[0].c_language:
+        raise Failure("--mdh-emit takes exactly one C source")
+    [source] = command.inputs
+    with contextlib.suppress(OSError):
+        if command.output and os.path.samefile(command.output, source.value):
+            raise Failure(f"--mdh-emit would overwrite its source '{source.value}'")
+    unit = Preprocessed(preprocess(host, command, source))
+    with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
+        return _process(Job(host, command, options, source, unit, Path(folder)))
+
+
 def _process(job: Job) -> int:
     if status := check(job):
         return status
@@ -43,22 +58,34 @@ def _process(job: Job) -> int:
         translation = _translate(job)
         if any(diagnostic.severity is Severity.ERROR for diagnostic in translation.diagnostics):
             return 1
-        if job.command.stage == "-fsyntax-only":
-            return 0
-        if any(translation.replacements):
-            return _compile_translation(job, translation)
+        return _deliver(job, translation)
     except OSError:
         raise
     except Exception as error:
         _own_up(job, error)
-        if job.options.strict:
-            return 1
+        return 1 if job.options.strict else _deliver(job, _as_written(job))
+
+
+def _deliver(job: Job, translation: Translation) -> int:
+    if job.options.emit:
+        from mdhcc.wrapper.emit import emit
+
+        emit(job, translation)
+        return 0
+    if job.command.stage == "-fsyntax-only":
+        return 0
+    if any(translation.replacements):
+        return _compile_translation(job, translation)
     return _show_failure(_compile(job, [*job.command.words(Role.PREPROCESS), *job.source.alone], _output(job)))
 
 
+def _as_written(job: Job) -> Translation:
+    return Translation("", ("",) * len(job.unit.directives), ())
+
+
 def _translate(job: Job) -> Translation:
-    if job.options.off:
-        return Translation("", ("",) * len(job.unit.directives), ())
+    if job.options.off or not job.unit.directives:
+        return _as_written(job)
     from mdhcc.pipeline import translate
 
     flags = [a.name for a in job.command.having(Role.COMPILE) if a.name.startswith(("-m", "-f", "-std", "-ansi"))]
@@ -68,8 +95,12 @@ def _translate(job: Job) -> Translation:
         Request(text, job.unit.predefined, tuple(flags), options.exact, options.strict, options.report)
     )
     messages.show(job, translation.diagnostics)
-    process.write(sys.stdout, translation.report)
+    process.write(sys.stderr if _fills_stdout(job) else sys.stdout, translation.report)
     return translation
+
+
+def _fills_stdout(job: Job) -> bool:
+    return job.command.output in ("-", "/dev/stdout") or (job.options.emit and not job.command.output)
 
 
 def _compile_translation(job: Job, translation: Translation) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,21 +59,26 @@ def with_definitions(text: str, macros: Macros) -> str:
     return "\n".join([*before, text, *(f"#undef {name}" for name in macros)])
 
 
+def expand(host: Host, texts: Sequence[tuple[str, Macros]]) -> list[str]:
+    """Each text, expanded by the host's preprocessor under its own macros, on one line."""
+    if not texts:
+        return []
+    script = "".join(f"{_SEPARATOR}\n{with_definitions(text, macros)}\n" for text, macros in texts)
+    output = host.ask(["-E", "-P", "-w", "-undef", "-x", "c", "-"], os.fsencode(script)).stdout
+    return [re.sub(r"\s*\n\s*", " ", text.strip()) for text in os.fsdecode(output).split(_SEPARATOR)[1:]]
+
+
 def expand_directives(host: Host, unit: Preprocessed) -> dict[Line, str]:
-    """The directives that use macros, expanded by the host's preprocessor."""
-    heads, jobs = {}, []
+    """The directives that use macros, expanded."""
+    heads, texts = {}, []
     for line, macros in in_force(unit):
         if line.kind is Kind.DIRECTIVE and (head := _DIRECTIVE_HEAD.match(line.text)):
             rest = line.text[head.end() :]
             used = used_by(rest, macros)
             if used and rest.count("(") == rest.count(")"):  # an open call would swallow the next directive
                 heads[line] = head[0]
-                jobs.append(with_definitions(f"#line {line.number}\n{_SEPARATOR} {rest}", used))
-    if not jobs:
-        return {}
-    output = host.ask(["-E", "-P", "-w", "-undef", "-x", "c", "-"], os.fsencode("\n".join(jobs) + "\n")).stdout
-    expansions = os.fsdecode(output).split(_SEPARATOR)[1:]
-    return {line: f"{heads[line]} {' '.join(text.split())}" for line, text in zip(heads, expansions, strict=False)}
+                texts.append((f"#line {line.number}\n{rest}", used))
+    return {line: f"{heads[line]} {text}" for line, text in zip(heads, expand(host, texts), strict=False)}
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import mdhcc
 from mdhcc.wrapper.linking import RUNTIME_FLAGS
 from mdhcc.wrapper.options import OPTIONS, PREFIX, QUERIES, Option
-
-_CMAKE_FOLDER = Path(mdhcc.__file__).parent / "cmake"
 
 _USAGE = """\
 usage: mdhcc [COMPILER] [--mdh-OPTION...] ARGUMENT...
@@ -20,7 +16,6 @@ Every ARGUMENT goes to the host compiler.
 _VARIABLES = {
     "MDHCC_CC": "the host compiler, unless the command names one",
     "MDHCC_FLAGS": "options that come before those of the command",
-    "MDHCC_CACHE": "the folder of cached translations, or 'off'",
     "MDHCC_DEBUG": "if 1, show the commands run, and tracebacks",
 }
 
@@ -28,8 +23,6 @@ _VARIABLES = {
 def answer(query: str) -> str:
     answers = {
         "link-flags": " ".join(RUNTIME_FLAGS),
-        "cmake-toolchain": _CMAKE_FOLDER / "toolchain.cmake",
-        "cmake-dir": _CMAKE_FOLDER,
         "version": f"mdhcc {mdhcc.__version__}",
         "help": _help(),
     }

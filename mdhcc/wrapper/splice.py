@@ -30,6 +30,12 @@ def spliced(job: Job, translation: Translation) -> str:
     return heading + _preprocessed_prelude(job, translation.prelude) + opt_out + job.unit.text(changes)
 
 
+def as_source(job: Job, translation: Translation) -> str:
+    """Like `spliced`, for a host that will preprocess it again."""
+    kept = _macros_kept(job) if job.unit.by_clang else {}
+    return f"{translation.prelude}\n{job.unit.text(kept | placed(job.unit, translation.replacements))}"
+
+
 def without_directives(job: Job) -> str:
     return job.unit.text(_macros_kept(job) | dict.fromkeys(job.unit.directives, ""))
 

@@ -58,14 +58,10 @@ class Terms:
         name = f"in{len(self.inputs)}"
         others = [*_NARROW, "float"] if self.type in FLOATS else [*_NARROW, "uint16_t"]
         element_type = self.choose.pick(*others) if self.choose.one_in(4) else self.type
-        if self.type == "double" and element_type == "float":
-            magnitude = 3  # a product of floats is rounded to a float
-        else:
-            magnitude = self.magnitude
         dimensions = draw_read_dimensions(self.choose, name, loops)
         self.tests += [dimension.test for dimension in dimensions if dimension.test]
         dimensions = [dimension.with_halo() for dimension in dimensions] if halo else dimensions
-        self.inputs.append(draw_array(self.choose, name, element_type, dimensions, magnitude))
+        self.inputs.append(draw_array(self.choose, name, element_type, dimensions, self.magnitude))
         return self.inputs[-1]
 
     def _stencil(self, loops):

@@ -1,0 +1,61 @@
+"""`--mdh-emit`: the user's file with its regions translated, which the host compiler builds with no part of mdhcc."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from mdhcc.translation import Translation
+from mdhcc.wrapper import macros, process, splice
+from mdhcc.wrapper.baked_macros import assertions
+from mdhcc.wrapper.job import Job
+from mdhcc.wrapper.preprocessed import Line, quote
+
+_PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma\b(?:\\\r?\n|/\*.*?\*/|[^\n])*", re.DOTALL)
+
+
+def emit(job: Job, translation: Translation) -> None:
+    text = _edited_source(job, translation)
+    if text is None:
+        text = splice.as_source(job, translation)
+    output = job.command.output
+    if output is None or output == "-":
+        process.write(sys.stdout, text)
+        return
+    file = Path(output).open("wb")  # noqa: SIM115 (a file that cannot be opened is not ours to remove)
+    try:
+        with file:
+            file.write(os.fsencode(text))
+    except BaseException:
+        if os.path.isfile(output):
+            os.remove(output)
+        raise
+
+
+def _edited_source(job: Job, translation: Translation) -> str | None:
+    """None if a directive stands in a header or a macro, or if the user's macros would change its replacement."""
+    main = job.unit.lines[0].file
+    text = os.fsdecode(job.source_bytes(main))
+    changes = splice.placed(job.unit, translation.replacements)
+    if changes and (_is_renumbered(text) or _meets_macros(job, changes)):
+        return None
+    starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
+    for line in sorted(changes, key=lambda line: -line.number):
+        pragma = line.file == main and line.number <= len(starts) and _PRAGMA.match(text, starts[line.number - 1])
+        if not pragma:
+            return None
+        replacement = re.sub(r"(?m)^# (?=\d)", "#line ", changes[line]) + "\n" * pragma[0].count("\n")
+        text = text[: pragma.start()] + replacement + text[pragma.end() :]
+    if not any(translation.replacements):
+        return text
+    return f"{translation.prelude}\n#line 1 {quote(main)}\n{text}\n{assertions(job)}"
+
+
+def _is_renumbered(text: str) -> bool:
+    return re.search(r"(?m)^[ \t]*#[ \t]*(line\b|\d)", text) is not None
+
+
+def _meets_macros(job: Job, changes: dict[Line, str]) -> bool:
+    return any(macros.used_by(changes[line], table) for line, table in macros.in_force(job.unit) if line in changes)
