@@ -44,12 +44,8 @@ class Group:
     @cached_property
     def footprint(self) -> tuple[Poly, Poly] | None:
         """In bytes from the base: the first that may be touched, and the one after the last."""
-        ends = (
-            (self.context.simplified(access.address.offset) + size, access.domain)
-            for access in self.accesses
-            for size in (0, access.size)
-        )
-        return hull(ends, self.context)
+        ends = hull(((self.context.simplified(a.address.offset), a.domain) for a in self.accesses), self.context)
+        return ends and (ends[0], ends[1] + max(access.size for access in self.accesses))
 
     @cached_property
     def layout(self) -> Layout | None:

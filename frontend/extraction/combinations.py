@@ -3,38 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from mdhcc.frontend.extraction.jumps import remove_jumps
 from mdhcc.frontend.extraction.pruning import prune
-from mdhcc.frontend.lowered import Advance, Combination, Loop, Member, Memory
+from mdhcc.frontend.lowered import Combination, Loop
 from mdhcc.polyhedral.analysis import operators
 from mdhcc.polyhedral.model.expressions import negation
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import rewrite, walk
-from mdhcc.polyhedral.model.statements import Assign, Block, Break, Invoke, Local, Reduce, Repeat, guarded
+from mdhcc.polyhedral.model.nodes import rewrite
+from mdhcc.polyhedral.model.statements import Block, Break, Place, Reduce, Repeat, guarded
 
 
 def reduce_combinations(block: Block, names: Names) -> Block:
-    return rewrite(block, lambda node: _reduction(node, names) if isinstance(node, Combination) else node)
+    def rule(node: Any) -> Any:
+        if not isinstance(node, Combination):
+            return node
+        body, _ = prune(rewrite(remove_jumps(node.fold.body, names), _as_repeat), set(node.fold.state))
+        operator = operators.function(node.function, replace(node.fold, body=body))
+        return Reduce(cast(tuple[Place, ...], node.targets), node.operands, operator, origin=node.origin)
 
-
-def _reduction(call: Combination, names: Names) -> Block:
-    """A function that needs more than its two parameters is no operator, and stays a plain call."""
-    fold, origin = call.fold, call.origin
-    targets: Any = call.targets
-    body = remove_jumps(fold.body, names)
-    if not any(isinstance(node, Memory | Advance | Member | Invoke | Local) for node in walk(body)):
-        update, reads = prune(rewrite(body, _as_repeat), set(fold.state))
-        if reads <= {*fold.state, *fold.operands}:
-            operator = operators.function(call.function, replace(fold, body=update))
-            return (Reduce(targets, call.operands, operator, origin=origin),)
-    arguments = zip(fold.state + fold.operands, call.targets + call.operands, strict=True)
-    return (
-        *(Assign(parameter, argument, origin=origin) for parameter, argument in arguments),
-        *body,
-        *(Assign(target, result, origin=origin) for target, result in zip(targets, fold.state, strict=True)),
-    )
+    return rewrite(block, rule)
 
 
 def _as_repeat(node: Any) -> Any:

@@ -43,7 +43,7 @@ class Header:
     scope: Scope
     done: Var
     is_outer: Callable[[Expr], bool]
-    """Whether a value is the same throughout the loop."""
+    """Whether a value is the same throughout the loop, but for `done`."""
     load_steps: Callable[[Domain], None]
     """Moves what the loop's step reads into the guard, for a domain in which the loop is entered."""
 
@@ -55,14 +55,14 @@ class Header:
         if not test.left.type.is_integer and test.left.type != POINTER:
             return None
         left, right = self._side(test.left), self._side(test.right)
-        slopes = [side.value.slope(self.done) for side in (left, right)]
-        if slopes[0] is None or slopes[1] is None or slopes[0] == slopes[1]:
+        closing = (left.value - right.value).slope(self.done)
+        if closing is None or closing == ZERO:
             return None
-        if not all(self.is_outer(part) for part in (*slopes, self._first(left.value), self._first(right.value))):
+        if not all(self.is_outer(side.value) for side in (left, right)):
             return None
         for method in self._by_indices, self._by_data:
             rewind = self.scope.ledger.checkpoint()
-            found = method(test, left, right, slopes[0] - slopes[1])
+            found = method(test, left, right, closing)
             if found:
                 return found
             rewind()

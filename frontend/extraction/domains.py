@@ -5,12 +5,25 @@ The bounds are polynomials in the parameters, as a guard needs them. isl's would
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
-from mdhcc.frontend.extraction.algebra import ZERO, Modulo, atoms, factored, holds, is_extreme, leaves, replaced, total
+from mdhcc.frontend.extraction.algebra import (
+    ONE,
+    ZERO,
+    Modulo,
+    atoms,
+    exact_quotient,
+    factored,
+    holds,
+    is_extreme,
+    leaves,
+    replaced,
+    total,
+)
 from mdhcc.frontend.extraction.facts import Projection, facts_of, project
 from mdhcc.frontend.extraction.signs import Signs, data_limits
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Select, Var, all_of, negation
@@ -143,16 +156,23 @@ class Domain:
             yield from self._bounds(rest + total(choice), loose=loose)
 
     def _term_bounds(self, factor: Poly, power: int, lows: list[Poly], highs: list[Poly]) -> list[Poly]:
-        def at(end: Poly) -> Poly:
-            return factor * end if power == 1 else self._term_bounds(factor * end, power - 1, [end], [end])[0]
-
         if power > 1:
-            lows = [low if self.proves(low) else ZERO for low in lows]
-        if lows == highs or self.proves(factor):
-            return [*map(at, highs)]
+            lows = [_power(low, power) if self.proves(low) else ZERO for low in lows]
+            highs = [_power(high, power) for high in highs]
+        if self.proves(factor):
+            return [factor * high for high in highs]
         if self.proves(-factor):
-            return [*map(at, lows)]
-        return [maximum(at(low), at(high)) for low, high in zip(lows[:1], highs, strict=False)]
+            return [factor * low for low in lows]
+        return [factor * low + self._positive_part(factor) * (high - low) for low in lows[:1] for high in highs]
+
+    def _positive_part(self, value: Poly) -> Poly:
+        """With as little as possible inside the maximum, so that the strides of one array share it."""
+        for atom in atoms(value):
+            cofactor = exact_quotient(value, index(atom))
+            for sign in 1, -1:
+                if cofactor and self.proves(cofactor * sign):
+                    return cofactor * sign * maximum(index(atom) * sign, 0)
+        return maximum(value, 0)
 
     def _cases(self, atom: Expr) -> list[tuple[Domain, Expr]]:
         match atom:
@@ -181,6 +201,10 @@ class Domain:
             if loose or (greatest - least).bit_length() <= max(8, 8 * atom.operand.type.size - 8):
                 return [*lows, index(least)], [*highs, index(greatest)]
         return lows, highs
+
+
+def _power(value: Poly, exponent: int) -> Poly:
+    return math.prod([value] * exponent, start=ONE)
 
 
 def shared(domains: Sequence[Domain]) -> Domain:

@@ -147,7 +147,7 @@ def _declared_subscripts(pointer: Expr, scope: Scope) -> tuple[list[tuple[Poly, 
 
     An array in a struct, or one declared with a single element, is often longer than it says.
     """
-    found = []
+    found: list[tuple[Poly, Poly]] = []
     while isinstance(pointer, Advance | Member):
         if isinstance(pointer, Advance):
             if pointer.extent is None or isinstance(pointer.pointer, Member) or index(pointer.extent).value in (0, 1):

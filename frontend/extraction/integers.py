@@ -233,7 +233,9 @@ def _compared(op: Op, left: Expr, right: Expr, scope: Scope) -> Condition | None
     may_wrap = [ordered and _may_go_negative(lift(side, scope), scope) for side in (left, right)]
     if may_wrap.count(True) != 1:
         first, second = _operand(left, scope), _operand(right, scope)
-        return first and second and (compare(op, first.value, second.value), first.assumptions + second.assumptions)
+        if first is None or second is None:
+            return None
+        return compare(op, first.value, second.value), first.assumptions + second.assumptions
     sides = [lift(side, scope) for side in (left, right)]
     needed = [
         within(side.value, half, scope, None if wraps else 0) for side, wraps in zip(sides, may_wrap, strict=True)

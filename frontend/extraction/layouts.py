@@ -11,8 +11,8 @@ from mdhcc.frontend.extraction.algebra import ONE, ZERO, content, exact_quotient
 from mdhcc.frontend.extraction.domains import Domain, hull
 from mdhcc.frontend.extraction.strides import flat_strides, magnitude, split
 from mdhcc.frontend.extraction.values import Access
-from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, any_of
-from mdhcc.polyhedral.model.indices import Poly, compare, index, select
+from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, any_of, select
+from mdhcc.polyhedral.model.indices import Poly, compare, index
 
 LONG_ROW = 16
 """A constant in a flat subscript is taken for a row's length from here on, even if the rows may be longer."""

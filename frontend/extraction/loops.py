@@ -95,7 +95,9 @@ class LoopModel:
             if not self._break and not loop.test and len(parts) == 1 and not find(loop.step, Loop):
                 self._walk(loop.step, scope.at(domain=entered))
 
-        counts, tested, parts = [], [], operands_of(Op.AND, loop.condition)
+        counts: list[Poly] = []
+        tested: list[Assumption] = []
+        parts = operands_of(Op.AND, loop.condition)
         for part in parts:
             found = Header(scope, self._done, self._is_outer, load_steps).count(part)
             if found is None or (counts and not scope.is_stable(found.iterations)):
@@ -105,20 +107,22 @@ class LoopModel:
             tested += found.tested
             scope = scope.at(domain=scope.domain.sometimes())
         rest = parts[len(counts) :]
-        if not counts or (loop.test and (rest or self._break)):
+        if not counts or (loop.test and (rest or self._break)) or (rest and loop.claim):
             return None
         counts[0], prelude = self._scope.stabilised(counts[0], "bound")
         return _Trips(minimum(*counts), prelude, tested, rest)
 
     def _is_outer(self, value: Expr) -> bool:
-        if any(load.source in self._scope.ledger.unsteady for load in accesses_in(value)):
+        if any(
+            load.source in self._scope.ledger.unsteady or self._done in load.address.pointer.variables
+            for load in accesses_in(value)
+        ):
             return False
-        return self._outside.defines(value) and value.variables.isdisjoint(self._changing)
+        return self._outside.defines(value, self._done) and value.variables.isdisjoint(self._changing)
 
     def _counted(self, inductions: list[Induction], trips: _Trips) -> tuple[Block, list[Induction]]:
         """The loop, and the inductions that hold. Unless all do, the scope is left as it was."""
         loop, outer = self._loop, self._scope
-        self._refuse_early_exit(trips)
         header = self._header(inductions, trips.count)
         done = index(header.counter) - header.start
         scope = self._inside(outer.domain.inside(header.counter, header.start, header.stop), header, trips)
@@ -182,7 +186,6 @@ class LoopModel:
         loop = self._loop
         if self._scope.guessing:
             return self._top(self._scope)
-        self._refuse_early_exit(None)
         if loop.claim or not (self._scope.position.nest or find(loop.body, Loop)):
             raise UnmodelledError(
                 loop.origin,
@@ -193,17 +196,6 @@ class LoopModel:
         body = self._top(scope)
         body += self._walk(loop.test + self._exit_unless(loop.condition) + loop.body + loop.step, scope)
         return Repeat(body, origin=loop.origin), *self._top(self._scope)
-
-    def _refuse_early_exit(self, trips: _Trips | None) -> None:
-        loop = self._loop
-        leaving = first_break(loop.body)
-        if self._scope.position.nest and not loop.claim:
-            return
-        kind = "a loop that has a slot" if loop.claim else "an outermost loop"
-        if leaving:
-            raise UnmodelledError(leaving.origin, f"'break' leaves {kind}", "skip the remaining iterations with 'if'")
-        if trips and (trips.rest or self._break):
-            raise UnmodelledError(loop.origin, f"the condition of {kind} tests more than its counter")
 
 
 def _slot(claim: Claim, counter: Var, scope: Scope) -> Slot:

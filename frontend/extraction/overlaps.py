@@ -64,7 +64,7 @@ class Overlaps:
             return guarded(reach, rows_apart(first, second, self.scope.ledger.names, claim))
         else:
             apart = span(first).avoids(span(second))
-            if (same := any_of(_are_twins(first, second), _are_twins(second, first))) != FALSE:
+            if same := next((c for c in (_are_twins(first, second), _are_twins(second, first)) if c != FALSE), None):
                 self.twins.append((first, second))
                 apart, claim = any_of(apart, same), f"{claim}, or are the same"
         return requirement(both, any_of(apart, *map(negation, second.context.tests)), "overlap", claim)
@@ -94,7 +94,9 @@ def _are_twins(written: Group, other: Group) -> Expr:
     }
     if len(shapes) > 1 or not _is_element_wise(*shapes.pop(), written):
         return FALSE
-    fields = [set(zip(layout.fields, (a.size for a in layout.accesses), strict=True)) for layout in (mine, theirs)]
+    fields = [
+        set(zip(layout.fields, (a.source.type for a in layout.accesses), strict=True)) for layout in (mine, theirs)
+    ]
     # The layout's test has to cover the other array's accesses too.
     covered = {frozenset(_by_depth(access, access.domain.facts) + access.domain.tests) for access in written.accesses}
     for access in other.accesses:

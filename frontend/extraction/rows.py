@@ -10,7 +10,7 @@ from mdhcc.frontend.extraction.arrays import Group, Rows
 from mdhcc.frontend.extraction.domains import Domain, hull
 from mdhcc.frontend.extraction.scope import Scope
 from mdhcc.frontend.extraction.values import Access, Address, Reference
-from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Op, Var, all_of, any_of, binary, negation
+from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Op, Var, any_of, binary, negation
 from mdhcc.polyhedral.model.indices import Poly, compare, convert, index, maximum
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX, INT32, INT64, POINTER, UINT64
@@ -94,14 +94,15 @@ def rows_apart(first: Group, second: Group, names: Names, claim: str) -> Block:
     affordable = holds(
         _work(first) + _work(second) + ((stop - start) * (other_start - other_stop) + FREE_PAIRS) * WORK_PER_PAIR
     )
-    sweep = (
-        If(all_of(in_order, negation(theirs.precedes(mine))), (Assign(cursor, convert(index(other), INT64)), Break())),
+    sweep = If(
+        in_order,
+        (Assign(cursor, convert(index(other), INT64)), *guarded(negation(theirs.precedes(mine)), (Break(),))),
     )
     inner = For(
         other,
         index(row) + 1 if first is second else index(cursor),
         other_stop,
-        (Require(mine.avoids(theirs), "overlap", claim), *sweep),
+        (Require(mine.avoids(theirs), "overlap", claim), sweep),
     )
     return (
         Assign(unordered, Const(INT32, 0)),
