@@ -30,8 +30,8 @@ def distribute_loops(scop: Scop, names: Names) -> Scop:
     taken = {loop_name(loop) for loop in find(scop.body, For)}
 
     def renamed(loop: For) -> For:
-        stem = loop_name(loop).partition(".")[0]
-        spelling = next(name for number in count(1) if (name := f"{stem}.{number}") not in taken)
+        stem = loop_name(loop)
+        spelling = next(name for number in count(2) if (name := f"{stem}{number}") not in taken)
         taken.add(spelling)
         return substitute(loop, {loop.counter: replace(names.variable(stem, loop.counter.type), spelling=spelling)})
 

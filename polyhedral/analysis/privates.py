@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from mdhcc.polyhedral.analysis import operators
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.model.dataflow import assigned, live_before
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, statements, targets
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import convert, substitute
 from mdhcc.polyhedral.model.names import Names
@@ -20,7 +20,8 @@ def keep_last_values(loop: For, site: Site, names: Names) -> For:
     for variable in sorted((assigned(body) & site.live) - live_before(body), key=lambda variable: variable.name):
         if _sets(body, variable) or not find(body, Break):
             copy = names.variable(str(variable), variable.type)
-            report = Reduce((variable,), (convert(copy, copy.type),), operators.last(copy.type), origin=loop.origin)
+            origin = next(statement.origin for statement in statements(body) if variable in targets(statement))
+            report = Reduce((variable,), (convert(copy, copy.type),), operators.last(copy.type), origin=origin)
             body = _reporting(substitute(body, {variable: copy}), copy, report)
     return replace(loop, body=body)
 

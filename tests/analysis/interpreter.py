@@ -102,8 +102,10 @@ class Interpreter:
     def store(self, place, value):
         if isinstance(place, Var):
             self.variables[place] = value
+        elif repr(value) == repr(self.initial(address := self._address(place), place.type)):
+            self.memory.pop(address, None)
         else:
-            self.memory[self._address(place)] = value
+            self.memory[address] = value
 
     def run(self, block):
         for statement in block:

@@ -41,15 +41,15 @@ def test_spellings_of_a_matrix_product(code):
     ("code", "shape"),
     [
         (f"{I} {K} {{ float r = alpha * A[i][k]; {J} C[i][j] += r * B[k][j]; }}", "i k j"),
-        (f"{I} {{ {J} C[i][j] = 0; {K} {J} {PRODUCT} }}", "i.1 j; i k j.1"),
-        (f"{I} {{ {J} C[i][j] *= s; {K} {{ float r = A[i][k]; {J} C[i][j] += r * B[k][j]; }} }}", "i.1 j; i k j.1"),
+        (f"{I} {{ {J} C[i][j] = 0; {K} {J} {PRODUCT} }}", "i2 j; i k j2"),
+        (f"{I} {{ {J} C[i][j] *= s; {K} {{ float r = A[i][k]; {J} C[i][j] += r * B[k][j]; }} }}", "i2 j; i k j2"),
         (f"{I} {J} {{ C[i][j] = 0; {K} {PRODUCT} }}", "i j | k"),
         (f"{I} {{ float r = 0; {J} {{ float e = 0; {K} e += A[i][k] * B[k][j]; r += e; }} y[i] = r; }}", "i | j k"),
         (f"{I} {{ float r = 0; {J} {{ if (j < i) continue; {K} r += B[k][j]; }} y[i] = r; }}", "i | j k"),
         # The load must stay before the stores, and the rows gain nothing from being apart.
         (f"{I} {{ float r = A[i][0]; {J} A[i][j] -= r; }}", "i"),
         (f"{I} {{ {J} C[i][j] = A[i][j]; {J} y[i] += C[i][j]; }}", "i"),
-        (f"{I} {{ float r = y[i]; y[i] = 0; {K} {J} C[i][j] += r * B[k][j]; }}", "i"),
+        (f"{I} {{ float r = y[i]; y[i] = 0; {K} {J} C[i][j] += r * B[k][j]; }}", "i | k"),
     ],
 )
 def test_shapes(code, shape):
