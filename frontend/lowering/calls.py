@@ -98,7 +98,7 @@ def _invoke(cx: Context, name: str, address: Expr, ctype: Function, nodes: list[
 
 def _inline(cx: Context, definition: Node, ctype: Function, nodes: list[Node]) -> Operand:
     name, declared = definition.decl.name, parameters(definition)
-    listed = len(ctype.parameters) if ctype.parameters is not None else len(definition.decl.type.args or ())
+    listed = len(ctype.parameters) if ctype.parameters is not None else len([*(definition.decl.type.args or ())])
     if ctype.variadic or not len(declared) == listed == len(nodes):
         raise UnsupportedError(f"'{name}' has no fixed list of named parameters")
     arguments, result = _arguments(cx, nodes), _result(cx, name, ctype)

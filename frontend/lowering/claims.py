@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
-from mdhcc.frontend.lowered import Claim
+from mdhcc.frontend.lowered import Claim, Memory
 from mdhcc.frontend.lowering.accesses import places
 from mdhcc.frontend.lowering.operands import Object
 from mdhcc.frontend.semantics.slots import BoundReduction, BoundSlot
@@ -12,6 +12,7 @@ from mdhcc.frontend.semantics.types import Array, Function, UnsupportedError
 from mdhcc.frontend.syntax.directives import OPERATORS
 from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import ClaimedReduction
+from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.statements import Place
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ def claim(cx: Context, slot: BoundSlot, called: list[str]) -> Claim:
             if operator not in OPERATORS:
                 _check_function(cx, reduction, target, called)
             scalars = cast(tuple[Place, ...], places(cx, target))
+            if not all(isinstance(scalar, Var | Memory) for scalar in scalars):
+                raise text.target.error(f"the loop never updates '{spelling}'", "name what the loop updates")
             found.append(ClaimedReduction(operator, scalars, text.scan, spelling, text.operator.location))
     return Claim(tuple(dict.fromkeys(found)), slot.location)
 

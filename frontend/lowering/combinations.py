@@ -20,6 +20,8 @@ from mdhcc.polyhedral.model.statements import Fold, Invoke, Local
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
 
+_BEYOND_VARIABLES = (Memory, Invoke, Local, Reference)
+
 
 def combine(cx: Context, node: Node) -> bool:
     """Lower an assignment as a `Combination`, if it is one. Says whether it is."""
@@ -58,8 +60,6 @@ def _fold(cx: Context, function: Symbol) -> Fold | None:
     with cx.out.aside() as statements:
         store(cx, state, inline(cx, definition, [load(cx, state), load(cx, operand)], result))
     body = tuple(statements)
-    if any(
-        isinstance(part, Memory | Invoke | Local | Reference) or part in cx.variables.outside for part in walk(body)
-    ):
+    if any(isinstance(part, _BEYOND_VARIABLES) or part in cx.variables.outside for part in walk(body)):
         return None
     return Fold(tuple(find(state.parts, Var)), tuple(find(operand.parts, Var)), body)

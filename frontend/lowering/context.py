@@ -25,10 +25,11 @@ from mdhcc.frontend.semantics.values import Value, convert, truth
 from mdhcc.frontend.syntax.trees import Node, location
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Const, Expr
+from mdhcc.polyhedral.model.statements import Statement
 
 MAX_NODES = 30_000
 """How many expressions and statements a region may have, with its functions inlined."""
-MAX_DEPTH = 500
+MAX_DEPTH = 1000
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Context:
         self.assigned: dict[Node, Object] = {}
         """The object that each assigned lvalue stood for."""
         self.called: list[str] = []
+        self.tables: dict[Symbol, list[Statement]] = {}
+        """The `static const` objects that lie in memory. They are set up once, before all else."""
         self.is_exact = False
         """An inlined function has asked for it."""
         self._count = self._depth = 0

@@ -57,14 +57,25 @@ def _declare(cx: Context, node: Node, scope: list[Node]) -> None:
         message = f"the 'static' variable '{symbol.name}' cannot be reached from outside its block"
         raise UnsupportedError(message, "declare it before the region, or at file scope")
     cx.sizes.declare(node)
-    if node.init is None:
+    if symbol.is_static and cx.variables.needs_memory(symbol):
+        _set_up_table(cx, symbol)
+    elif node.init is None:
         _start_afresh(cx, symbol, scope)
-    elif isinstance(node.init, c_ast.InitList) or any(cx.bindings.local.get(n) is symbol for n in names_in(node.init)):
+    elif isinstance(node.init, c_ast.InitList) or isinstance(ctype, Array) or _mentions(cx, node.init, symbol):
         _initialise(cx, cx.variables.declare(symbol), node.init)
-    elif isinstance(ctype, Array):
-        raise UnsupportedError("mdhcc does not model an array that a string initialises", "point to the string")
     else:
         define(cx, symbol, cx.rvalue(node.init))
+
+
+def _mentions(cx: Context, node: Node, symbol: Symbol) -> bool:
+    return any(cx.bindings.local.get(name) is symbol for name in names_in(node))
+
+
+def _set_up_table(cx: Context, symbol: Symbol) -> None:
+    if symbol not in cx.tables:
+        with cx.out.aside(is_scope=False) as statements:
+            _initialise(cx, cx.variables.declare(symbol), symbol.declaration.init)
+        cx.tables[symbol] = statements
 
 
 def _start_afresh(cx: Context, symbol: Symbol, scope: list[Node]) -> None:

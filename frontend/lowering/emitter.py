@@ -50,15 +50,15 @@ class Emitter:
             self.emit(If(condition, tuple(then), tuple(otherwise)))
 
     @contextmanager
-    def aside(self) -> Iterator[list[Statement]]:
-        """Collect statements in a list of their own. A `Local` among them gets those after it as its body."""
+    def aside(self, is_scope: bool = True) -> Iterator[list[Statement]]:
+        """Collect statements in a list of their own. In a scope, a `Local` gets those after it as its body."""
         outer, collected = self._statements, list[Statement]()
         self._statements = collected
         try:
             yield collected
         finally:
             self._statements = outer
-        for at, statement in reversed(list(enumerate(collected))):
+        for at, statement in reversed(list(enumerate(collected))) if is_scope else ():
             if isinstance(statement, Local) and not statement.body:
                 rest = tuple(collected[at + 1 :])
                 collected[at:] = [replace(statement, body=rest)] if rest else []

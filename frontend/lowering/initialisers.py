@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from pycparser import c_ast
 
 from mdhcc.frontend.lowering.operands import part_count, part_type
-from mdhcc.frontend.semantics.types import Array, CType, Record, UnsupportedError
-from mdhcc.frontend.syntax.trees import Node
+from mdhcc.frontend.semantics.types import Array, CType, Record, UnsupportedError, is_integer
+from mdhcc.frontend.syntax.trees import Node, is_string
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
@@ -19,20 +19,23 @@ Path = tuple[int, ...]
 
 def entries(cx: Context, ctype: CType, initialiser: Node) -> list[tuple[Path, Node]]:
     if not isinstance(initialiser, c_ast.InitList):
+        if isinstance(ctype, Array):
+            raise UnsupportedError("mdhcc does not model an array that a string initialises", "point to the string")
         return [((), initialiser)]
     if not isinstance(ctype, Array | Record):
         return entries(cx, ctype, initialiser.exprs[0]) if initialiser.exprs else []
     found: list[tuple[Path, Node]] = []
     path: Path | None = (0,)
-    is_ordered = True
+    begun: set[Path] = set()
     for item in initialiser.exprs:
         if isinstance(item, c_ast.NamedInitializer):
-            path, item, is_ordered = _designated(cx, ctype, item.name), item.expr, False
+            path, item = _designated(cx, ctype, item.name), item.expr
         if path is None:
             raise UnsupportedError("this initialiser has too many elements")
         path = _elided(cx, ctype, path, item)
-        if not is_ordered and any(earlier[: len(path)] == path for earlier, _ in found):
+        if path in begun:
             raise UnsupportedError("this initialiser overrides an earlier one")
+        begun.update(path[:length] for length in range(1, len(path) + 1))
         found += [(path + inner, expr) for inner, expr in entries(cx, _type_at(ctype, path), item)]
         path = _following(ctype, path)
     return found
@@ -66,8 +69,8 @@ def _elided(cx: Context, ctype: CType, path: Path, item: Node) -> Path:
     while not isinstance(item, c_ast.InitList) and isinstance(part := _type_at(ctype, path), Array | Record):
         if isinstance(part, Record) and cx.judge.type_of(item).plain == part.plain:
             break
-        if isinstance(item, c_ast.Constant) and item.type == "string" and isinstance(part, Array):
-            raise UnsupportedError("mdhcc does not model an array that a string initialises")
+        if isinstance(part, Array) and is_string(item) and is_integer(part.element):
+            break
         path += (0,)
     return path
 

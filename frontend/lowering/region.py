@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 
 from mdhcc.frontend.lowered import Loop, LoweredRegion, Memory
 from mdhcc.frontend.lowering.context import Context
@@ -33,7 +34,9 @@ def lower(
     while True:
         cx = Context(bindings, target, site, slots, in_memory)
         with cx.out.aside() as statements:
-            cx.execute(site.node)
+            with cx.out.aside() as proper:
+                cx.execute(site.node)
+            cx.out.extend([*chain.from_iterable(cx.tables.values()), *proper])
         body = tuple(statements)
         owners = {reference.target.owner for reference in find((body, _claimed(body)), Reference)}
         if not owners:
@@ -61,7 +64,7 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
         for variable, outside in used.items()
         if variable in assigned and outside.symbol and is_read_after(outside.symbol, cx.site, cx.bindings)
     )
-    if isinstance(cx.site.node.statement, Range):
+    if cx.tables or isinstance(cx.site.node.statement, Range):
         _check_lifetimes(body, outputs)
     addresses = {variable: outside.symbol for variable, outside in used.items() if outside.is_address}
     objects = frozenset(variable for variable, symbol in addresses.items() if symbol and symbol.is_unique)
@@ -78,9 +81,9 @@ def _check_reachable(cx: Context, outside: Outside) -> None:
 
 
 def _check_lifetimes(body: Block, outputs: tuple[Capture, ...]) -> None:
-    """An array declared in a `scop` range outlives it, and a pointer could carry it out."""
+    """A `static` array, or one declared in a `scop` range, outlives the region, and a pointer could carry it out."""
     escapes = {output.variable for output in outputs}
     targets = [target for target in assigned_in(body) if target.type == POINTER]
     if body and isinstance(body[-1], Local) and any(isinstance(to, Memory) or to in escapes for to in targets):
-        message = f"a pointer to '{body[-1].array}' may be used after 'endscop'"
-        raise UnmodelledError(body[-1].origin, message, "declare it before '#pragma scop'")
+        message = f"a pointer to '{body[-1].array}' may be used after the region"
+        raise UnmodelledError(body[-1].origin, message, "declare it before the region")

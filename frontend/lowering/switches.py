@@ -68,6 +68,9 @@ def _until_jump(cx: Context, items: list[Node]) -> list[Statement]:
     taken = items[: next(jumps, len(items)) + 1]
     with cx.out.aside() as statements, cx.within(replace(cx.around, break_leaves="a 'switch'")):
         execute_items(cx, [item for item in taken if not isinstance(item, c_ast.Break)])
+    for item in taken:
+        if isinstance(item, c_ast.Decl) and (symbol := cx.bindings.local.get(item)) and symbol.is_automatic:
+            cx.variables.forget(symbol)
     return statements
 
 

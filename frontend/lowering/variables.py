@@ -51,10 +51,17 @@ class Variables:
             return self.object(symbol)
         return Split(self._cx.types.of_symbol(symbol), (value,), symbol)
 
+    def needs_memory(self, symbol: Symbol) -> bool:
+        return symbol in self._in_memory or not types.can_split(self._cx.types.of_symbol(symbol))
+
+    def forget(self, symbol: Symbol) -> None:
+        """Code that has jumped past the declaration must not find the object."""
+        self._objects.pop(symbol, None)
+
     def declare(self, symbol: Symbol) -> Object:
         """A new object, which lives until the current scope ends."""
         ctype, out = self._cx.types.of_symbol(symbol), self._cx.out
-        if symbol not in self._in_memory and types.can_split(ctype):
+        if not self.needs_memory(symbol):
             self._objects[symbol] = out.fresh(ctype, symbol.name, symbol)
         else:
             base = out.names.variable(symbol.name, POINTER)
@@ -103,7 +110,7 @@ class Variables:
     def _is_private(self, symbol: Symbol, ctype: CType) -> bool:
         """Whether nothing but its name reaches an outside variable, so that the region can work on a copy."""
         site = self._cx.site
-        if not symbol.is_automatic or symbol in self._in_memory or not types.can_split(ctype):
+        if not symbol.is_automatic or self.needs_memory(symbol):
             return False
         has_array = any("[" in leaf.name for leaf in types.leaves(ctype))  # it gives its address away without a `&`
         is_raced = any(map(site.holds, symbol.writes + symbol.addressings)) and is_shared_with_team(symbol, site)

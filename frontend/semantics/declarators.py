@@ -21,7 +21,7 @@ from mdhcc.frontend.semantics.types import (
     RunTimeLength,
     UnsupportedError,
 )
-from mdhcc.frontend.syntax.trees import Node
+from mdhcc.frontend.syntax.trees import Node, is_string
 
 _NEW_TYPE = frozenset(["vector_size", "ext_vector_type", "neon_vector_type", "matrix_type", "mode", "address_space"])
 _NEW_CONVENTION = frozenset(["ms_abi", "vectorcall", "regcall", "preserve_none", "overloadable"])
@@ -107,7 +107,7 @@ class Declarators:
         """The length that an initialiser gives, where each of its items is plainly one element."""
         items = owner.init.exprs if isinstance(owner.init, c_ast.InitList) else []
         is_scalar = isinstance(self._declarator(node.type, owner), types.Arithmetic | Pointer)
-        is_listed = not any(isinstance(item, c_ast.NamedInitializer) or _is_string(item) for item in items)
+        is_listed = not any(isinstance(item, c_ast.NamedInitializer) or is_string(item) for item in items)
         return len(items) if is_listed and (is_scalar or all(isinstance(i, c_ast.InitList) for i in items)) else None
 
     def _function(self, node: Node, owner: Node) -> Function:
@@ -176,10 +176,6 @@ class Declarators:
             if fits and not definition.attributes & {"mode", "aligned"}:
                 return ctype
         return Opaque("this enumerated type")
-
-
-def _is_string(node: Node) -> bool:
-    return isinstance(node, c_ast.Constant) and node.type.endswith("string")
 
 
 def _is_anonymous(member: Node) -> bool:

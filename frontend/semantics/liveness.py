@@ -73,8 +73,13 @@ class _Liveness:
     def _annotated(self, node: Annotated, exits: _Exits) -> bool:
         if node is self._region:
             self.after_region = self.after_region or exits.next
-        is_shared = any(pragma.value.startswith("omp") for pragma in node.pragmas) and node in self._around
-        return self.before(node.statement, _Exits(next=True) if is_shared else exits) or (is_shared and exits.next)
+        constructs = [pragma for pragma in node.pragmas if pragma.value.startswith(("omp", "acc"))]
+        if not constructs:
+            return self.before(node.statement, exits)
+        # A clause may read the variable, and an assignment in the construct may be to a private copy.
+        inside = self.before(node.statement, _Exits(next=True) if node in self._around else exits)
+        words = (token.value for pragma in constructs for token in pragma.source.pragma_tokens(pragma))
+        return inside or exits.next or self._symbol.name in words
 
     def _sequence(self, nodes: list[Node], exits: _Exits) -> bool:
         for node in reversed(nodes):

@@ -106,6 +106,10 @@ def is_expression(node: Node) -> bool:
     return isinstance(node, (*_EXPRESSIONS, StatementExpression))
 
 
+def is_string(node: Node) -> bool:
+    return isinstance(node, c_ast.Constant) and node.type.endswith("string")
+
+
 def is_same_text(first: Node, second: Node) -> bool:
     """Whether two trees are spelt alike, spaces and parentheses aside."""
 

@@ -118,9 +118,8 @@ class Printer:
                 return f"goto {exits[type(node)]};"
             case Local():
                 name = node.array.name
-                storage = (
-                    f"_Alignas(16) char {name}[{self(node.size)} + 1]; __builtin_memset({name}, 77, sizeof {name});"
-                )
+                storage = f"_Alignas(16) char {name}[{self(node.size)} + 1];"
+                storage += f"__builtin_memset({name}, 77, sizeof {name});"
                 return f"{{ {storage} {self(node.base)} = {name}; {self.block(node.body, exits)} }}"
             case Invoke():
                 returns = type_name(node.returns) if node.returns else "void"

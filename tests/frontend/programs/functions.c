@@ -45,6 +45,12 @@ static void extremes(int count, const int values[], int *low, int *high)
     }
 }
 
+static const short *digits(void)
+{
+    static const short table[] = {2, 7, 1, 8};
+    return table;
+}
+
 static int gcd(int a, int b)
 {
     while (b) {
@@ -76,6 +82,7 @@ int main(void)
         out[i][2] = narrowed(in[i] * 3000) + old_style(i * 9, 1.25);
         out[i][3] = twice(square, i) + square(square(i) - square(2));
         out[i][4] = shifted(i) + later(i);
+        out[i][5] = digits()[i & 3] + digits()[1];
     }
     apply(abs);
     int divisor = 0, total = 0;
