@@ -42,7 +42,10 @@ def define(cx: Context, symbol: Symbol, value: Value | Split) -> None:
 
 
 def compound_literal(cx: Context, node: Node) -> Split:
-    literal = cx.out.fresh(cx.types.of(node.type), "literal")
+    ctype = cx.types.of(node.type)
+    if not types.can_split(ctype):
+        raise UnsupportedError("mdhcc does not model this compound literal", "declare a variable instead")
+    literal = cx.out.fresh(ctype, "literal")
     _initialise(cx, literal, node.init)
     return literal
 

@@ -20,6 +20,7 @@ from mdhcc.frontend.syntax.trees import Node, Range
 from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses
 from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.nodes import Node as Tree
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.scop import Capture
@@ -82,8 +83,19 @@ def _check_reachable(cx: Context, outside: Outside) -> None:
 
 def _check_lifetimes(body: Block, outputs: tuple[Capture, ...]) -> None:
     """A `static` array, or one declared in a `scop` range, outlives the region, and a pointer could carry it out."""
-    escapes = {output.variable for output in outputs}
-    targets = [target for target in assigned_in(body) if target.type == POINTER]
-    if body and isinstance(body[-1], Local) and any(isinstance(to, Memory) or to in escapes for to in targets):
-        message = f"a pointer to '{body[-1].array}' may be used after the region"
-        raise UnmodelledError(body[-1].origin, message, "declare it before the region")
+    outlasting = {output.variable for output in outputs}
+    pointers = [assignment for assignment in find(body, Assign) if assignment.target.type == POINTER]
+    while body and isinstance(local := body[-1], Local):
+        holders: set[Expr] = {local.base}
+        while more := {step.target for step in pointers if _is_derived(step.value, holders)} - holders:
+            holders |= more
+        if any(isinstance(holder, Memory) or holder in outlasting for holder in holders):
+            message = f"a pointer to '{local.array}' may be used after the region"
+            raise UnmodelledError(local.origin, message, "declare it before the region")
+        body = local.body
+
+
+def _is_derived(value: Tree, pointers: set[Expr]) -> bool:
+    return value in pointers or (
+        not isinstance(value, Memory) and any(_is_derived(c, pointers) for c in value.children)
+    )

@@ -111,11 +111,12 @@ def test_what_is_not_modelled_is_named_at_its_line(before, body, directive, mess
         (marked("x[i] = 0;", "target(cuda)"), (), "'cuda'"),
         (marked("x[i] = 0;"), ("-ftrapv",), "-ftrapv"),
         (marked("x[i] = (int[]){1, 2}[i];"), (), "compound literal"),
+        (marked("x[i] = (int[2]){1, 2}[i];"), (), "compound literal"),
         (marked("x[i] = g();", before="int n; int g(void) { return n; }"), (), "'n' is hidden"),
         (marked("x[i] = log(i);", "", "#include <math.h>\n#include <errno.h>", after="*y = errno;"), (), "'errno'"),
         (marked("static const float t[] = {1, 2}; *p = t;", parameters="int n, const float **p"), (), "'t' may be"),
         (marked("x[i] = 0;", "\n#pragma omp for"), ("-fopenmp",), "enclosing team"),
-        (marked("x[i] = 0;", "\n#pragma omp parallel for ordered"), ("-fopenmp",), "'ordered'"),
+        (marked("x[i] = 0;", "\n#pragma omp parallel for ordered"), ("-fopenmp",), "parallel for ordered"),
         (marked("#pragma omp atomic\n*x += 1;"), ("-fopenmp",), "'#pragma omp atomic'"),
     ],
 )
@@ -159,7 +160,7 @@ DOUBLING = "int g0(int v) { return v; }" + "".join(
 @pytest.mark.parametrize(
     ("before", "value", "message"),
     [
-        (DOUBLING, "g40(i)", "over 30000 operations"),
+        (DOUBLING, "g40(i)", "over 12000 operations"),
         ("", " + ".join(["i"] * 3000), "nests"),
         ("", "(" * 5000 + "i" + ")" * 5000, "nests"),
     ],
