@@ -106,13 +106,19 @@ def _fills_stdout(job: Job) -> bool:
 def _compile_translation(job: Job, translation: Translation) -> int:
     arguments = ["-x", "cpp-output", job.temporary(".i", splice.spliced(job, translation))]
     if job.unit.by_clang:
-        arguments.append("-undef")
+        arguments += ["-undef", *_honouring_pragmas(job)]
     if splice.raises_optimisation(job):
         arguments += ["-O2", job.command.choice("-fomit-frame-pointer") or "-fno-omit-frame-pointer"]
     outcome = _compile(job, arguments, _output(job))
     if outcome.status and _compile(job, arguments, ["-o", job.temporary(".checked")]).status:
         raise splice.GeneratedCodeError(os.fsdecode(outcome.stderr))
     return _show_failure(outcome)
+
+
+def _honouring_pragmas(job: Job) -> list[str]:
+    """Where its flags add up to `-ffp-contract=fast`, clang fuses multiply-adds that the kernels' pragma forbids."""
+    plan = job.host.ask([*job.command.words(Role.COMPILE), "-###", "-c", "-x", "c", os.devnull]).stderr
+    return ["-Xclang", "-ffp-contract=fast-honor-pragmas"] if b'"-ffp-contract=fast"' in plan else []
 
 
 def _compile(job: Job, arguments: list[str], output: list[str]) -> process.Outcome:
