@@ -39,7 +39,13 @@ def test_commands_that_make_no_code(line):
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(strategies.lists(strategies.sampled_from("-o -x c -Xclang -include -MD -I -Ia -c a.c - -Wl,x --output".split())))
+@given(
+    strategies.lists(
+        strategies.sampled_from(
+            ["-o", "-x", "c", "-Xclang", "-include", "-MD", "-I", "-Ia", "-c", "a.c", "-", "-Wl,x", "--output"]
+        )
+    )
+)
 def test_parsing_keeps_every_word_in_order(words):
     assert Command(words).words(*Role) == words
 

@@ -3,6 +3,7 @@
 import pytest
 
 EMIT = ("--mdh-emit", "--mdh-strict", "a.c", "-o", "emitted.c")
+TWICE = "static int twice(int x) { return 2 * x; }"
 SPELLINGS = {
     "plain": ("#pragma mdh ()", "#pragma mdh ()"),
     "continued": (
@@ -14,7 +15,7 @@ SPELLINGS = {
         "#pragma omp simd\n#pragma mdh ()\nfor (int i = 0; i < N; ++i)",
     ),
     "pragma-operator": ("#pragma mdh ()", '_Pragma("mdh ()")'),
-    "macro-in-replacement": ("static int a[200];", "static struct { int a[200]; } s;\n#define a s.a\n#line 5"),
+    "macro-in-replacement": ("int a[200];\n" + TWICE, "struct { int a[200]; } s; " + TWICE + "\n#define a s.a"),
 }
 
 
@@ -34,7 +35,7 @@ def test_emitted_code_runs_with_its_line_numbers(spelling, folder, host):
     [
         ("i < N", "i < N", "-DN=150", "N"),
         (
-            "static int twice(int x) { return 2 * x; }",
+            TWICE,
             "#ifndef F\n#define F(x) 2 * x\n#endif\nstatic int twice(int x) { return F(x); }",
             "-DF(x)=3 * x",
             "F",
