@@ -20,11 +20,10 @@ from mdhcc.frontend.syntax.trees import Node, Range
 from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses
 from mdhcc.polyhedral.model.expressions import Expr, Var
-from mdhcc.polyhedral.model.nodes import Node as Tree
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.scop import Capture
-from mdhcc.polyhedral.model.statements import Block, Local
+from mdhcc.polyhedral.model.statements import Assign, Block, Local
 
 
 def lower(
@@ -95,7 +94,6 @@ def _check_lifetimes(body: Block, outputs: tuple[Capture, ...]) -> None:
         body = local.body
 
 
-def _is_derived(value: Tree, pointers: set[Expr]) -> bool:
-    return value in pointers or (
-        not isinstance(value, Memory) and any(_is_derived(c, pointers) for c in value.children)
-    )
+def _is_derived(value: Expr, pointers: set[Expr]) -> bool:
+    operands = () if isinstance(value, Memory) else value.children
+    return value in pointers or any(isinstance(part, Expr) and _is_derived(part, pointers) for part in operands)

@@ -93,7 +93,7 @@ def _declarations_of(name: str, nodes: list[Node]) -> Iterator[Node]:
 
 
 def _redeclare(symbol: Symbol, declaration: Node, item: Item) -> None:
-    if not isinstance(declaration, c_ast.Decl):
+    if not isinstance(declaration, c_ast.Decl) or not symbol.is_variable:
         return
     symbol.attributes |= declaration.attributes
     symbol.is_static |= "static" in declaration.storage
