@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
-from mdhcc.frontend.lowered import Claim, Memory
+from mdhcc.frontend.lowered import Claim, Combination, Memory
 from mdhcc.frontend.lowering.accesses import places
 from mdhcc.frontend.lowering.operands import Object
 from mdhcc.frontend.semantics.slots import BoundReduction, BoundSlot
@@ -13,28 +14,36 @@ from mdhcc.frontend.syntax.directives import OPERATORS
 from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import ClaimedReduction
 from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.statements import Place
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Block, Place
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
 
 
-def claim(cx: Context, slot: BoundSlot, called: list[str]) -> Claim:
-    """The loop has been lowered, and has called the functions in `called`."""
-    found: list[ClaimedReduction] = []
-    for reduction in slot.reductions:
-        text = reduction.text
-        operator, spelling = text.operator.value, text.target.text
-        for target in _targets(cx, reduction):
-            if isinstance(target.type, Array | Function):
-                raise text.target.error(f"'{spelling}' is not a value to reduce into", "name an element, as in 'y[i]'")
-            if operator not in OPERATORS:
-                _check_function(cx, reduction, target, called)
-            scalars = cast(tuple[Place, ...], places(cx, target))
-            if not all(isinstance(scalar, Var | Memory) for scalar in scalars):
-                raise text.target.error(f"the loop never updates '{spelling}'", "name what the loop updates")
-            found.append(ClaimedReduction(operator, scalars, text.scan, spelling, text.operator.location))
-    return Claim(tuple(dict.fromkeys(found)), slot.location)
+def claim(cx: Context, slot: BoundSlot, body: Block, called: list[str]) -> Claim | None:
+    """The claim on a lowered body, which calls the functions in `called`.
+
+    None where a user's operator has been inlined like any other function. The loop's dependences then decide.
+    """
+    found = [claimed for reduction in slot.reductions for claimed in _claimed(cx, reduction, called)]
+    kept_whole = {*OPERATORS, *(combination.function for combination in find(body, Combination))}
+    is_visible = all(reduction.operator in kept_whole for reduction in found)
+    return Claim(tuple(dict.fromkeys(found)), slot.location) if is_visible else None
+
+
+def _claimed(cx: Context, reduction: BoundReduction, called: list[str]) -> Iterator[ClaimedReduction]:
+    text = reduction.text
+    operator, spelling = text.operator.value, text.target.text
+    for target in _targets(cx, reduction):
+        if isinstance(target.type, Array | Function):
+            raise text.target.error(f"'{spelling}' is not a value to reduce into", "name an element, as in 'y[i]'")
+        if operator not in OPERATORS:
+            _check_function(cx, reduction, target, called)
+        scalars = places(cx, target)
+        if not all(isinstance(scalar, Var | Memory) for scalar in scalars):
+            raise text.target.error(f"the loop never updates '{spelling}'", "name what the loop updates")
+        yield ClaimedReduction(operator, cast(tuple[Place, ...], scalars), text.scan, spelling, text.operator.location)
 
 
 def _targets(cx: Context, reduction: BoundReduction) -> list[Object]:

@@ -60,7 +60,7 @@ def _iterate(cx: Context, node: Node, per_iteration: Sequence[Symbol]) -> None:
             cx.out.extend(test)
             cx.out.branch(negated(condition), [Break(origin=cx.out.origin)])
         test, condition = [], TRUE
-    claim = claims.claim(cx, slot, cx.called[calls_before:]) if slot else None
+    claim = claims.claim(cx, slot, tuple(body), cx.called[calls_before:]) if slot else None
     cx.out.emit(Loop(tuple(test), condition, tuple(body), tuple(step), claim))
 
 

@@ -1,5 +1,6 @@
 /* Calls of the unit's own functions, and of functions that it cannot see. */
 #include "data.h"
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,6 +87,7 @@ int main(void)
     }
     apply(abs);
     int divisor = 0, total = 0;
+    float peak = -9;
 #pragma mdh (better:columns[j]; gcd:divisor; plus_offset:total, gcd:divisor)
     for (int i = 0; i < N; i++) {
         total = plus_offset(total, i);
@@ -94,6 +96,10 @@ int main(void)
             divisor = gcd(divisor, 6 * abs(in[at(i, j)]));
         }
     }
+#pragma mdh (fmaxf:peak)
+    for (int i = 0; i < N; i++)
+        peak = fmaxf(peak, real[i]);
+    SHOW(peak);
     SHOW(out), SHOW(columns), SHOW(divisor), SHOW(total);
     return 0;
 }

@@ -55,6 +55,9 @@ int main(void)
         out[i][5] = table[i % (sizeof table / sizeof *table)] + "digits"[i % 6];
         out[i][6] = pairs[i].x + pairs[i + 3].y;
         roomy.tail.items[i] = i;
+    }
+#pragma mdh
+    for (int i = 0; i < N; i++) {
         outer.counts[1]++;
         out[i][7] = alias[1];
     }
