@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ _MOST_VERSIONS = {64: 6, 32: 5, 16: 3}
 
 
 def translate(request: Request) -> Translation:
+    gc.disable()  # the trees have no cycles, and collecting takes a fifth of the time
     targets = machines(request.macros, request.flags)
     replacements = [""] * directive_count(request.text)
     definitions: list[str] = []

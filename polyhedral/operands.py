@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import combinations
 
 from mdhcc.polyhedral.accumulations import surrounded
@@ -25,10 +26,11 @@ class Operand:
     loops: tuple[For, ...]
     """The loops of the body around it."""
 
-    @property
+    @cached_property
     def source(self) -> Element:
         return max(find(self.value, Element), key=lambda element: len(element.variables))
 
+    @cache  # noqa: B019 (few, and asked about for every candidate schedule)
     def transposes(self, rows: Var, columns: Var) -> bool:
         """Whether it can be computed for many rows from vectors of its source's columns."""
         source = self.source

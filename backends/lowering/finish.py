@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
-from mdhcc.polyhedral.lockstep import Shortcut, Whole
-from mdhcc.polyhedral.model.nodes import rewrite
-from mdhcc.polyhedral.model.statements import Block, If, Reduce
+from mdhcc.backends.lowering.ordering import share_loads
+from mdhcc.polyhedral.lockstep import Whole
+from mdhcc.polyhedral.model.dataflow import rewrite_statements
+from mdhcc.polyhedral.model.statements import Block, For, If, Reduce, Statement
 
 
 def finish(block: Block, context: Context) -> Block:
-    block = rewrite(block, lambda node: _plain(node, context))
+    block = rewrite_statements(block, lambda statement: _plain(statement, context))
     if context.machine.fused_multiply_add and not context.exact:
-        block = fuse_multiply_adds(block)
-    return block
+        block = rewrite_statements(block, fuse_multiply_adds)
+    return rewrite_statements(block, lambda statement: _in_order(statement, context))
 
 
-def _plain(node: object, context: Context) -> object:
-    match node:
+def _plain(statement: Statement, context: Context) -> Statement | Block:
+    match statement:
         case Reduce():
-            return expand(node, context)
+            return expand(statement, context)
         case Whole():
-            return node.body
-        case Shortcut():
-            return If(node.condition, node.then, node.otherwise)
-    return node
+            return statement.body
+    return statement
+
+
+def _in_order(statement: Statement, context: Context) -> Statement:
+    match statement:
+        case For():
+            return replace(statement, body=share_loads(statement.body, context))
+        case If():
+            return If(
+                statement.condition, share_loads(statement.then, context), share_loads(statement.otherwise, context)
+            )
+    return statement

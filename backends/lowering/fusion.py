@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
-from mdhcc.backends.ir import MultiplyAdd, Vector
+from dataclasses import replace
+
+from mdhcc.backends.ir import MaskedStore, MultiplyAdd, Vector
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Unary, UnaryOp
-from mdhcc.polyhedral.model.nodes import rewrite
+from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import Kind
-from mdhcc.polyhedral.model.statements import Assign, Block
+from mdhcc.polyhedral.model.statements import Assign, Statement
 
 
-def fuse_multiply_adds(block: Block) -> Block:
-    return rewrite(block, _fused)
+def fuse_multiply_adds(statement: Statement) -> Statement:
+    if not isinstance(statement, Assign | MaskedStore):
+        return statement
+    value = _fused(statement.value)
+    if isinstance(value, MultiplyAdd) and value.addend == statement.target and not isinstance(value.type, Vector):
+        return statement  # a lone running sum waits for each step, and an addition's wait is the shorter
+    return statement if value is statement.value else replace(statement, value=value)
 
 
-def _fused(node: object) -> object:
-    match node:
-        case Binary(op=Op.ADD | Op.SUBTRACT) if node.type.kind is Kind.FLOAT and node.type.size <= 8:
-            signed = (lambda value: value) if node.op is Op.ADD else _negated
-            match node.left, node.right:
-                case addend, Binary(op=Op.MULTIPLY, left=left, right=right):
-                    return MultiplyAdd(node.type, signed(left), right, addend)
-                case Binary(op=Op.MULTIPLY, left=left, right=right), addend:
-                    return MultiplyAdd(node.type, left, right, signed(addend))
-        case Assign(value=MultiplyAdd() as value) if value.addend == node.target and not isinstance(value.type, Vector):
-            # A lone running sum waits for each step, and an addition's wait is the shorter.
-            product = Binary(value.type, Op.MULTIPLY, value.left, value.right)
-            return Assign(node.target, Binary(value.type, Op.ADD, value.addend, product))
-    return node
+def _fused(value: Expr) -> Expr:
+    if isinstance(value, Element) or value.type.kind is not Kind.FLOAT or value.type.size > 8:
+        return value
+    value = value.map_children(_fused)
+    if isinstance(value, Binary) and value.op in (Op.ADD, Op.SUBTRACT):
+        subtracts = value.op is Op.SUBTRACT
+        match value.left, value.right:
+            case addend, Binary(op=Op.MULTIPLY, left=left, right=right):
+                return MultiplyAdd(value.type, _negated(left) if subtracts else left, right, addend)
+            case Binary(op=Op.MULTIPLY, left=left, right=right), addend:
+                return MultiplyAdd(value.type, left, right, _negated(addend) if subtracts else addend)
+    return value
 
 
 def _negated(value: Expr) -> Expr:

@@ -37,6 +37,8 @@ class Active:
     """The lanes from this one on are past the loop's end."""
     mask: Expr | None = None
     """The lanes whose conditions hold."""
+    inside: Expr | None = None
+    """The lanes below `count`, as a mask."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class LaneWriter:
     def mask(self, active: Active) -> Expr | None:
         if active.count is None:
             return active.mask
-        inside = self._ramp_test(Op.LESS, -active.count, 1)
+        inside = active.inside or self._ramp_test(Op.LESS, -active.count, 1)
         return inside if active.mask is None else both(inside, active.mask)
 
     def stride(self, element: Element) -> int | None:

@@ -12,7 +12,7 @@ from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, all_of
 from mdhcc.polyhedral.model.indices import compare, index
-from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.nodes import find, map_nodes
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Statement, guarded
 from mdhcc.polyhedral.nests import Nest, nest_at
@@ -36,7 +36,7 @@ def _apply(block: Block, plans: Sequence[Plan], context: Context) -> Block:
             return _versions(nest_at(node, lambda loop: loop.counter in counters), plan.versions, context)
         return node.map_children(visit) if isinstance(node, Statement) else node
 
-    return If(TRUE, block).map_children(visit).then if plans else block
+    return map_nodes(block, visit) if plans else block
 
 
 def _versions(nest: Nest, versions: Sequence[Version], context: Context) -> Block:

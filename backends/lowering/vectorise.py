@@ -11,11 +11,11 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
-from mdhcc.polyhedral.model.dataflow import assigned, live_before
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements
 from mdhcc.polyhedral.model.expressions import TRUE, Call, Const, Expr, Select, Var, all_of, negation, select
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import find, rewrite, walk
+from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scalars import TRUTH
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Reduce, Statement
 
@@ -31,17 +31,22 @@ def vectorise(
 
     The `partial` variables have a lane for each value already. Any other that flows through the block stays a scalar.
     """
-    block, partial = rewrite(block, _as_selection), set(partial)
+    block, partial = rewrite_statements(block, _as_selection), set(partial)
     incoming = live_before(block)
     varying = varying_variables(block, [counter, *partial]) - (incoming - partial - {counter})
     writer = lane_writer(counter, lanes, varying, context)
     vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)), assigned(block))
-    body = vectoriser.block(block, Active(count), frozenset())
+    active = Active(count)
+    body: Block = ()
+    if inside := writer.mask(active):
+        named = context.names.variable("inside", inside.type)
+        active, body = replace(active, inside=named), (Assign(named, inside),)
+    body += vectoriser.block(block, active, frozenset())
     blended = [variable for variable in vectoriser.blended if variable not in partial]
     return (*(Assign(vector, Const(vector.type, 0)) for vector in map(writer.variable, blended)), *body)
 
 
-def _as_selection(node: object) -> object:
+def _as_selection(node: Statement) -> Statement:
     """Two branches that assign one place need no masked store."""
     match node:
         case Shortcut():
@@ -153,7 +158,7 @@ class _Vectoriser:
     def _reduce(self, reduce: Reduce, active: Active, confined: frozenset[Var]) -> Block:
         writer = self.writer
         if all(target in writer.varying or _is_strided(target, writer) for target in reduce.targets):
-            plain = rewrite(expand(reduce, self.context), _as_selection)
+            plain = rewrite_statements(expand(reduce, self.context), _as_selection)
             temporaries = assigned(plain) - set(reduce.targets)
             writer.varying.update(temporaries)
             self.uses.update(variable for variable in find(plain, Var) if variable in temporaries)

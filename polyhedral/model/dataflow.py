@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
+from typing import Any
 
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import Tree, find
+from mdhcc.polyhedral.model.nodes import Node, Tree, find, map_nodes
 from mdhcc.polyhedral.model.statements import (
     Assign,
     Block,
@@ -31,6 +32,15 @@ def statements(block: Block) -> Iterator[Statement]:
 
 def inner_statements(statement: Statement) -> Block:
     return tuple(child for child in statement.children if isinstance(child, Statement))
+
+
+def rewrite_statements(block: Block, rule: Callable[[Any], Statement | Block]) -> Block:
+    """Like `rewrite`, but it passes over expressions."""
+
+    def visit(node: Node) -> Any:
+        return rule(node.map_children(visit)) if isinstance(node, Statement) else node
+
+    return map_nodes(block, visit)
 
 
 def targets(statement: Statement) -> tuple[Place, ...]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import operator
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -26,7 +25,7 @@ from mdhcc.polyhedral.model.expressions import (
     operand_text,
     select,
 )
-from mdhcc.polyhedral.model.nodes import T, rewrite
+from mdhcc.polyhedral.model.nodes import Node, T, map_nodes
 from mdhcc.polyhedral.model.scalars import INDEX, Scalar
 
 Monomial = tuple[Expr, ...]
@@ -108,8 +107,14 @@ class Poly(Expr):
         changed = {atom: change(atom) for atom in self.children}
         if all(new is old for old, new in changed.items()):
             return self
-        products = (math.prod((index(changed[atom]) for atom in m), start=index(c)) for m, c in self.terms)
-        return polynomial(term for product in products for term in product.terms)
+        factors = {atom: (((atom,), 1),) if new is atom else index(new).terms for atom, new in changed.items()}
+        terms: list[tuple[Monomial, int]] = []
+        for monomial, coefficient in self.terms:
+            product: list[tuple[Monomial, int]] = [((), coefficient)]
+            for atom in monomial:
+                product = [(m + n, a * b) for m, a in product for n, b in factors[atom]]
+            terms += product
+        return polynomial(terms)
 
     def __str__(self) -> str:
         parts = []
@@ -130,7 +135,7 @@ def _rank(atom: Expr) -> str:
 
 
 def polynomial(terms: Iterable[tuple[Monomial, int]]) -> Poly:
-    total: Counter[Monomial] = Counter()
+    total: defaultdict[Monomial, int] = defaultdict(int)
     for monomial, coefficient in terms:
         total[monomial if len(monomial) < 2 else tuple(sorted(monomial, key=_rank))] += coefficient
     kept = (term for term in total.items() if term[1])
@@ -242,4 +247,15 @@ def folded(node: Any) -> Any:
 
 def substitute(tree: T, values: Mapping[Any, Expr]) -> T:
     """Replace variables, or any other expressions, wherever they are read or assigned."""
-    return rewrite(tree, lambda node: values[node] if node in values else folded(node)) if values else tree
+    only_variables = all(isinstance(key, Var) for key in values)
+    done: dict[int, Any] = {}
+
+    def visit(node: Node) -> Any:
+        if only_variables and isinstance(node, Expr) and node.variables.isdisjoint(values):
+            return node
+        if id(node) not in done:
+            changed = node.map_children(visit)
+            done[id(node)] = values[changed] if isinstance(changed, Expr) and changed in values else folded(changed)
+        return done[id(node)]
+
+    return map_nodes(tree, visit) if values else tree

@@ -89,4 +89,9 @@ def rewrite(tree: T, rule: Callable[[Any], Any]) -> T:
     def visit(node: Node) -> Any:
         return rule(node.map_children(visit))
 
-    return _map(tree, visit)  # type: ignore[return-value]
+    return map_nodes(tree, visit)
+
+
+def map_nodes(tree: T, change: Callable[[Any], Any]) -> T:
+    """Change the outermost nodes."""
+    return _map(tree, change)  # type: ignore[return-value]

@@ -21,7 +21,7 @@ _SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (12, 2), (8, 2), (6, 2), (5, 
 _ROW_SHAPES = (8, 4, 2, 1)
 _DOT_SHAPES = ((4, 4), (4, 3), (3, 3), (2, 2))
 """Rows and columns of a register tile whose lanes run along a reduction."""
-_MOST_OPERATIONS = 700
+_MOST_OPERATIONS = 320
 """In the unrolled body."""
 _SHORT_LOOP = 9
 _PANEL_DEPTH, _STREAMS, _PLANE_ROWS = 256, 8, 16
@@ -153,7 +153,9 @@ def _fits(profile: Profile, tile: RegisterTile) -> bool:
     temporaries = min(sum(each.cost for each in profile.arithmetic if each.site.in_body), 3)
     needed = held + (sides[0] if len(sides) > 1 else 0) + temporaries
     operations = sum(each.cost * copies(each.dimensions) for each in profile.arithmetic)
-    operations += sum(copies(each.dimensions) for each in profile.accesses)
+    for access in profile.accesses:
+        gathers = tile.vector in access.dimensions and not access.is_contiguous(profile.loops[tile.vector or ""])
+        operations += copies(access.dimensions) * (3 * profile.lanes[tile.vector or ""] if gathers else 1)
     size = math.prod(tile.copies.values())
     return size == 1 or (
         needed <= profile.machine.registers and operations <= _MOST_OPERATIONS and (bool(chains) or size <= 4)

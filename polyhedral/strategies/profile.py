@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
@@ -49,14 +49,18 @@ class Access:
     element: Element
     stores: bool
     accumulation: Accumulation | None = None
+    _slopes: dict[Var, Poly | None] = field(default_factory=dict, compare=False)
 
     def slope(self, loop: For) -> Poly | None:
         """In bytes. None where it is irregular."""
-        slope = None if loop.counter in self.element.base.variables else self.element.offset.slope(loop.counter)
-        return None if slope == index(0) and loop_name(loop) in self.dimensions else slope
+        if loop.counter not in self._slopes:
+            slope = None if loop.counter in self.element.base.variables else self.element.offset.slope(loop.counter)
+            self._slopes[loop.counter] = None if slope == index(0) and loop_name(loop) in self.dimensions else slope
+        return self._slopes[loop.counter]
 
     def is_contiguous(self, loop: For) -> bool:
-        return self.slope(loop) in (index(self.element.type.size), index(-self.element.type.size))
+        slope = self.slope(loop)
+        return slope is not None and abs(slope.value or 0) == self.element.type.size
 
 
 @dataclass(frozen=True)
