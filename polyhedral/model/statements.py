@@ -66,6 +66,8 @@ class For(Statement):
     combine: Combine = Combine.SERIAL
     step: int = 1
     """One in a Scop. Tiling makes larger steps."""
+    as_written: Poly | None = field(default=None, compare=False)
+    """The value of the user's counter, where this one has renumbered it. Only for messages."""
 
     @property
     def extent(self) -> Poly:
