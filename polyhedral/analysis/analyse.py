@@ -5,7 +5,7 @@ from __future__ import annotations
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors, merge_partial_sums
 from mdhcc.polyhedral.analysis.combines import find_combines
 from mdhcc.polyhedral.analysis.functions import open_functions
-from mdhcc.polyhedral.analysis.nesting import distribute_loops, sink_statements
+from mdhcc.polyhedral.analysis.nesting import distribute_loops, sink_statements, tighten_bounds
 from mdhcc.polyhedral.analysis.temporaries import forward_temporaries
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scop import Scop
@@ -19,6 +19,6 @@ def analyse(scop: Scop) -> Scop:
     names = Names("m")
     scop = forward_temporaries(open_functions(scop, names))
     scop = forward_temporaries(find_combines(scop, names))
-    scop = sink_statements(merge_partial_sums(scop))
+    scop = sink_statements(tighten_bounds(merge_partial_sums(scop)))
     scop = forward_temporaries(distribute_loops(scop, names))
     return hoist_factors(scop, names)

@@ -8,8 +8,8 @@ from itertools import count, pairwise
 from mdhcc.polyhedral.analysis.effects import Effects, may_trap
 from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, loads, mentioned
-from mdhcc.polyhedral.model.expressions import Binary, Call, Expr, Op, Var
-from mdhcc.polyhedral.model.indices import substitute
+from mdhcc.polyhedral.model.expressions import Binary, Call, Expr, Op, Var, operands_of
+from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import Node, find, walk
 from mdhcc.polyhedral.model.scop import Scop
@@ -18,11 +18,18 @@ from mdhcc.polyhedral.nests import loop_name, nest_at
 
 MAX_SUNK_OPERATIONS = 4
 """Arithmetic operations that may move into a loop. Lowering moves them out again, but only where it can."""
+_MARGINS = {Op.GREATER_EQUAL: (1, 0), Op.GREATER: (1, 1), Op.LESS_EQUAL: (-1, 0), Op.LESS: (-1, 1)}
+"""A comparison holds where `left - right`, times the first number, is at least the second."""
 
 
 def sink_statements(scop: Scop) -> Scop:
     """`for (k) { a = A[i][k]; for (j) S; }` becomes `for (k) for (j) { a = A[i][k]; S; }`."""
     return rewrite_loops(scop, lambda loop, site: (_sunk(loop, site),))
+
+
+def tighten_bounds(scop: Scop) -> Scop:
+    """`for (j = 0; j < n; j++) if (j <= i) { for (k) S; }` becomes `for (j = 0; j < min(n, i + 1); j++) for (k) S;`."""
+    return rewrite_loops(scop, lambda loop, site: (_tightened(loop, site),))
 
 
 def distribute_loops(scop: Scop, names: Names) -> Scop:
@@ -41,6 +48,34 @@ def distribute_loops(scop: Scop, names: Names) -> Scop:
         return tuple(piece if piece is main else renamed(piece) for piece in pieces)
 
     return rewrite_loops(scop, distribute)
+
+
+def _tightened(loop: For, site: Site) -> For:
+    match loop.body:
+        case (If(condition=condition, then=then, otherwise=()),) if loop.combine is Combine.CONCATENATE:
+            if find(then, For) and _is_harmless(condition, site.inside(loop)):
+                bounded: For | None = replace(loop, body=then)
+                for test in operands_of(Op.AND, condition):
+                    bounded = bounded and _within(bounded, test)
+                return bounded or loop
+    return loop
+
+
+def _within(loop: For, test: Expr) -> For | None:
+    """The iterations that pass the test, if it bounds the counter."""
+    if not (isinstance(test, Binary) and test.op in _MARGINS and isinstance(test.left, Poly)):
+        return None
+    sign, least = _MARGINS[test.op]
+    margin = (test.left - test.right) * sign - least
+    slope = margin.slope(loop.counter)
+    if slope == index(1):
+        return replace(loop, start=maximum(loop.start, index(loop.counter) - margin))
+    return replace(loop, stop=minimum(loop.stop, margin + loop.counter + 1)) if slope == index(-1) else None
+
+
+def _is_harmless(value: Expr, site: Site) -> bool:
+    """Whether it may be evaluated in more places than the program has it."""
+    return site.is_static(value) and not any(map(may_trap, walk(value)))
 
 
 def _sunk(loop: For, site: Site) -> For:
@@ -62,9 +97,8 @@ def _is_window_test(condition: Expr, then: Block, loop: For, end: Site) -> bool:
     inner = then[-1] if then else None
     if not isinstance(inner, For) or not (loop.combine is inner.combine is Combine.REDUCE):
         return False
-    evaluated = (condition, inner.start, inner.stop)
-    static = all(map(end.is_static, evaluated)) and not any(map(may_trap, walk(evaluated)))
-    return static and loop.counter in condition.variables
+    harmless = all(_is_harmless(value, end) for value in (condition, inner.start, inner.stop))
+    return harmless and loop.counter in condition.variables
 
 
 def _can_sink(block: Block, inner: For, end: Site) -> bool:

@@ -26,7 +26,7 @@ from mdhcc.polyhedral.model.expressions import (
     select,
 )
 from mdhcc.polyhedral.model.indices import Poly, convert
-from mdhcc.polyhedral.model.nodes import rewrite
+from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
 from mdhcc.polyhedral.model.statements import Block, If, Reduce
 
@@ -73,7 +73,17 @@ def _plainer(node: Any, state: Set[Var]) -> Any:
             return convert(unwidened(operand), node.type)
         case Binary(op=Op.NOT_EQUAL | Op.EQUAL, left=left, right=Const(value=0)) if unwidened(left).type == TRUTH:
             return unwidened(left) if node.op is Op.NOT_EQUAL else negation(unwidened(left))
+        case Select(condition=condition, then=then, otherwise=otherwise) if condition.variables & state:
+            return _short_circuit(condition, then, otherwise) or node
     return node
+
+
+def _short_circuit(condition: Expr, then: Expr, otherwise: Expr) -> Expr | None:
+    """An `&&` or `||` whose right side needs statements reaches the model as a choice."""
+    for first, rest, decided in ((condition, then, otherwise), (negation(condition), otherwise, then)):
+        if isinstance(decided, Const) and decided.value in (0, 1) and (second := unwidened(rest)).type == TRUTH:
+            return convert(any_of(negation(first), second) if decided.value else all_of(first, second), rest.type)
+    return None
 
 
 def _narrowed(value: Expr, target: Scalar, state: Set[Var]) -> Expr:
@@ -169,17 +179,20 @@ def _is_never_minus_zero(value: Expr) -> bool:
 
 
 def _library(state: Var, value: Expr) -> Block | None:
-    call = value.operand if isinstance(value, Cast) else value
-    if not isinstance(call, Call) or state.type.kind is not Kind.FLOAT:
+    call = value.operand if isinstance(value, Cast) and value.type == state.type else value
+    if not isinstance(call, Call) or state.type.kind is not Kind.FLOAT or not _holds(call.type, state.type):
         return None
     others = [argument for argument in call.arguments if state not in argument.variables]
-    if len(others) + 1 != len(call.arguments) or state not in map(unwidened, call.arguments):
+    if len(others) + 1 != len(call.arguments):
         return None
     suffix = _FLOAT_SUFFIXES[state.type.size]
     if call.function[:4] in ("fmin", "fmax") and len(call.function) <= len("fminf"):
         # Rounding keeps the order, so a wider operand may be rounded first.
         operator = operators.library_extreme(call.function[:4] + suffix, state.type)
-        return (Reduce((state,), (convert(unwidened(others[0]), state.type),), operator),)
+        own = next(unwidened(argument) for argument in call.arguments if argument not in others)
+        before = () if own == state else _library(state, own)
+        if before is not None and all(update.operator == operator for update in find(before, Reduce)):
+            return (*before, Reduce((state,), (convert(unwidened(others[0]), state.type),), operator))
     if call.function == "fma" + suffix and call.arguments[-1] == state:
         return (Reduce((state,), tuple(others), operators.fused_sum(call.function, state.type)),)
     return None

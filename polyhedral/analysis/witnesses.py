@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import islpy as isl
 
 from mdhcc.polyhedral.analysis.accesses import Access, owner
@@ -10,6 +12,7 @@ from mdhcc.polyhedral.analysis.dependences import Conflict, Dependences
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly, index, substitute
 from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.statements import For
 
 SET, PARAMETER = isl.dim_type.set, isl.dim_type.param
 
@@ -37,6 +40,7 @@ def _example(conflict: Conflict, pairs: isl.Map, dependences: Dependences) -> st
     terms = dependences.parameters.terms(pairs.params())
     sizes = {term: _coordinate(point, PARAMETER, k) for k, term in enumerate(terms)}
     values = iter([_coordinate(point, SET, k) for k in range(pairs.wrap().dim(SET))])
+    source: dict[Expr, Expr]
     source, sink = (
         {loop.counter: next(values) for loop in dependences.loops_around(access.path)}
         for access in (conflict.first, conflict.second)
@@ -45,9 +49,17 @@ def _example(conflict: Conflict, pairs: isl.Map, dependences: Dependences) -> st
     place = conflict.first.place
     shown = substitute(place, {**known, **source}) if isinstance(place, Element) else f"'{place}'"
     when = f" (when {_listed(sizes)})" if sizes else ""
-    first, second = (f"({_listed(at)})" if len(at) > 1 else _listed(at) for at in (source, sink))
+    first, second = (
+        _iteration(dependences.loops_around(access.path), {**known, **counters})
+        for access, counters in ((conflict.first, source), (conflict.second, sink))
+    )
     earlier = f"iteration {first} {_verb(conflict.first)} {shown}"
     return f"{earlier}, which iteration {second} then {_verb(conflict.second)}{when}"
+
+
+def _iteration(loops: list[For], values: Mapping[Expr, Expr]) -> str:
+    text = _listed({loop.counter: substitute(loop.as_written or index(loop.counter), values) for loop in loops})
+    return f"({text})" if len(loops) > 1 else text
 
 
 def _small_point(pairs: isl.Map) -> isl.Point:
@@ -64,7 +76,7 @@ def _coordinate(point: isl.Point, kind: isl.dim_type, position: int) -> Poly:
     return index(int(str(point.get_coordinate_val(kind, position))))
 
 
-def _listed(values: dict[Var, Poly] | dict[Poly, Poly]) -> str:
+def _listed(values: Mapping[Var, Poly] | Mapping[Poly, Poly]) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 

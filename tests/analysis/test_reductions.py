@@ -54,14 +54,20 @@ LOOP = "for (int i = 0; i < n; i++) "
         ("if (a[i]) c[u++] = i;", "serial"),
         ("b[i] = c[a[i]]++;", "serial"),
         ("{ float r = x[i] - t, e = s + r; t = (e - s) - r; s = e; }", "serial"),
-        ("u = u && a[i] && 6 / b[i];", "serial"),
     ],
 )
 def test_one_loop(body, expected):
-    if "6 / b[i]" in body:  # The interpreter would divide by zero as the program does.
-        assert combines(analyse(modelled(LOOP + body))) == f"i:{expected}"
-    else:
-        assert combines(analysed(LOOP + body)) == f"i:{expected}"
+    assert combines(analysed(LOOP + body)) == f"i:{expected}"
+
+
+def test_a_division_that_the_state_may_skip_is_not_evaluated_without_a_slot():
+    assert combines(analyse(modelled(LOOP + "u = u && 6 / b[i];"))) == "i:serial"
+
+
+@pytest.mark.parametrize("operator", ["&&", "||"])
+def test_a_short_circuit_around_a_call(operator):
+    definition = "static int small(int e) { if (e > 2) return 0; return e; }"
+    assert combines(analysed(f"{LOOP} u = u {operator} small(a[i]);", "", definition)) == f"i:{operator}"
 
 
 @pytest.mark.parametrize(
@@ -72,6 +78,9 @@ def test_one_loop(body, expected):
         ("s = s > x[i] ? s : x[i];", "max"),
         ("if (!(x[i] <= s)) s = x[i];", "max"),
         ("s = fmaxf(s, fabsf(x[i]));", "max"),
+        ("s = fmaxf(fmaxf(s, fabsf(x[i])), fabsf(y[i]));", "max"),
+        ("s = fmaxf(fminf(s, x[i]), y[i]);", "serial"),
+        ("d = fmaxf(d, x[i]);", "serial"),
         ("s = fmax(fabsf(x[i]), s);", "max"),
         ("if (x[i] > d) d = x[i];", "max"),
         ("if (x[i] > s) s = x[i], u = i;", "max"),
