@@ -56,17 +56,19 @@ def _tightened(loop: For, site: Site) -> For:
             if find(then, For) and _is_harmless(condition, site.inside(loop)):
                 bounded: For | None = replace(loop, body=then)
                 for test in operands_of(Op.AND, condition):
-                    bounded = bounded and _within(bounded, test)
+                    bounded = bounded and _within(bounded, test, site)
                 return bounded or loop
     return loop
 
 
-def _within(loop: For, test: Expr) -> For | None:
-    """The iterations that pass the test, if it bounds the counter."""
+def _within(loop: For, test: Expr, site: Site) -> For | None:
+    """The iterations that pass the test, if it is an affine bound of the counter."""
     if not (isinstance(test, Binary) and test.op in _MARGINS and isinstance(test.left, Poly)):
         return None
     sign, least = _MARGINS[test.op]
     margin = (test.left - test.right) * sign - least
+    if any((step := margin.slope(outer.counter)) is None or step.value is None for outer in site.loops):
+        return None
     slope = margin.slope(loop.counter)
     if slope == index(1):
         return replace(loop, start=maximum(loop.start, index(loop.counter) - margin))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 import islpy as isl
 
@@ -40,12 +41,11 @@ def _example(conflict: Conflict, pairs: isl.Map, dependences: Dependences) -> st
     terms = dependences.parameters.terms(pairs.params())
     sizes = {term: _coordinate(point, PARAMETER, k) for k, term in enumerate(terms)}
     values = iter([_coordinate(point, SET, k) for k in range(pairs.wrap().dim(SET))])
-    source: dict[Expr, Expr]
     source, sink = (
         {loop.counter: next(values) for loop in dependences.loops_around(access.path)}
         for access in (conflict.first, conflict.second)
     )
-    known: dict[Expr, Expr] = {term.atom: value for term, value in sizes.items() if term.atom is not None}
+    known: dict[Any, Expr] = {term.atom: value for term, value in sizes.items() if term.atom is not None}
     place = conflict.first.place
     shown = substitute(place, {**known, **source}) if isinstance(place, Element) else f"'{place}'"
     when = f" (when {_listed(sizes)})" if sizes else ""
@@ -57,7 +57,7 @@ def _example(conflict: Conflict, pairs: isl.Map, dependences: Dependences) -> st
     return f"{earlier}, which iteration {second} then {_verb(conflict.second)}{when}"
 
 
-def _iteration(loops: list[For], values: Mapping[Expr, Expr]) -> str:
+def _iteration(loops: list[For], values: Mapping[Any, Expr]) -> str:
     text = _listed({loop.counter: substitute(loop.as_written or index(loop.counter), values) for loop in loops})
     return f"({text})" if len(loops) > 1 else text
 

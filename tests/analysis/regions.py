@@ -18,13 +18,14 @@ typedef struct {{ float key; int at; }} Pair;
 float A[99][99], B[99][99], C[99][99], x[99], y[99], z[99]; int a[99], b[99], c[99]; Pair pairs[99];
 {definitions}
 void keep(float, float, double, int, int, int, int, Pair);
-void f(int m, int n, int p, float alpha, float s, float t, double d, int u, int v, unsigned char w, _Bool q, Pair top) {{
+void f(int m, int n, int p, float alpha,
+       float s, float t, double d, int u, int v, unsigned char w, _Bool q, Pair top) {{
 #pragma mdh {directive}
 {code}
 keep(s, t, d, u, v, w, q, top);
 }}
 """
-FIRST_LINE = 9
+FIRST_LINE = 10
 """Of the code."""
 _SIZES = ((0, 0, 0), (1, 1, 1), (2, 3, 0), (3, 0, 2), (3, 4, 5), (6, 2, 3))
 
