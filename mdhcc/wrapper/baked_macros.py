@@ -61,7 +61,7 @@ def _spans_behind_regions(unit: Preprocessed) -> Iterator[tuple[str, int, int]]:
     for item in split(text):
         body = text[item.start : item.end].lstrip()
         own = lines[bisect_right(ends, item.end - len(body)) : bisect_right(ends, item.end) + 1]
-        items[item] = own, set(_declared(item.head(text), item.is_function)), set(IDENTIFIER.findall(body))
+        items[item] = own, _declared(item.head(text)), set(IDENTIFIER.findall(body))
     pending = [item for item, (own, _, _) in items.items() if any(line.kind is Kind.DIRECTIVE for line in own)]
     while pending:
         own, _, named = items.pop(pending.pop())
@@ -71,6 +71,6 @@ def _spans_behind_regions(unit: Preprocessed) -> Iterator[tuple[str, int, int]]:
         pending += [item for item, (_, declared, _) in items.items() if declared & named and item not in pending]
 
 
-def _declared(head: str, is_function: bool) -> list[str]:
-    """A function's parameters are not among them, since other functions have the same names."""
-    return declarable_names(head.partition("(")[0] + "(" if is_function and "(*" not in head else head)
+def _declared(head: str) -> set[str]:
+    """Parameters are left out, since many functions have the same ones."""
+    return set(declarable_names(re.sub(r"\((?!\s*\*)[^()]*\)", "()", head)))
