@@ -59,8 +59,11 @@ def call_known(cx: Context, name: str, nodes: list[Node]) -> Operand:
         case "types_compatible_p", [c_ast.Typename(), c_ast.Typename()]:
             first, second = (arithmetic_type(cx.types.of(node)) for node in nodes)
             return number(types.INT, first == second)
-        case "tgmath", _:
-            return _type_generic(cx, nodes)
+        case "constant_p", [tested]:
+            return number(types.INT, cx.judge.integer(tested) is not None)
+        case "tgmath", _:  # gcc's `tgmath.h` lists a function's variants, and then the arguments
+            listed = [node.name for node in nodes if isinstance(node, c_ast.ID) and node not in cx.bindings.local]
+            return _type_generic(cx, listed, nodes)
     return _floating_point(cx, name, nodes)
 
 
@@ -105,18 +108,29 @@ def _floating_point(cx: Context, name: str, nodes: list[Node]) -> Value:
     raise UnsupportedError(f"mdhcc does not model the built-in function '__builtin_{name}'")
 
 
-def _type_generic(cx: Context, nodes: list[Node]) -> Value:
-    """gcc's `tgmath.h` lists a function's variants, and then the arguments."""
-    names = [node.name for node in nodes if isinstance(node, c_ast.ID) and node not in cx.bindings.local]
+def call_overloaded(cx: Context, name: str, nodes: list[Node]) -> Value:
+    """clang's `tgmath.h` has one overloaded function for each name, and one that only gives a promoted type."""
+    if name == "promote" and len(nodes) == 1:
+        value = cx.value(nodes[0])
+        return convert(value, _generic_type([value]))
+    return _type_generic(cx, [prefix + name + suffix for prefix in ("", "c") for suffix in ("", "f", "l")], nodes)
+
+
+def _type_generic(cx: Context, names: list[str], nodes: list[Node]) -> Value:
+    """Call the variant that suits the arguments, with which `nodes` ends."""
     variants = {name: function for name in names if (function := library.pure_function(name, cx.target))}
     if variants:
         signatures = [function.parameters for function in variants.values()]
         given = _values(cx, nodes[-len(signatures[0]) :])
-        generic = [value.type for value, *listed in zip(given, *signatures, strict=False) if len(set(listed)) > 1]
-        reals = [types.DOUBLE if types.is_integer(ctype) else ctype for ctype in generic]
-        wanted = reduce(common_type, reals, types.FLOAT)
+        generic = [value for value, *listed in zip(given, *signatures, strict=False) if len(set(listed)) > 1]
+        wanted = _generic_type(generic)
         for ctype in (wanted, types.complex_of(types.real_of(wanted))):
             for name, function in variants.items():
                 if function.parameters[0] == ctype:
                     return _pure(cx, name, function, given)
     raise UnsupportedError("mdhcc does not model this type-generic call", "name the function, as in 'sqrtf'")
+
+
+def _generic_type(arguments: list[Value]) -> types.Arithmetic:
+    reals = (types.DOUBLE if types.is_integer(value.type) else value.type for value in arguments)
+    return reduce(common_type, reals, types.FLOAT)

@@ -28,6 +28,8 @@ def call(cx: Context, node: Node) -> Operand:
     arguments = list(node.args or [])
     if isinstance(node.name, c_ast.ID) and node.name.name.startswith("__builtin_"):
         return builtins.call_known(cx, node.name.name.removeprefix("__builtin_"), arguments)
+    if isinstance(node.name, c_ast.ID) and node.name.name.startswith("__tg_") and cx.target.is_clang:
+        return builtins.call_overloaded(cx, node.name.name.removeprefix("__tg_"), arguments)
     callee = cx.value(node.name)
     if not isinstance(callee.type, Pointer) or not isinstance(ctype := callee.type.target, Function):
         raise types.unusable(callee.type)
@@ -51,7 +53,7 @@ def call(cx: Context, node: Node) -> Operand:
 
 def _is_from_library(symbol: Symbol) -> bool:
     """glibc's headers give some functions a body that is only for inlining."""
-    return not symbol.definitions or "gnu_inline" in symbol.attributes or "overloadable" in symbol.attributes
+    return not symbol.definitions or "gnu_inline" in symbol.attributes
 
 
 def _is_known(cx: Context, name: str, ctype: Function) -> bool:

@@ -188,6 +188,7 @@ def test_real_headers_and_extensions_may_surround_a_region(host, flags):
     assert [call.function for call in find(region.outcome.body, Call)] == ["expf"]
 
 
-def test_gcc_s_type_generic_math_picks_the_variant():
-    region = lowered(marked("x[i] = sqrt(y[i]) + sqrt(i) + fmax(y[i], 1.0);", before="#include <tgmath.h>"))
-    assert [call.function for call in find(region.body, Call)] == ["sqrtf", "sqrt", "fmax"]
+def test_type_generic_math_picks_the_variant(host):
+    source = marked("x[i] = sqrt(y[i]) + sqrt(i) + fmax(y[i], 1.0);", before="#include <tgmath.h>")
+    (region,) = regions_of(source, host=host)
+    assert [call.function for call in find(region.outcome.body, Call)] == ["sqrtf", "sqrt", "fmax"]

@@ -1,5 +1,6 @@
 /* Calls of the unit's own functions, and of functions that it cannot see. */
 #include "data.h"
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,6 +68,7 @@ static void apply(int (*unseen)(int))
 #pragma mdh (++)
     for (int i = 0; i < N; i++) {
         out[i][7] = unseen(in[i]) + fibonacci(i % 9);
+        out[i][9] = toupper('a' + i) + !isdigit('0' + i);
         out[i][8] = atoi(words[i % 3]) + (strcmp(words[i % 3], "-" "7") == 0);
     }
 }
