@@ -10,7 +10,7 @@ import islpy as isl
 
 from mdhcc.polyhedral.analysis.affine import Iterations, Parameters, constraint_value, limited
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Binary, Expr, Op, Var
+from mdhcc.polyhedral.model.expressions import TRUE, Binary, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, alternatives, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range
 from mdhcc.polyhedral.model.statements import For
@@ -92,7 +92,7 @@ def _projected(margins: tuple[Poly, ...], counters: tuple[Var, ...]) -> tuple[tu
     ranges: list[Range] = []
     for position in reversed(range(len(counters))):
         if points.is_empty():
-            return tuple(Range(counter, index(0), index(-1)) for counter in counters), FALSE
+            return tuple(Range(counter, index(0), index(-1)) for counter in counters), TRUE
         (piece,) = points.remove_redundancies().get_basic_sets()
         ranges.insert(0, _range(piece, counters[: position + 1], parameters))
         points = isl.Set.from_basic_set(piece.remove_dims(isl.dim_type.set, position, 1))
