@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 from mdhcc.polyhedral.analysis.accesses import owner
 from mdhcc.polyhedral.analysis.accumulators import fold_copies
@@ -19,6 +20,9 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Place
+
+MAX_PAIRS = 100_000
+"""Of accesses in one loop. Comparing them takes about a second."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,13 @@ def slot_checks(scop: Scop) -> dict[Var, SlotCheck]:
 
 
 def plain_obstacle(loop: For, site: Site, check: SlotCheck | None) -> str | None:
-    """What makes the loop serial whatever it reads and writes."""
+    """What makes the loop serial before any two of its accesses are compared."""
     if breaks_out(loop.body):
         return "it may be left early"
-    if check is None and Dependences(loop, site).effects.calls:
+    dependences = Dependences(loop, site)
+    if len(dependences.stores) * len(dependences.in_memory) > MAX_PAIRS:
+        return f"its stores form more than {MAX_PAIRS} pairs with other accesses, which is too many to compare"
+    if check is None and dependences.effects.calls:
         return "it calls a function whose effects are unknown"
     if check is not None and any(claim.scan for claim in check.slot.reductions):
         return "it is a scan"
@@ -82,10 +89,10 @@ def examine(loop: For, site: Site, check: SlotCheck | None, names: Names) -> Fin
 def _with_reductions(dependences: Dependences, check: SlotCheck | None) -> For:
     """Only an update that iterations share becomes a `Reduce`."""
     places: set[Place] = set(dependences.inherited)
-    for store in dependences.stores:
-        for conflict in _distrusted(dependences.involving(store), dependences, check):
-            if conflict.first.writes and conflict.second.writes:
-                places |= {conflict.first.place, conflict.second.place}
+    for first, second in product(dependences.stores, repeat=2):
+        conflict = None if {first.place, second.place} <= places else dependences.conflict(first, second)
+        if conflict and not (check and check.trusts(conflict, dependences)):
+            places |= {first.place, second.place}
     claimed = {place for place in places if check is not None and owner(place) in check.claims}
     loop = dependences.loop
     return replace(loop, body=UpdateFinder(places, claimed).converted(loop.body, dependences.site.inside(loop)))
@@ -98,9 +105,8 @@ def _distrusted(conflicts: Iterable[Conflict], dependences: Dependences, check: 
 def _intrusions(reductions: list[Conflict], dependences: Dependences) -> Iterator[Conflict]:
     """What else touches the elements that the loop reduces into, within one iteration."""
     updates = dict.fromkeys(a for c in reductions for a in (c.first, c.second) if isinstance(a.place, Element))
-    others = [access for access in dependences.accesses if isinstance(access.place, Element)]
     for update in updates:
-        pairs = (other for other in others if not Conflict(update, other).is_reduction)
+        pairs = (other for other in dependences.in_memory if not Conflict(update, other).is_reduction)
         yield from filter(None, map(partial(dependences.conflict, update, later=False), pairs))
 
 

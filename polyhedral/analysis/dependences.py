@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
+from itertools import starmap
 from operator import and_
 
 import islpy as isl
@@ -77,6 +78,7 @@ class Dependences:
         self.depth = len(site.loops)
         """Where the loop's counter stands in an instance."""
         self._conflicts: dict[tuple[Access, Access, bool], Conflict | None] = {}
+        self._shape = cache(self._find_shape)
         self._domains: dict[Path, Approximation] = {}
 
     @cached_property
@@ -92,21 +94,26 @@ class Dependences:
         """The conflicts between different iterations."""
         yield from self._in_variables()
         for store in self.stores:
-            yield from self.involving(store)
+            yield from self._involving(store)
+
+    @cached_property
+    def in_memory(self) -> list[Access]:
+        """The accesses to the arrays that the loop may write."""
+        return [a for a in self.accesses if isinstance(a.place, Element) and self.effects.write(a.place.array)]
 
     @cached_property
     def stores(self) -> list[Access]:
-        return [access for access in self.accesses if access.writes and isinstance(access.place, Element)]
+        return [access for access in self.in_memory if access.writes]
 
-    def involving(self, store: Access) -> Iterator[Conflict]:
+    def _involving(self, store: Access) -> Iterator[Conflict]:
         """The conflicts between different iterations in which the store comes first, or else follows a load."""
-        others = [access for access in self.accesses if isinstance(access.place, Element)]
-        pairs = [(store, other) for other in others] + [(other, store) for other in others if not other.writes]
-        return filter(None, (self.conflict(first, second) for first, second in pairs))
+        for other in self.in_memory:
+            pairs = [(store, other)] if other.writes else [(store, other), (other, store)]
+            yield from filter(None, starmap(self.conflict, pairs))
 
     def conflict(self, first: Access, second: Access, *, later: bool = True) -> Conflict | None:
         """In memory, with the second in a later iteration, or else in the same one."""
-        if self._are_apart(first.place, second.place, self.loop.counter if later else None):
+        if self._are_apart(first.place, second.place, later):
             return None
         key = first, second, later
         if key not in self._conflicts:
@@ -184,19 +191,26 @@ class Dependences:
         iterations = points.project_out(isl.dim_type.set, kept, points.dim(isl.dim_type.set) - kept)
         return iterations.add_dims(isl.dim_type.set, dimensions - kept)
 
-    def _are_apart(self, first: Place, second: Place, counter: Var | None) -> bool:
-        """The test that needs no isl, and that settles most pairs. With a counter, it differs between the two."""
+    def _are_apart(self, first: Place, second: Place, later: bool) -> bool:
+        """The test that needs no isl, and that settles most pairs."""
         if isinstance(first, Var) or isinstance(second, Var):
             return first != second
         if not may_overlap(first.array, second.array, self.site.twins):
             return True
-        return any(self._differ(a, b, counter) for a, b in paired_subscripts(first, second, self.site.twins))
+        return any(self._differ(a, b, later) for a, b in paired_subscripts(first, second, self.site.twins))
 
-    def _differ(self, first: Poly, second: Poly, counter: Var | None) -> bool:
-        if first != second or counter is None:
-            return bool((first - second).value) and self.parameters.is_invariant(first)
-        slope = first.slope(counter)
-        return slope is not None and bool(slope.value) and self.parameters.is_invariant(first - slope * counter)
+    def _differ(self, first: Poly, second: Poly, later: bool) -> bool:
+        (varying, step), gap = self._shape(first), first.constant - second.constant
+        if step is None or varying != self._shape(second)[0]:
+            return False
+        return gap == 0 or gap % step != 0 if later and step else gap != 0
+
+    def _find_shape(self, subscript: Poly) -> tuple[Poly, int | None]:
+        """Its part that is not constant, and its step in an iteration, if only the loop's counter changes it."""
+        slope, varying = subscript.slope(self.loop.counter), subscript - subscript.constant
+        if slope is None or not self.parameters.is_invariant(varying - slope * self.loop.counter):
+            return varying, None
+        return varying, slope.value
 
     def _meetings(self, first: Access, second: Access) -> tuple[isl.Map, bool]:
         """The pairs of instances, in any order, that touch one place."""

@@ -78,6 +78,14 @@ def test_a_long_chain_of_temporaries_stays_small():
     assert [loop.combine for loop in find(scop.body, For)] == [Combine.SERIAL]
 
 
+def test_a_loop_with_too_many_accesses_is_left_serial():
+    stores = "".join(f"W[i][{column}] = 0;" for column in range(320))
+    scop = analyse(modelled(f"{I} {{ {stores} }}", "", "int W[9][320];"))
+    (loop,) = find(scop.body, For)
+    assert loop.combine is Combine.SERIAL
+    assert "too many to compare" in why_serial(loop, scop)
+
+
 @pytest.mark.parametrize(
     ("code", "directive", "reason"),
     [
