@@ -88,6 +88,9 @@ class Binary(Expr):
     def __str__(self) -> str:
         if self.op in (Op.MIN, Op.MAX):
             return f"{self.op}({self.left}, {self.right})"
+        if self.op in (Op.AND, Op.OR):
+            parts = operands_of(self.op, self)
+            return f" {self.op} ".join(str(p) if getattr(p, "op", None) in COMPARISONS else operand_text(p) for p in parts)
         return f"{operand_text(self.left)} {self.op} {operand_text(self.right)}"
 
 

@@ -19,8 +19,8 @@ from mdhcc.polyhedral.strategies.profile import Profile
 _SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (12, 2), (8, 2), (6, 2), (5, 2), (4, 2), (12, 1), (8, 1), (4, 1))
 """Rows and vectors of a register tile."""
 _ROW_SHAPES = (8, 4, 2, 1)
-_DOT_SHAPES = ((4, 4), (4, 3), (3, 3), (2, 2))
-"""Rows and columns of a register tile whose lanes run along a reduction."""
+_PAIR_SHAPES = ((6, 4), (4, 4), (4, 3), (3, 3), (2, 2))
+"""Rows and columns, where the lanes run along a reduction, or along no more than one vector."""
 _MOST_OPERATIONS = 320
 """In the unrolled body."""
 _SHORT_LOOP = 9
@@ -43,7 +43,14 @@ def candidates(profile: Profile) -> Iterator[Schedule]:
                     (name, arranged.copies[name]) for name in profile.loops if arranged.copies.get(name, 1) > 1
                 )
                 for levels, packs in _arrangements(profile, arranged, reductions):
-                    yield Schedule(levels, vector=tile.vector, unrolled=unrolled, packs=packs)
+                    if not any(_is_idle(profile, level, packs) for level in levels):
+                        yield Schedule(levels, vector=tile.vector, unrolled=unrolled, packs=packs)
+
+
+def _is_idle(profile: Profile, level: Level, packs: Sequence[Pack]) -> bool:
+    """Whether it is a single tile that holds no pack."""
+    single = level.tile and (profile.known_extent(level.loop) or math.inf) <= level.tile
+    return bool(single) and not packs
 
 
 def threaded(profile: Profile) -> Iterator[tuple[str, ...]]:
@@ -73,9 +80,9 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
             for height, width in _SHAPES:
                 if width == 1 or (vector in profile.free) or (vector and (height, width) == (4, 2)):
                     yield _balanced(profile, vector, width, {row: height})
-        if vector not in profile.free:
+        if vector not in profile.free or (profile.known_extent(vector) or math.inf) <= profile.lanes[vector]:
             for pair in combinations([row for row in rows if row in profile.free], 2):
-                for shape in _DOT_SHAPES:
+                for shape in _PAIR_SHAPES:
                     yield _balanced(profile, vector, 1, dict(zip(pair, shape, strict=True)))
 
 
@@ -103,7 +110,7 @@ def _row_dimensions(profile: Profile, names: Sequence[str]) -> list[str]:
         hides = any(name in chain.dimensions and (chain.accumulation or chain.site.loops) for chain in profile.chains)
         if hides or (name in profile.free and not all(pattern)):
             found[pattern, name in profile.free] = name
-    return list(found.values())
+    return [name for name in names if name in found.values()]
 
 
 def _balanced(profile: Profile, vector: str | None, width: int, rows: Mapping[str, int]) -> RegisterTile:
@@ -173,7 +180,7 @@ def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str
     rectangular = all(profile.sizes.extents[loop.counter] == loop.extent for loop in profile.loops.values())
     orders = [[name for name in profile.free if name != vector] + lanes, others + rows + lanes, others + lanes + rows]
     if not rectangular or not _bands_kept(profile, orders[0] + list(reductions)):
-        yield from _in_place(profile, tile)
+        yield Schedule.plain(profile.nest).levels, ()
         return
     for order in dict.fromkeys(map(tuple, orders)):
         yield _levels(*order, *reductions), ()
@@ -183,10 +190,6 @@ def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str
         yield (*_levels(*others), Level(reductions[0], _STREAMS), *_levels(*rows, vector, *reductions)), ()
     if tile.vector:
         yield from _packed(profile, tile, orders[0], others, reductions)
-
-
-def _in_place(profile: Profile, tile: RegisterTile) -> Iterator[Arrangement]:
-    yield Schedule.plain(profile.nest).levels, ()
 
 
 def _bands_kept(profile: Profile, order: Sequence[str]) -> bool:

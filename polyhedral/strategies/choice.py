@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of, any_of, negation
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Binary, Expr, Op, all_of, any_of, negation, operands_of
 from mdhcc.polyhedral.model.indices import Poly, compare
 from mdhcc.polyhedral.strategies.sizes import Samples
 
@@ -40,7 +40,7 @@ class _Test:
 
 
 def conditions(costs: Samples, features: Mapping[Poly, Samples]) -> dict[int, Expr]:
-    """When each row runs, for those that ever do. Exactly one condition holds."""
+    """For each row that ever runs, in order: when it does, given that none before it has."""
     tests = [
         (compare(Op.LESS_EQUAL, feature - feature.constant, bound - feature.constant), values <= bound)
         for feature, values in features.items()
@@ -49,8 +49,12 @@ def conditions(costs: Samples, features: Mapping[Poly, Samples]) -> dict[int, Ex
     regrets = np.log(costs / costs.min(axis=0))
     regrets = (regrets + regrets**2) / costs.shape[1]  # a rare, large loss is worse than many small ones
     tree = _grow(regrets, tests, np.full(costs.shape[1], True), _MOST_TESTS_IN_A_ROW)
-    found = {row: _condition(tree, row) for row in range(len(costs))}
-    return {row: condition for row, condition in found.items() if condition != FALSE}
+    found = {}
+    while isinstance(tree, _Test):
+        options = {row: _condition(tree, row) for row in _rows(tree)}
+        row = min(options, key=lambda row: len(str(options[row])))
+        found[row], tree = options[row], _without(tree, row)
+    return found | {tree: TRUE}
 
 
 def _bounds(values: Samples) -> Iterator[int]:
@@ -75,6 +79,20 @@ def _grow(regrets: Samples, tests: list[tuple[Expr, Mask]], among: Mask, depth: 
     return _Test(condition, *(_grow(regrets, tests, among & side, depth - 1) for side in (mask, ~mask)))
 
 
+def _rows(tree: _Test | int) -> list[int]:
+    return [tree] if isinstance(tree, int) else sorted({*_rows(tree.holds), *_rows(tree.fails)})
+
+
+def _without(tree: _Test | int, row: int) -> _Test | int:
+    """The tree for the sizes at which that row does not run."""
+    if isinstance(tree, int):
+        return tree
+    holds, fails = _without(tree.holds, row), _without(tree.fails, row)
+    if row in (holds, fails) or holds == fails:
+        return fails if holds == row else holds
+    return _Test(tree.condition, holds, fails)
+
+
 def _condition(tree: _Test | int, row: int) -> Expr:
     if isinstance(tree, int):
         return TRUE if tree == row else FALSE
@@ -83,4 +101,11 @@ def _condition(tree: _Test | int, row: int) -> Expr:
         return any_of(tree.condition, fails)
     if fails == TRUE:
         return any_of(negation(tree.condition), holds)
-    return any_of(all_of(tree.condition, holds), all_of(negation(tree.condition), fails))
+    return any_of(_within(tree.condition, holds), _within(negation(tree.condition), fails))
+
+
+def _within(test: Expr, later: Expr) -> Expr:
+    """A later test of the same size in the same direction is the stricter."""
+    assert isinstance(test, Binary)
+    parts = (part for part in operands_of(Op.AND, later) if isinstance(part, Binary))
+    return later if any((part.op, part.left) == (test.op, test.left) for part in parts) else all_of(test, later)

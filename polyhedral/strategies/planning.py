@@ -98,7 +98,6 @@ class _Planner:
             option = options[rows[number]]
             count = _threads(option, sizes.product(points), sizes.points(points))
             versions.append(Version(condition, option.schedule, why(profile, option.schedule), count, option.inside))
-        versions[-1] = replace(versions[-1], condition=TRUE)
         return Plan(nest, tuple(versions)), times[rows].min(axis=0) - _CALL
 
     def _options(self, profile: Profile) -> Iterator[_Option]:

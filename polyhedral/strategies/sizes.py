@@ -23,7 +23,8 @@ UNKNOWN_TRIPS = 16
 _COUNT = 1500
 _WINDOW_BITS = 3.2
 """A filter's window is short."""
-_TOTAL_BITS = 34
+_BALANCED = 0.4
+"""The share of the sample in which all loops are long."""
 
 
 class Sizes:
@@ -38,13 +39,12 @@ class Sizes:
         windows = {self._unknown(loop) for loop in loops if _is_window(loop, loops, elements)}
         unknowns = [u for u in dict.fromkeys(map(self._unknown, loops)) if u.terms]
         self.count = _COUNT if unknowns else 1
-        depth = max(
-            _depth(first, lambda loop: self._unknown(loop).terms != () and self._unknown(loop) not in windows), 1
-        )
-        bits = min(max(_TOTAL_BITS / depth, 9), 26 / math.sqrt(depth))
+        depth = _depth(first, lambda loop: self._unknown(loop) in unknowns and self._unknown(loop) not in windows)
         generator = np.random.default_rng(0)
+        long = [unknown for unknown in unknowns if unknown not in windows]
+        bits = dict(zip(long, _bits(generator, len(long), depth), strict=True))
         self._samples = {
-            unknown: np.floor(2 ** generator.uniform(0, _WINDOW_BITS if unknown in windows else bits, self.count))
+            unknown: np.floor(2 ** bits.get(unknown, generator.uniform(0, _WINDOW_BITS, _COUNT)))
             for unknown in unknowns
         }
         self._offsets = {
@@ -75,6 +75,16 @@ class Sizes:
                 known = extent is not None and not extent.variables & changing and not find(extent, Element)
                 self.extents[statement.counter] = extent if extent is not None and known else index(UNKNOWN_TRIPS)
             self._measure(inner, [*ranges, Range.of(statement)] if isinstance(statement, For) else ranges, changing)
+
+
+def _bits(generator: np.random.Generator, unknowns: int, depth: int) -> list[Samples]:
+    """The logarithms of the sizes: that of the whole nest is drawn first, and then shared out."""
+    if not unknowns:
+        return []
+    balanced = np.arange(_COUNT) < _BALANCED * _COUNT
+    totals = min(21 + 4.5 * depth, 36) * generator.uniform(np.where(balanced, 0.4, 0), 1)
+    shares = generator.gamma(np.where(balanced, 12, 0.8), size=(unknowns, _COUNT))
+    return list(np.minimum(totals * shares / shares.mean(axis=0) / depth, 26))
 
 
 def _is_window(loop: For, loops: Sequence[For], elements: Sequence[Element]) -> bool:

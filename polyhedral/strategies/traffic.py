@@ -23,8 +23,8 @@ _CROWDED_RUN = 512
 _STREAMS = 24
 """As many as the prefetchers follow."""
 _SHARED_CACHE = 16 << 20
-_BYTES_PER_CYCLE = (40, 16, 10)
-_RUN_OVERHEAD = (16, 256, 512)
+_BYTES_PER_CYCLE = (48, 28, 16)
+_RUN_OVERHEAD = (16, 192, 384)
 """In bytes. Like the speeds, for loads into each cache, nearest first."""
 
 Counts = Mapping[str, Samples]
@@ -79,32 +79,38 @@ def _stream(profile: Profile, accesses: Sequence[Access]) -> Stream:
 def waiting(shape: Shape, streams: Sequence[Stream]) -> Samples:
     machine = shape.profile.machine
     levels = [*_levels(shape)]
-    footprints = [[_footprint(shape, stream, counts) for stream in streams] for counts, _ in levels]
+    footprints = [[_footprint(shape, s, depth, counts) for s in streams] for depth, (counts, _) in enumerate(levels)]
     total = np.zeros(shape.profile.sizes.count)
-    occupied = [
-        sum((_occupancy(shape, s, depth, *each) for s, each in zip(streams, level, strict=True)), total)
-        for depth, level in enumerate(footprints)
-    ]
+    occupied = [sum((np.maximum(length, _CROWDED_RUN) * count for length, count in each), total) for each in footprints]
     capacities = (machine.l1_bytes, machine.l2_bytes * 0.8, _SHARED_CACHE)
     for number, stream in enumerate(streams):
         sizes = [level[number] for level in footprints]
-        pack = shape.packed.get(str(stream.access.element.array))
-        packed_from = shape.depth(pack) if pack else len(levels)
-        run = sizes[-1][0]
-        for length, count in reversed(sizes[: packed_from + 1] if pack else sizes):
-            run = np.where(count <= _STREAMS, length, run)
-        if pack:
-            run = sizes[packed_from][0]
+        runs = [_run(sizes)] * len(levels)
+        if pack := shape.packed.get(str(stream.access.element.array)):
+            filled = shape.depth(pack)
+            source = _source_footprint(shape, stream, levels[filled][0])
+            runs[: filled + 1] = [source[0]] * (filled + 1)
+            written = sizes[filled][0] * levels[filled][1]
+            total = total + 2 * written / _BYTES_PER_CYCLE[0] * (occupied[filled] > capacities[0])
+            sizes[filled] = source
         volumes = [length * count * entries for (length, count), (_, entries) in zip(sizes, levels, strict=True)]
         for capacity, speed, overhead in zip(capacities, _BYTES_PER_CYCLE, _RUN_OVERHEAD, strict=True):
-            moved = volumes[-1] * (1 if pack else 1 + overhead / run)
+            moved, run = volumes[-1], runs[-1]
             for depth in reversed(range(len(levels) - 1)):
-                here = volumes[depth] * (1 if depth > packed_from else 1 + overhead / run)
-                moved = np.where(occupied[depth + 1] <= capacity, here, moved)
-            total = total + np.where(occupied[0] <= capacity, 0, moved) * (1 + stream.access.stores) / speed
-        if pack:
-            total = total + 2 * volumes[packed_from] / _BYTES_PER_CYCLE[0] * (occupied[packed_from] > capacities[0])
+                kept = occupied[depth + 1] <= capacity
+                moved, run = np.where(kept, volumes[depth], moved), np.where(kept, runs[depth], run)
+            cost = moved * (1 + overhead / run) * (1 + stream.access.stores) / speed
+            total = total + np.where(occupied[0] <= capacity, 0, cost)
     return total
+
+
+def _run(sizes: Sequence[tuple[Samples, Samples]]) -> Samples:
+    """How far the prefetchers get: they follow only a few runs at once."""
+    run, followed = sizes[-1][0], np.full(len(sizes[-1][0]), True)
+    for length, count in reversed(sizes):
+        followed &= count <= _STREAMS
+        run = np.where(followed, length, run)
+    return run
 
 
 def _levels(shape: Shape) -> Iterator[tuple[Counts, Samples]]:
@@ -118,8 +124,18 @@ def _levels(shape: Shape) -> Iterator[tuple[Counts, Samples]]:
     yield counts, entries
 
 
-def _footprint(shape: Shape, stream: Stream, counts: Counts) -> tuple[Samples, Samples]:
-    """The length of its runs, in bytes, and their number."""
+def _footprint(shape: Shape, stream: Stream, depth: int, counts: Counts) -> tuple[Samples, Samples]:
+    """The length of its runs, in bytes, and their number. A pack is one run."""
+    pack, sizes = shape.packed.get(str(stream.access.element.array)), shape.profile.sizes
+    if not pack or depth < shape.depth(pack):
+        return _source_footprint(shape, stream, counts)
+    points = math.prod(
+        (counts[name] for name in stream.access.dimensions), start=sizes.points(stream.access.site.loops)
+    )
+    return points * stream.access.element.type.size, np.ones(sizes.count)
+
+
+def _source_footprint(shape: Shape, stream: Stream, counts: Counts) -> tuple[Samples, Samples]:
     sizes = shape.profile.sizes
     within = {loop_name(loop): sizes.of(loop) for loop in stream.access.site.loops}
     length, count = np.full(sizes.count, float(stream.unit)), np.ones(sizes.count)
@@ -136,10 +152,3 @@ def _footprint(shape: Shape, stream: Stream, counts: Counts) -> tuple[Samples, S
         whole = math.prod(counts[names[0]] > shape.steps[names[0]] for names in stream.axes if names[0] in counts)
         count = count * np.where(whole, 1, (stream.rows + 1) // 2)
     return np.maximum(length, _LINE), count
-
-
-def _occupancy(shape: Shape, stream: Stream, depth: int, length: Samples, count: Samples) -> Samples:
-    pack = shape.packed.get(str(stream.access.element.array))
-    if pack and depth >= shape.depth(pack):
-        return length * count * (1 if stream.joined else stream.access.element.type.size / _LINE)
-    return np.maximum(length, _CROWDED_RUN) * count
