@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, Phase, event, given, seed, settings
 
-from tests.properties.programs import programs
+from tests.properties.programs import Program, programs
 from tests.toolchain import HOSTS, Builds, need
 
 HERE = Path(__file__).parent
@@ -74,3 +74,11 @@ def test_random_nests(setup, scheduled, request):
         check(program, host, flags)
 
     agrees()
+
+
+@pytest.mark.parametrize("source", sorted(HERE.glob("regressions/*.c")), ids=lambda source: source.stem)
+def test_program_that_once_failed(source):
+    text = source.read_text()
+    setup = next((name for name in SETUPS if f"/* setup: {name} */" in text), next(iter(SETUPS)))
+    family, flags = SETUPS[setup]
+    check(Program(text, "/* exact: True */" in text, schedule_may_be_illegal=False), need(*HOSTS[family]), flags)
