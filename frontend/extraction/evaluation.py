@@ -41,7 +41,7 @@ def resolve(value: Expr, scope: Scope) -> Expr:
     """Half of that: variables and pointer arithmetic are still there, for whoever wants an index or an address."""
     match value:
         case Memory():
-            return _loaded(reference(value, scope, writes=False), scope)
+            return scope.loaded(reference(value, scope, writes=False))
         case Unary(op=UnaryOp.NOT, operand=operand):
             return negation(resolve(operand, scope))
         case Select():
@@ -155,13 +155,3 @@ def _declared_subscripts(pointer: Expr, scope: Scope) -> tuple[list[tuple[Poly, 
             found.append((as_index(pointer.count, scope), as_index(pointer.extent, scope)))
         pointer = pointer.pointer
     return found, pointer in scope.invariants.parameters
-
-
-def _loaded(load: Reference, scope: Scope) -> Expr:
-    if load.access.source in scope.ledger.unsteady or not scope.is_invariant(load.access.address.pointer):
-        return load
-    place = load.access.address
-    value = scope.hoisted(load, f"{place.name}[{place.steps[-1][1]}]" if place.steps else place.name)
-    if value is not load:
-        scope.rely_on(load)
-    return value

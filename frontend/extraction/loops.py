@@ -156,7 +156,10 @@ class LoopModel:
             stop = count + lead.first.value
             start = lead.first.value if lead.first.exact or self._scope.is_static(stop) else ZERO
         stop = minimum(*(start + each for each in alternatives(Op.MIN, count)))
-        return For(self._scope.ledger.counter(str(lead.variable)), start, stop, (), origin=self._loop.origin)
+        counter = self._scope.ledger.counter(str(lead.variable))
+        own = lead.after(index(counter) - start)
+        as_written = own.value if isinstance(own, Integer) and own.value != index(counter) else None
+        return For(counter, start, stop, (), origin=self._loop.origin, as_written=as_written)
 
     def _inside(self, domain: Domain, header: For | None = None, trips: _Trips | None = None) -> Scope:
         position = self._scope.position

@@ -143,9 +143,21 @@ class Scope:
 
     def hoisted(self, value: Expr, spelling: str = "invariant") -> Expr:
         """A parameter with the same value, if there can be one."""
-        inputs = value.access.address.pointer if isinstance(value, Reference) else value
-        if isinstance(value, Var | Const) or not inputs.variables <= self.invariants.parameters:
+        if isinstance(value, Var | Const) or not value.variables <= self.invariants.parameters:
             return value
+        return self._parameter(value, spelling)
+
+    def loaded(self, load: Reference) -> Expr:
+        """Likewise for a load, on the bet that the region leaves its element alone."""
+        place = load.access.address
+        if load.access.source in self.ledger.unsteady or not self.is_invariant(place.pointer):
+            return load
+        value = self._parameter(load, f"{place.name}[{place.steps[-1][1]}]" if place.steps else place.name)
+        if value is not load:
+            self.rely_on(load)
+        return value
+
+    def _parameter(self, value: Expr, spelling: str) -> Expr:
         variable = self.invariants.variable(value, spelling)
         return variable if self.guessing or self.invariants.define(variable, value, self.domain) else value
 

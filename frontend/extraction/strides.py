@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 from mdhcc.frontend.extraction.algebra import ONE, content, degree, divide, factored
 from mdhcc.frontend.extraction.domains import Domain
-from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.model.indices import Poly, index
 
 
 def magnitude(stride: Poly) -> tuple[int, int, str]:
@@ -20,14 +21,24 @@ def magnitude(stride: Poly) -> tuple[int, int, str]:
 
 def flat_strides(subscripts: Sequence[Poly], context: Domain) -> list[Poly]:
     """The greatest first, down to 1."""
-    slopes = {
-        slope
-        for subscript in subscripts
-        for varying, slope in factored(subscript, lambda atom: not context.is_invariant(atom)).items()
-        if varying
-    }
+    slopes = [_slopes(subscript, context) for subscript in dict.fromkeys(subscripts)]
+    return sorted({ONE, *_constant_strides(slopes), *_symbolic_strides(slopes)}, key=magnitude, reverse=True)
+
+
+def _slopes(subscript: Poly, context: Domain) -> list[Poly]:
+    parts = factored(subscript, lambda atom: not context.is_invariant(atom))
+    return [slope for varying, slope in parts.items() if varying]
+
+
+def _constant_strides(slopes: list[list[Poly]]) -> list[Poly]:
+    """A number is a stride if something in the same subscript takes smaller steps."""
+    numbers = {n for each in slopes for n in sorted({abs(slope.value) for slope in each if slope.value})[1:]}
+    return [index(number) for number in numbers]
+
+
+def _symbolic_strides(slopes: list[list[Poly]]) -> list[Poly]:
     scales: dict[Poly, int] = {}
-    for slope in slopes:
+    for slope in chain(*slopes):
         if slope.value is None:
             primitive = slope // abs(content(slope)) * (1 if content(slope) > 0 else -1)
             scales[primitive] = math.gcd(scales.get(primitive, 0), content(slope))
@@ -36,9 +47,7 @@ def flat_strides(subscripts: Sequence[Poly], context: Domain) -> list[Poly]:
         # A diagonal's slope, such as `n + 1`, is a sum of strides.
         if not any(degree(other) == degree(primitive) and divide(primitive, other)[0].terms for other in kept):
             kept.append(primitive)
-    numbers = sorted({abs(slope.value) for slope in slopes if slope.value})
-    constants = [ONE * n for n in numbers[1:] if n - 1 not in numbers[1:] or n < numbers[0] + 3]
-    return sorted({ONE, *constants, *(primitive * scales[primitive] for primitive in kept)}, key=magnitude)[::-1]
+    return [primitive * scales[primitive] for primitive in kept]
 
 
 def split(subscript: Poly, strides: Sequence[Poly], domain: Domain) -> list[Poly]:
