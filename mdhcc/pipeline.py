@@ -55,7 +55,7 @@ def _compile(region: Region, number: int, targets: Sequence[Machine], exact: boo
         raise region.outcome
     scop = extract(region.outcome)
     scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or exact)))
-    scop = scop if scop.clauses.schedule else pad_with_zeros(scop)
+    scop = pad_with_zeros(scop)
     plans = {machine: plan(scop, machine, _MOST_VERSIONS[machine.vector_bytes]) for machine in targets}
     bodies = {machine: lower(scop, plans[machine], machine) for machine in targets}
     return emit(scop, bodies, number), Optimised(scop, plans)

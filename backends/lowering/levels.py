@@ -52,7 +52,7 @@ class LevelWriter:
             else min(n for n, level in enumerate(levels) if level.loop in schedule.parallel)
         )
         self._found = [] if schedule.skews else accumulations(nest, context.twins)
-        self._promotions = list(promotions(nest, self._found, levels, self._space, self._grid_depth, context))
+        self._promotions = list(promotions(nest, self._found, schedule, self._space, self._grid_depth, context))
         folding = {counter for each in self._found for counter in each.folded}
         free = [n for n, level in enumerate(levels) if self._space.counter(level.loop) not in folding]
         self._interior_depth = max([*free, self._outer_depth - 1 if nest.inner else -1]) + 1 or len(levels)
@@ -109,7 +109,7 @@ class LevelWriter:
         for promotion in self._promotions:
             if promotion.depth == depth:
                 block = promotion.around(block)
-                name = self._levels[-1 if promotion.in_body else self._outer_depth - 1].loop
+                name = self._levels[-1 if promotion.accumulation.in_body else self._outer_depth - 1].loop
                 if not place.space.is_box(name):
                     block = guarded(compare(Op.LESS, *place.space.points(name)), block)
         if depth == self._outer_depth:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,7 +16,10 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import T, rewrite
 from mdhcc.polyhedral.model.statements import Assign, Block, Place, Reduce
 from mdhcc.polyhedral.nests import Nest, loop_name
-from mdhcc.polyhedral.schedule import Level
+from mdhcc.polyhedral.schedule import Schedule
+
+_SHORT = 16
+"""Iterations that take less time than a load from memory."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,6 @@ class Promotion:
     registers: tuple[Var, ...]
     depth: int
     """The number of the first level inside."""
-    in_body: bool
     merges_last: bool
     """The registers start from the identity, so that the elements have time to arrive from memory."""
 
@@ -46,31 +49,27 @@ class Promotion:
 
 
 def promotions(
-    nest: Nest, found: Sequence[Accumulation], levels: Sequence[Level], space: Space, outermost: int, context: Context
+    nest: Nest, found: Sequence[Accumulation], schedule: Schedule, space: Space, outermost: int, context: Context
 ) -> Iterator[Promotion]:
     """None starts before level `outermost`."""
+    levels, inner = schedule.levels, set(map(loop_name, nest.inner))
+    after_outer = 1 + max(number for number, level in enumerate(levels) if level.loop not in inner)
+    lockstep = {schedule.vector, *dict(schedule.unrolled)}
     for accumulation in found:
-        targets = accumulation.targets
-        in_body = accumulation.in_body
-        inner = set(map(loop_name, nest.inner))
-        depth = len(levels) if in_body else 1 + max(n for n, level in enumerate(levels) if level.loop not in inner)
-        innermost = depth
+        depth = innermost = len(levels) if accumulation.in_body else after_outer
         while depth > outermost and space.counter(levels[depth - 1].loop) in accumulation.folded:
             # Where a loop may be empty, the element need not exist. Only the innermost one is tested.
             if depth < innermost and not all(space.is_box(level.loop) for level in levels[depth - 1 : innermost]):
                 break
             depth -= 1
-        if depth < innermost and all(_may_promote(target, accumulation, nest) for target in targets):
-            registers = tuple(context.names.variable("total", target.type) for target in targets)
-            passes = [space.window(level.loop).capacity.value for level in levels[depth:] if level.tile is None]
-            long = any(count is None or count > _SHORT for count in passes)
-            yield Promotion(
-                accumulation, registers, depth, in_body, long and accumulation.operator.reorders(context.exact)
-            )
-
-
-_SHORT = 32
-"""Iterations that take less time than a load from memory."""
+        together = {space.counter(level.loop) for level in levels[:depth] if level.loop in lockstep and not level.tile}
+        alone = together.isdisjoint(accumulation.folded | accumulation.scattered)
+        if depth < innermost and alone and all(_may_promote(each, accumulation, nest) for each in accumulation.targets):
+            registers = tuple(context.names.variable("total", target.type) for target in accumulation.targets)
+            passes = math.prod(space.window(lv.loop).capacity.value or math.inf for lv in levels[depth:] if not lv.tile)
+            tile = min((lv.tile for lv in levels if lv.tile and lv.loop == levels[-1].loop), default=math.inf)
+            long = min(passes, tile) > _SHORT and accumulation.operator.reorders(context.exact)
+            yield Promotion(accumulation, registers, depth, long)
 
 
 def _may_promote(target: Place, accumulation: Accumulation, nest: Nest) -> bool:

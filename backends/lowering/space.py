@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from mdhcc.polyhedral.commands.bounds import permuted
+from mdhcc.polyhedral.commands.bounds import Permuted, permuted
 from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
 from mdhcc.polyhedral.model.expressions import Expr, Var
-from mdhcc.polyhedral.model.indices import Poly, maximum, minimum
+from mdhcc.polyhedral.model.indices import Poly, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
+from mdhcc.polyhedral.model.statements import For
 from mdhcc.polyhedral.nests import Nest, loop_name
 from mdhcc.polyhedral.schedule import Schedule
 
@@ -41,12 +42,14 @@ class Space:
     @staticmethod
     def of(nest: Nest, schedule: Schedule) -> Space:
         points = [level.loop for level in schedule.levels if level.tile is None]
-        bands = []
-        for loops in (nest.outer, nest.inner):
+
+        def band(loops: tuple[For, ...]) -> Permuted:
             names = set(map(loop_name, loops))
             skews = tuple(skew for skew in schedule.skews if skew.inner in names)
-            bands.append(permuted(loops, [name for name in points if name in names], skews))
-        outer, inner = bands
+            return permuted(loops, [name for name in points if name in names], skews)
+
+        outer = band(nest.outer)
+        inner = band(substitute(nest.inner, outer.originals))
         ranges = dict(zip(points, outer.ranges + inner.ranges, strict=True))
         return Space(
             ranges, (outer.condition, inner.condition), {**outer.originals, **inner.originals}, nest.outer[0].origin

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -33,18 +33,22 @@ class RegisterTile:
     copies: Mapping[str, int]
     rows: tuple[str, ...] = ()
 
+    def count(self, dimensions: Iterable[str]) -> int:
+        """How many copies there are of what varies along these."""
+        return math.prod(self.copies.get(name, 1) for name in dimensions)
+
 
 def candidates(profile: Profile) -> Iterator[Schedule]:
     """None has threads yet."""
-    for tile in _register_tiles(profile):
-        for arranged, reductions in _reduction_orders(profile, tile):
-            if _fits(profile, arranged):
-                unrolled = tuple(
-                    (name, arranged.copies[name]) for name in profile.loops if arranged.copies.get(name, 1) > 1
-                )
-                for levels, packs in _arrangements(profile, arranged, reductions):
-                    if not any(_is_idle(profile, level, packs) for level in levels):
-                        yield Schedule(levels, vector=tile.vector, unrolled=unrolled, packs=packs)
+    for shape in _register_tiles(profile):
+        for tile, reductions in _reduction_orders(profile, shape):
+            unrolled = tuple((name, tile.copies[name]) for name in profile.loops if tile.copies.get(name, 1) > 1)
+            if unrolled and not _fits_registers(profile, tile):
+                continue
+            for levels, packs in _arrangements(profile, tile, reductions):
+                compact = not unrolled or _operations(profile, tile, packs) <= _MOST_OPERATIONS
+                if compact and not any(_is_idle(profile, level, packs) for level in levels):
+                    yield Schedule(levels, vector=tile.vector, unrolled=unrolled, packs=packs)
 
 
 def _is_idle(profile: Profile, level: Level, packs: Sequence[Pack]) -> bool:
@@ -150,23 +154,25 @@ def _slide(profile: Profile, first: str, second: str) -> bool:
     return any(a is not None and a.terms and a == b for a, b in slopes)
 
 
-def _fits(profile: Profile, tile: RegisterTile) -> bool:
-    def copies(dimensions: frozenset[str]) -> int:
-        return math.prod(tile.copies.get(name, 1) for name in dimensions)
-
+def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     chains = [chain for chain in profile.chains if chain.site.in_body and (chain.accumulation or chain.site.loops)]
-    held = sum(len(chain.reduce.targets) * copies(chain.dimensions) for chain in chains)
+    if not chains:
+        return tile.count(tile.copies) <= 4
+    held = sum(len(chain.reduce.targets) * tile.count(chain.dimensions) for chain in chains)
     sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))
     temporaries = min(sum(each.cost for each in profile.arithmetic if each.site.in_body), 3)
-    needed = held + (sides[0] if len(sides) > 1 else 0) + temporaries
-    operations = sum(each.cost * copies(each.dimensions) for each in profile.arithmetic)
+    return held + (sides[0] if len(sides) > 1 else 0) + temporaries <= profile.machine.registers
+
+
+def _operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> float:
+    """In the unrolled body. A gather has a few for each lane."""
+    total = sum(each.cost * tile.count(each.dimensions) for each in profile.arithmetic)
     for access in profile.accesses:
-        gathers = tile.vector in access.dimensions and not access.is_contiguous(profile.loops[tile.vector or ""])
-        operations += copies(access.dimensions) * (3 * profile.lanes[tile.vector or ""] if gathers else 1)
-    size = math.prod(tile.copies.values())
-    return size == 1 or (
-        needed <= profile.machine.registers and operations <= _MOST_OPERATIONS and (bool(chains) or size <= 4)
-    )
+        lanes = 1
+        if tile.vector in access.dimensions and not any(pack.array == str(access.element.array) for pack in packs):
+            lanes = 1 if access.is_contiguous(profile.loops[tile.vector]) else 3 * profile.lanes[tile.vector]
+        total += tile.count(access.dimensions) * lanes
+    return total
 
 
 Arrangement = tuple[tuple[Level, ...], tuple[Pack, ...]]
@@ -207,6 +213,12 @@ def _packed(
         return
     if all(profile.known_extent(name) for name in profile.loops if any(_uses(profile, p, name) for p in panels)):
         yield _levels(*order, *reductions), _packs(panels, None)
+        if slivers := [each for each in profile.operands if not _uses(profile, each, vector)]:
+            last = max((name for name in order if _uses(profile, slivers[0], name)), key=order.index, default=None)
+            yield (
+                _levels(*order, *reductions),
+                _packs(panels, None) + _packs(slivers[:1], Level(last) if last else None),
+            )
     if vector not in profile.free:
         if reductions[0] == vector:
             depth = Level(vector, _PANEL_DEPTH * 4)

@@ -69,7 +69,7 @@ def _padded(statement: Statement, scop: Scop, names: Names) -> Block:
     infinite = names.variable("infinite", INT32)
     filled = all_of(*(compare(Op.LESS, loop.start, loop.stop) for loop in nest.loops))
     check = (Assign(infinite, Const(INT32, 0)), *_scan(weight, infinite, nest.loops, names))
-    as_written = rewrite(_renamed((statement,), nest.loops, names), _serial)
+    as_written = rewrite(_renamed((statement,), nest.loops, "tested", names), _serial)
     return (
         *guarded(all_of(filled, reached), check, (Assign(infinite, Const(INT32, 1)),)),
         If(binary(Op.EQUAL, infinite, Const(INT32, 0)), padded, as_written),
@@ -108,11 +108,11 @@ def _scan(weight: Expr, infinite: Var, loops: Sequence[For], names: Names) -> Bl
     used = [loop for loop in loops if loop.counter in weight.variables]
     for loop in reversed(used):
         block = (replace(loop, body=block, combine=Combine.REDUCE),)
-    return _renamed(block, used, names)
+    return _renamed(block, used, "scan", names)
 
 
-def _renamed(block: Block, loops: Sequence[For], names: Names) -> Block:
-    fresh = {loop.counter: names.variable(str(loop.counter), INDEX) for loop in loops}
+def _renamed(block: Block, loops: Sequence[For], role: str, names: Names) -> Block:
+    fresh = {loop.counter: names.variable(f"{loop.counter}.{role}", INDEX) for loop in loops}
     return substitute(block, fresh)
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from mdhcc.polyhedral.strategies.cycles import Shape
 from mdhcc.polyhedral.strategies.profile import Access, Profile
 from mdhcc.polyhedral.strategies.sizes import Samples
 
-_LINE = 64
+_LINE, _PAGE = 64, 4096
 _CROWDED_RUN = 512
+"""What a run at an unknown stride is expected to shut off."""
 _STREAMS = 24
 """As many as the prefetchers follow."""
 _SHARED_CACHE = 16 << 20
@@ -41,8 +43,17 @@ class Stream:
     """That many axes lie in one run, provided that all but the last of them are whole."""
     unit: int
     """Bytes for a step along the first axis."""
+    spacings: tuple[int, ...]
+    """For each axis, how much of a cache each of its runs shuts off, since equal strides meet in the same sets."""
     rows: int
     """How many of its accesses are more than a few elements apart."""
+
+
+class _Footprint(NamedTuple):
+    length: Samples
+    """Of a run, in bytes."""
+    runs: Samples
+    occupied: Samples
 
 
 def streams_of(profile: Profile) -> list[Stream]:
@@ -73,7 +84,9 @@ def _stream(profile: Profile, accesses: Sequence[Access]) -> Stream:
     axes = tuple(tuple(by_slope[slope]) for slope in dict.fromkeys([*chain, *by_slope]))
     offsets = (each.element.offset - access.element.offset for each in accesses)
     rows = len({(offset - offset.constant, round(offset.constant / _CROWDED_RUN)) for offset in offsets})
-    return Stream(access, axes, len(chain), abs(chain[0].constant) if chain else size, rows)
+    strides = (slope.value if isinstance(slope, Poly) else None for slope in dict.fromkeys([*chain, *by_slope]))
+    spacings = tuple(math.gcd(stride, _PAGE) if stride else _CROWDED_RUN for stride in strides)
+    return Stream(access, axes, len(chain), abs(chain[0].constant) if chain else size, spacings, rows)
 
 
 def waiting(shape: Shape, streams: Sequence[Stream]) -> Samples:
@@ -81,7 +94,7 @@ def waiting(shape: Shape, streams: Sequence[Stream]) -> Samples:
     levels = [*_levels(shape)]
     footprints = [[_footprint(shape, s, depth, counts) for s in streams] for depth, (counts, _) in enumerate(levels)]
     total = np.zeros(shape.profile.sizes.count)
-    occupied = [sum((np.maximum(length, _CROWDED_RUN) * count for length, count in each), total) for each in footprints]
+    occupied = [sum((each.occupied for each in level), total) for level in footprints]
     capacities = (machine.l1_bytes, machine.l2_bytes * 0.8, _SHARED_CACHE)
     for number, stream in enumerate(streams):
         sizes = [level[number] for level in footprints]
@@ -89,11 +102,11 @@ def waiting(shape: Shape, streams: Sequence[Stream]) -> Samples:
         if pack := shape.packed.get(str(stream.access.element.array)):
             filled = shape.depth(pack)
             source = _source_footprint(shape, stream, levels[filled][0])
-            runs[: filled + 1] = [source[0]] * (filled + 1)
-            written = sizes[filled][0] * levels[filled][1]
+            runs[: filled + 1] = [source.length] * (filled + 1)
+            written = sizes[filled].length * levels[filled][1]
             total = total + 2 * written / _BYTES_PER_CYCLE[0] * (occupied[filled] > capacities[0])
             sizes[filled] = source
-        volumes = [length * count * entries for (length, count), (_, entries) in zip(sizes, levels, strict=True)]
+        volumes = [size.length * size.runs * entries for size, (_, entries) in zip(sizes, levels, strict=True)]
         for capacity, speed, overhead in zip(capacities, _BYTES_PER_CYCLE, _RUN_OVERHEAD, strict=True):
             moved, run = volumes[-1], runs[-1]
             for depth in reversed(range(len(levels) - 1)):
@@ -104,10 +117,10 @@ def waiting(shape: Shape, streams: Sequence[Stream]) -> Samples:
     return total
 
 
-def _run(sizes: Sequence[tuple[Samples, Samples]]) -> Samples:
+def _run(sizes: Sequence[_Footprint]) -> Samples:
     """How far the prefetchers get: they follow only a few runs at once."""
-    run, followed = sizes[-1][0], np.full(len(sizes[-1][0]), True)
-    for length, count in reversed(sizes):
+    run, followed = sizes[-1].length, np.full(len(sizes[-1].length), True)
+    for length, count, _ in reversed(sizes):
         followed &= count <= _STREAMS
         run = np.where(followed, length, run)
     return run
@@ -124,24 +137,27 @@ def _levels(shape: Shape) -> Iterator[tuple[Counts, Samples]]:
     yield counts, entries
 
 
-def _footprint(shape: Shape, stream: Stream, depth: int, counts: Counts) -> tuple[Samples, Samples]:
-    """The length of its runs, in bytes, and their number. A pack is one run."""
+def _footprint(shape: Shape, stream: Stream, depth: int, counts: Counts) -> _Footprint:
+    """A pack is one run."""
     pack, sizes = shape.packed.get(str(stream.access.element.array)), shape.profile.sizes
     if not pack or depth < shape.depth(pack):
         return _source_footprint(shape, stream, counts)
     points = math.prod(
         (counts[name] for name in stream.access.dimensions), start=sizes.points(stream.access.site.loops)
     )
-    return points * stream.access.element.type.size, np.ones(sizes.count)
+    size = points * stream.access.element.type.size
+    return _Footprint(size, np.ones(sizes.count), size)
 
 
-def _source_footprint(shape: Shape, stream: Stream, counts: Counts) -> tuple[Samples, Samples]:
+def _source_footprint(shape: Shape, stream: Stream, counts: Counts) -> _Footprint:
     sizes = shape.profile.sizes
     within = {loop_name(loop): sizes.of(loop) for loop in stream.access.site.loops}
     length, count = np.full(sizes.count, float(stream.unit)), np.ones(sizes.count)
-    joins = np.full(sizes.count, True)
+    joins, spacing = np.full(sizes.count, True), np.full(sizes.count, _PAGE)
     for number, names in enumerate(stream.axes):
         span = sum(counts.get(name, within.get(name, 1)) - 1 for name in names) + 1
+        if number or not stream.joined:
+            spacing = np.where(span > 1, np.minimum(spacing, stream.spacings[number]), spacing)
         if number < stream.joined:
             length, count = length * np.where(joins, span, 1), count * np.where(joins, 1, span)
             if names[0] in counts:
@@ -151,4 +167,5 @@ def _source_footprint(shape: Shape, stream: Stream, counts: Counts) -> tuple[Sam
     if stream.rows > 1:
         whole = math.prod(counts[names[0]] > shape.steps[names[0]] for names in stream.axes if names[0] in counts)
         count = count * np.where(whole, 1, (stream.rows + 1) // 2)
-    return np.maximum(length, _LINE), count
+    length = np.maximum(length, _LINE)
+    return _Footprint(length, count, np.maximum(length, np.where(count > 1, spacing, 0)) * count)
