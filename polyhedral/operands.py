@@ -68,20 +68,24 @@ class _Search:
     twins: Twins
 
     def within(self, value: Expr) -> Iterator[Expr]:
-        elements = find(value, Element)
-        if not elements or value.type.kind in (Kind.INDEX, Kind.POINTER):
+        if value.type.kind in (Kind.INDEX, Kind.POINTER):
             return
-        used = value.variables & self.counters
-        stable = not any(may_overlap(e.array, array, self.twins) for e in elements for array in self.written)
-        minimal = any(e.variables & self.counters == used for e in elements)
-        shrinks = isinstance(value, Element) or (
-            used != self.counters and minimal and value.type.kind is not Kind.TRUTH
-        )
-        if stable and shrinks and used and not value.variables & self.data:
+        if self._qualifies(value):
             yield value
         elif not isinstance(value, Element):
             for child in evaluated_children(value):
                 yield from self.within(child)
+
+    def _qualifies(self, value: Expr) -> bool:
+        """A computed value does only if it needs no more room than one of its loads."""
+        used = value.variables & self.counters
+        if not used or not value.variables.isdisjoint(self.data):
+            return False
+        if not isinstance(value, Element) and (used == self.counters or value.type.kind is Kind.TRUTH):
+            return False
+        elements = find(value, Element)
+        stable = not any(may_overlap(e.array, array, self.twins) for e in elements for array in self.written)
+        return stable and any(element.variables & self.counters == used for element in elements)
 
 
 def evaluated_children(value: Expr) -> list[Expr]:
