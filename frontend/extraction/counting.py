@@ -85,6 +85,8 @@ class Header:
         if test.op is Op.NOT_EQUAL:
             if closing.value is None:
                 return None
+            if inexact:  # Only the low bits count, so a bound of `-1u` lies just below zero.
+                gap += Scalar(Kind.SIGNED, test.left.type.size).wrap(gap.constant) - gap.constant
             distance, step = gap * (1 if closing.value > 0 else -1), index(abs(closing.value))
             margins = [distance, -modulo(distance, step)]
             assumptions += [Assumption(margin, "wrap", "the counter meets its bound") for margin in margins]

@@ -70,7 +70,7 @@ def under(test: Expr, scope: Scope) -> Scope:
     scope = scope.at()
     for part in () if scope.guessing else operands_of(Op.AND, test):
         domain, data, facts = scope.domain, scope.data(part), _facts(part, scope)
-        if facts and is_on_indices(part):
+        if facts and isinstance(part, Binary) and isinstance(part.left, Poly):
             scope = scope.at(domain=domain.knowing(*facts), restricted=True)
         elif scope.is_invariant(data):
             scope = scope.at(domain=replace(domain, tests=(*domain.tests, data)), restricted=True)
@@ -78,13 +78,6 @@ def under(test: Expr, scope: Scope) -> Scope:
             restricted = scope.position.restricted or any(find(part, Poly))
             scope = scope.at(domain=domain.knowing(*facts).sometimes(), conditional=True, restricted=restricted)
     return scope
-
-
-def is_on_indices(test: Expr) -> bool:
-    """Whether a resolved condition compares only counters and parameters."""
-    if isinstance(test, Binary) and test.op in (Op.AND, Op.OR):
-        return is_on_indices(test.left) and is_on_indices(test.right)
-    return isinstance(test, Binary) and isinstance(test.left, Poly)
 
 
 def _facts(test: Expr, scope: Scope) -> list[Poly]:

@@ -26,7 +26,7 @@ from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For, Local
+from mdhcc.polyhedral.model.statements import Block, For, Invoke, Local
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,15 @@ def _draft(region: LoweredRegion, unsteady: frozenset[Memory]) -> _Draft:
     names = Names("x")
     source = remove_jumps(reduce_combinations(region.body, names), names)
     inputs, changed = [capture.variable for capture in region.inputs], assigned(source)
-    invariants = Invariants((variable for variable in inputs if variable not in changed), names)
+    invariants = Invariants((variable for variable in inputs if variable not in changed), region.objects, names)
     ledger = Ledger(names, invariants, unsteady, frozenset(capture.variable for capture in region.outputs))
     known = {variable: value_of(invariants.copy_of(variable)) for variable in inputs if variable in changed}
-    scope = Scope(ledger, known, Position(Domain(invariants.is_invariant)))
+    # An unseen function may never return, so nothing is sure to run.
+    scope = Scope(ledger, known, Position(Domain(invariants.is_invariant, complete=not find(source, Invoke))))
     body, _ = prune(walk_block(source, scope), ledger.outputs)
     locals_ = {local.base: local.array for local in find(body, Local)}
     groups = group(accesses_in(body + invariants.statements), locals_, scope)
-    overlaps = Overlaps([*groups.values()], region.objects, scope)
+    overlaps = Overlaps([*groups.values()], scope)
     overlaps.settle_storage()
     return _Draft(body, scope, groups, overlaps)
 
@@ -70,16 +71,14 @@ def _draft(region: LoweredRegion, unsteady: frozenset[Memory]) -> _Draft:
 def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
     ledger, arrays = draft.scope.ledger, [*draft.groups.values()]
     _refuse_escaped_locals(draft)
-    readable = {array: tests for array in arrays if (tests := readability(array, region.objects)) is not None}
+    readable = {array: tests for array in arrays if (tests := readability(array, draft.scope)) is not None}
     guard = ledger.invariants.statements + _layout_tests(arrays) + draft.overlaps.tests()
     guard += tuple(dict.fromkeys(test for tests in readable.values() for test in tests))
     elements = Elements(draft.groups, readable.keys(), ledger.names)
     body = elements.inserted(draft.body)
-    loops = find(body, For)
     guard, _ = prune(elements.inserted(guard), mentioned(body))
-    bounds = (bound for loop in loops for bound in (loop.start, loop.stop, loop.extent))
-    guard = without_overflow(guard, bounds, ledger.invariants.parameters)
-    used, counters = mentioned(guard + body) | ledger.outputs, {loop.counter for loop in loops}
+    guard = without_overflow(guard, body, ledger.invariants.parameters)
+    used, slots = mentioned(guard + body) | ledger.outputs, {slot.counter: slot for slot in ledger.slots}
     return Scop(
         region.location,
         tuple(capture for capture in region.inputs if capture.variable in used),
@@ -88,7 +87,7 @@ def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
         region.outputs,
         region.facts,
         frozenset(frozenset(elements.arrays[array] for array in pair) for pair in draft.overlaps.twins),
-        tuple(elements.slot(slot) for slot in reversed(ledger.slots) if slot.counter in counters),
+        tuple(elements.slot(slots[loop.counter]) for loop in find(body, For) if loop.counter in slots),
         region.clauses,
     )
 

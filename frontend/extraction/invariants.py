@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Set
 
 from mdhcc.frontend.extraction.algebra import holds
 from mdhcc.frontend.extraction.domains import Domain
@@ -33,9 +33,9 @@ def requirement(domain: Domain, condition: Expr, reason: str, claim: str) -> Blo
 
 
 class Invariants:
-    def __init__(self, inputs: Iterable[Var], names: Names) -> None:
+    def __init__(self, inputs: Iterable[Var], objects: Set[Expr], names: Names) -> None:
         """The inputs are those that the region never assigns."""
-        self.parameters = set(inputs)
+        self.parameters, self.objects = set(inputs), objects
         self._given, self._names = set(self.parameters), names
         self._variables: dict[Hashable, Var] = {}
         self._safe: dict[Expr, bool] = {}
@@ -82,7 +82,7 @@ class Invariants:
             return True
         if not self._is_decidable(domain) or not self.are_settled(value, domain):
             return False
-        if may_trap(value) and not domain.is_certain:
+        if may_trap(value) and not domain.is_certain and not self._is_variable(value):
             return False
         if domain.reach != TRUE and all(variable != other for other, _ in self._definitions):
             self._in_order.append(Assign(variable, Const(variable.type, 0)))
@@ -105,6 +105,11 @@ class Invariants:
     def are_settled(self, value: Expr, domain: Domain) -> bool:
         """Whether the guard, so far, has computed the value's parameters whenever the domain is reached."""
         return all(self._is_settled(variable, domain) for variable in value.variables & self.parameters)
+
+    def _is_variable(self, value: Expr) -> bool:
+        """Whether it loads a declared variable or a member of one, which is always there."""
+        place = value.access.address if isinstance(value, Reference) else None
+        return place is not None and place.base in self.objects and not place.steps
 
     def _is_settled(self, variable: Var, domain: Domain) -> bool:
         defined = (where for other, where in self._definitions if other == variable)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mdhcc.frontend.extraction.inductions import Outside
+from mdhcc.frontend.extraction.scope import Outside
 from mdhcc.frontend.extraction.values import Integer, Value
 from mdhcc.polyhedral.model.expressions import Op, Select, all_of, select
 from mdhcc.polyhedral.model.indices import compare, index, substitute

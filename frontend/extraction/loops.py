@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from mdhcc.frontend.extraction.algebra import ONE, ZERO
 from mdhcc.frontend.extraction.counting import Header
 from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.evaluation import reference
-from mdhcc.frontend.extraction.inductions import Induction, Outside, induction
+from mdhcc.frontend.extraction.inductions import Induction
 from mdhcc.frontend.extraction.jumps import first_break
 from mdhcc.frontend.extraction.last_values import last_value
-from mdhcc.frontend.extraction.scope import Scope
+from mdhcc.frontend.extraction.rehearsal import Walk, rehearse
+from mdhcc.frontend.extraction.scope import Outside, Scope
 from mdhcc.frontend.extraction.values import Assumption, Integer, accesses_in
 from mdhcc.frontend.lowered import Claim, Loop, Memory
 from mdhcc.polyhedral.model.dataflow import assigned, mentioned, statements
@@ -23,8 +23,6 @@ from mdhcc.polyhedral.model.indices import Poly, alternatives, index, maximum, m
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Repeat, guarded
-
-Walk = Callable[[Block, Scope], Block]
 
 
 @dataclass(frozen=True)
@@ -48,45 +46,28 @@ class LoopModel:
         self._done = scope.ledger.names.variable("done", INDEX)
 
     def statements(self) -> Block:
-        inductions = self._guess()
+        guesses = rehearse(self._loop, self._changing, self._done, self._scope, self._walk)
         while True:
             rewind = self._scope.ledger.checkpoint()
-            trips = self._trips(inductions)
+            trips = self._trips(guesses.steady)
             if trips is None:
                 rewind()
                 return self._uncounted()
+            iterations = self._scope.domain.inside(self._done, ZERO, trips.count)
+            inductions = guesses.steady + [i for each in guesses.uneven if (i := each.growing(self._done, iterations))]
             if self._scope.guessing:
-                return trips.prelude + self._leave(inductions, trips)
-            result, sound = self._counted(inductions, trips)
-            if len(sound) == len(inductions):
+                return trips.prelude + self._leave(inductions, trips, {})
+            result, wrong = self._counted(self._header(guesses.steady, trips.count), inductions, trips)
+            if not wrong:
                 return result
-            inductions = sound
+            guesses = guesses.without(wrong)
             rewind()
-
-    def _top(self, scope: Scope) -> Block:
-        """Forget all that an iteration may change."""
-        return tuple(s for variable in self._changing if variable in scope.known for s in scope.forget(variable))
-
-    def _guess(self) -> list[Induction]:
-        loop, known = self._loop, self._scope.known
-        rehearsal = replace(self._scope.at(nest=(*self._scope.position.nest, loop)), guessing=True, hopeful=True)
-        self._top(rehearsal)
-        top = dict(rehearsal.known)
-        self._walk(loop.test + loop.body + loop.step, rehearsal)
-        claims = [around.claim for around in rehearsal.position.nest if around.claim]
-        reduced = {target for claim in claims for reduction in claim.reductions for target in reduction.targets}
-        candidates = (variable for variable in self._changing if variable in top and variable not in reduced)
-        found = (induction(v, known[v], top[v], rehearsal.known.get(v), self._outside) for v in candidates)
-        return [each for each in found if each and self._starts_safely(known[each.variable])]
-
-    def _starts_safely(self, first: object) -> bool:
-        return not isinstance(first, Integer) or self._scope.assume(first)
 
     def _trips(self, inductions: list[Induction]) -> _Trips | None:
         loop, scope = self._loop, replace(self._scope.at(nest=(*self._scope.position.nest, self._loop)), hopeful=True)
         if not all(isinstance(statement, Assign | If) for statement in statements(loop.test)):
             return None
-        self._top(scope)
+        scope.forget_all(self._changing)
         scope.known.update({each.variable: each.after(index(self._done)) for each in inductions})
         scope.ledger.fixed.add(self._done)
         self._walk(loop.test, scope)
@@ -120,31 +101,29 @@ class LoopModel:
             return False
         return self._outside.defines(value, self._done) and value.variables.isdisjoint(self._changing)
 
-    def _counted(self, inductions: list[Induction], trips: _Trips) -> tuple[Block, list[Induction]]:
-        """The loop, and the inductions that hold. Unless all do, the scope is left as it was."""
-        loop, outer = self._loop, self._scope
-        header = self._header(inductions, trips.count)
-        done = index(header.counter) - header.start
+    def _counted(self, header: For, inductions: list[Induction], trips: _Trips) -> tuple[Block, set[Var]]:
+        """The loop, or else the variables that were guessed wrong."""
+        loop, outer, done = self._loop, self._scope, index(header.counter) - header.start
         scope = self._inside(outer.domain.inside(header.counter, header.start, header.stop), header, trips)
-        body = self._top(scope)
-        top = dict(scope.known)
+        body = scope.forget_all(self._changing)
         tested = {replace(a, margin=substitute(a.margin, {self._done: done})) for a in trips.tested}
         for each in inductions:
-            body += scope.learn(each.variable, each.during(done, scope, tested))
+            entry, facts = each.enter(done, trips.count, scope, tested)
+            body, scope = body + entry, scope.at(domain=scope.domain.knowing(*facts))
+        top = dict(scope.known)
         body += self._walk(loop.test + self._exit_unless(all_of(*trips.rest)) + loop.body + loop.step, scope)
-        sound = [each for each in inductions if each.is_borne_out(scope.known.get(each.variable), done, scope)]
-        if len(sound) < len(inductions):
-            return (), sound
+        ends = {variable: (top[variable], scope.known.get(variable)) for variable in self._changing if variable in top}
+        if wrong := {each.variable for each in inductions if not each.is_borne_out(*ends[each.variable], done, scope)}:
+            return (), wrong
         if loop.claim:
             outer.ledger.slots.append(_slot(loop.claim, header.counter, scope))
-        others = outer.ledger.outputs.intersection(outer.known) - {each.variable for each in inductions}
         lasts = {
-            variable: last_value(outer.known[variable], top[variable], scope.known.get(variable), header, self._outside)
-            for variable in self._changing
-            if variable in others and variable in top and not self._break and not trips.rest
+            variable: last
+            for variable, values in ends.items()
+            if variable in outer.ledger.outputs and variable in outer.known
+            if (last := last_value(outer.known[variable], *values, header, self._outside))
         }
-        after = self._leave(inductions, trips, {variable: last for variable, last in lasts.items() if last})
-        return (*trips.prelude, replace(header, body=body), *after), sound
+        return (*trips.prelude, replace(header, body=body), *self._leave(inductions, trips, lasts)), set()
 
     def _header(self, inductions: list[Induction], count: Poly) -> For:
         """A counter that goes up by one keeps its values. Any other counts the iterations from zero."""
@@ -152,7 +131,7 @@ class LoopModel:
         stepped = assigned(self._loop.step)
         lead = min(inductions, key=lambda each: (each.variable not in compared, each.variable not in stepped))
         start = ZERO
-        if isinstance(lead.first, Integer) and lead.steps[0][1] == ONE:
+        if isinstance(lead.first, Integer) and lead.steps[0].count == ONE:
             stop = count + lead.first.value
             start = lead.first.value if lead.first.exact or self._scope.is_static(stop) else ZERO
         stop = minimum(*(start + each for each in alternatives(Op.MIN, count)))
@@ -174,21 +153,19 @@ class LoopModel:
     def _exit_unless(self, condition: Expr) -> Block:
         return guarded(negation(condition), (Break(origin=self._loop.origin),))
 
-    def _leave(self, inductions: list[Induction], trips: _Trips, lasts: dict[Var, Integer] | None = None) -> Block:
+    def _leave(self, inductions: list[Induction], trips: _Trips, lasts: dict[Var, Integer]) -> Block:
         """Give the variables their last values. The test runs once more than the body."""
+        after = self._scope.forget_all(self._changing)
         if self._break or trips.rest:
-            return self._top(self._scope)
-        after = self._top(self._scope)
-        for each in inductions:
-            after += self._scope.learn(each.variable, each.after(maximum(trips.count, 0)))
-        for variable, value in (lasts or {}).items():
-            after += self._scope.learn(variable, value)
+            return after
+        values = lasts | {each.variable: each.after(maximum(trips.count, 0)) for each in inductions}
+        after += tuple(statement for item in values.items() for statement in self._scope.learn(*item))
         return after + self._walk(self._loop.test, self._scope)
 
     def _uncounted(self) -> Block:
         loop = self._loop
         if self._scope.guessing:
-            return self._top(self._scope)
+            return self._scope.forget_all(self._changing)
         if loop.claim or not (self._scope.position.nest or find(loop.body, Loop)):
             raise UnmodelledError(
                 loop.origin,
@@ -196,9 +173,9 @@ class LoopModel:
                 "compare a counter that changes by a fixed step with a bound that the loop leaves alone",
             )
         scope = self._inside(self._scope.domain)
-        body = self._top(scope)
+        body = scope.forget_all(self._changing)
         body += self._walk(loop.test + self._exit_unless(loop.condition) + loop.body + loop.step, scope)
-        return Repeat(body, origin=loop.origin), *self._top(self._scope)
+        return Repeat(body, origin=loop.origin), *self._scope.forget_all(self._changing)
 
 
 def _slot(claim: Claim, counter: Var, scope: Scope) -> Slot:

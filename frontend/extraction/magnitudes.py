@@ -1,24 +1,24 @@
-"""Keeps the guard's own arithmetic, and the loops' bounds, within 64 bits."""
+"""Keeps the guard's own arithmetic, and the body's bounds and conditions, within 64 bits."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import reduce
 
 from mdhcc.frontend.extraction.algebra import ONE, cofactor, total
 from mdhcc.frontend.extraction.signs import data_limits
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Var, binary
 from mdhcc.polyhedral.model.indices import Monomial, Poly, convert, index, polynomial
-from mdhcc.polyhedral.model.nodes import Tree, find
+from mdhcc.polyhedral.model.nodes import Tree, find, walk
 from mdhcc.polyhedral.model.scalars import FLOAT64, INT64
-from mdhcc.polyhedral.model.statements import Assign, Block, Require, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, For, Require, Statement
 
 LIMIT = 1 << 62
 
 
-def without_overflow(guard: Block, bounds: Iterable[Poly], parameters: Set[Var]) -> Block:
+def without_overflow(guard: Block, body: Block, parameters: Set[Var]) -> Block:
     """The guard, with a test ahead of each stretch in which no parameter changes."""
     result: Block = ()
     stretch: list[Statement] = []
@@ -27,7 +27,15 @@ def without_overflow(guard: Block, bounds: Iterable[Poly], parameters: Set[Var])
         if any(each.target in parameters for each in find(statement, Assign)):
             result += (*_test(tuple(stretch), parameters), *stretch)
             stretch.clear()
-    return (*result, *_test((*stretch, *bounds), parameters), *stretch)
+    return (*result, *_test((*stretch, *_compared(body)), parameters), *stretch)
+
+
+def _compared(body: Block) -> Iterator[Poly]:
+    """Later stages take the differences of what the body compares."""
+    for node in walk(body):
+        match node:
+            case For(start=first, stop=second) | Binary(left=Poly() as first, right=Poly() as second):
+                yield from (first, second, second - first)
 
 
 def _test(tree: Tree, parameters: Set[Var]) -> Block:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -15,14 +15,13 @@ from mdhcc.frontend.extraction.values import Access
 from mdhcc.polyhedral.model.expressions import FALSE, Expr, Op, Var, all_of, any_of, negation
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
 from mdhcc.polyhedral.model.memory import Storage
-from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.scalars import INDEX, POINTER
 from mdhcc.polyhedral.model.statements import Block, Statement, guarded
 
 
 @dataclass
 class Overlaps:
     groups: Sequence[Group]
-    objects: Set[Expr]
     scope: Scope
     twins: list[tuple[Group, Group]] = field(default_factory=list)
 
@@ -51,7 +50,7 @@ class Overlaps:
             (first, second)
             for first, second in combinations((a for a in self.groups if a.storage is not Storage.LOCAL), 2)
             if (first.is_written or second.is_written)
-            and (first.base == second.base or not {first.base, second.base} <= self.objects)
+            and (first.base == second.base or not {first.base, second.base} <= self.scope.invariants.objects)
         ]
 
     def _apart(self, first: Group, second: Group) -> Block:
@@ -104,8 +103,8 @@ def _are_twins(written: Group, other: Group) -> Expr:
             conditions <= {*_by_depth(access, access.domain.facts), *access.domain.tests} for conditions in covered
         ):
             return FALSE
-    if not fields[1] <= fields[0]:
-        return FALSE
+    if not fields[1] <= fields[0] or any(scalar == POINTER for _, scalar in fields[0]):
+        return FALSE  # A row pointer is read again at each use.
     starts = [
         array.context.simplified(array.accesses[0].address.offset)
         - total(dimension.stride * dimension.subscripts[0] for dimension in layout.dimensions)

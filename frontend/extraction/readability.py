@@ -9,22 +9,26 @@ from mdhcc.frontend.extraction.algebra import holds
 from mdhcc.frontend.extraction.arrays import Group
 from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.invariants import requirement
+from mdhcc.frontend.extraction.scope import Scope
 from mdhcc.frontend.extraction.values import Access
 from mdhcc.polyhedral.model.expressions import Const, Expr, Op, all_of, binary
+from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.statements import Block
 
 
-def readability(array: Group, objects: Set[Expr]) -> Block | None:
+def readability(array: Group, scope: Scope) -> Block | None:
     """What the guard has to test for the array to be readable. None if it cannot be, or has no need to."""
     reads = [access for access in array.accesses if not access.writes]
     if not any(access.position.conditional for access in reads) or any(a.position.restricted for a in array.accesses):
+        return None
+    if array.storage is Storage.UNKNOWN or not all(scope.is_static(a.address.offset) for a in array.accesses):
         return None
     certain = {_place(access) for access in array.accesses if not access.position.conditional}
     tests: Block = ()
     for access in array.accesses:
         if _place(access) not in certain:
-            declared = _within_declaration(access, objects)
+            declared = _within_declaration(access, scope.invariants.objects)
             if declared is None:
                 return None
             tests += declared

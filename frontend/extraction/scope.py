@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -182,6 +182,9 @@ class Scope:
         self.known[variable] = value_of(copy)
         return (statement,)
 
+    def forget_all(self, variables: Iterable[Var]) -> Block:
+        return tuple(s for variable in variables if variable in self.known for s in self.forget(variable))
+
     def learn(self, variable: Var, value: Value) -> Block:
         """Note a value, and see to it that the variable has it."""
         self.known[variable] = value
@@ -230,3 +233,13 @@ def as_expression(value: Value, variable: Var) -> Expr:
     if isinstance(value, Integer):
         return (as_data if value.exact else as_wrapping_data)(value.value, variable.type)
     return expression_of(value)
+
+
+class Outside:
+    """What exists before a loop or a branch, as opposed to the counters and snapshots made in it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._fixed, self._before = scope.ledger.fixed, set(scope.ledger.fixed)
+
+    def defines(self, value: Expr, *also: Var) -> bool:
+        return (value.variables & self._fixed).difference(also) <= self._before

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from mdhcc.frontend.extraction.algebra import ZERO
 from mdhcc.frontend.extraction.evaluation import address, as_index, evaluate, reference, resolve, under
-from mdhcc.frontend.extraction.inductions import Outside
-from mdhcc.frontend.extraction.integers import condition, either, lift
+from mdhcc.frontend.extraction.integers import condition, either, lift, within
 from mdhcc.frontend.extraction.loops import LoopModel
-from mdhcc.frontend.extraction.scope import Scope, as_expression, value_of
+from mdhcc.frontend.extraction.scope import Outside, Scope, as_expression, value_of
 from mdhcc.frontend.extraction.values import Address, Integer, Value, expression_of
 from mdhcc.frontend.lowered import Loop, Memory
 from mdhcc.polyhedral.model.dataflow import assigned
@@ -67,6 +67,8 @@ def _assignment(statement: Assign, variable: Var, scope: Scope) -> Block:
         value = replace(value, name=value.name if value.name != "pointer" else str(variable))
     elif variable.type.is_integer:
         value = lift(resolved, scope)
+        if not (value.exact or scope.guessing) and scope.is_static(value.value):
+            value = replace(value, exact=not within(value.value, variable.type, scope))
     else:
         value = data = scope.hoisted(data, str(variable))
     result = (*prelude, replace(statement, value=data))
@@ -139,5 +141,6 @@ def _local(statement: Local, scope: Scope) -> Local:
     if size is None and not scope.guessing:
         raise UnmodelledError(statement.origin, f"the size of array '{statement.array}' depends on data")
     scope.ledger.fixed.add(statement.base)
-    scope.known[statement.base] = Address(statement.base, str(statement.array))
+    # As if subscripted, so that the members of a struct stay one array.
+    scope.known[statement.base] = Address(statement.base, str(statement.array)).advanced(ZERO, ZERO)
     return replace(statement, size=maximum(size or 0, 0), body=walk_block(statement.body, scope))

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Op, Select, Unary, UnaryOp, Var
 from mdhcc.polyhedral.model.indices import Poly
-from mdhcc.polyhedral.model.memory import Element, Storage, may_overlap
+from mdhcc.polyhedral.model.memory import Element, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX, INT64, TRUTH, UINT64, Kind
 from mdhcc.polyhedral.model.statements import Assign, Break, For, If, Local, Reduce, Repeat, Require
@@ -53,15 +53,7 @@ class Interpreter:
         self.scop, self.values, self.steps = scop, dict(inputs), 0
         self.blocks = [arena]
         self.touched = defaultdict(set)
-        """For each byte, who has used it: an array, a run of its `Local`, the subscripts, and whether it wrote."""
-
-    def run(self):
-        try:
-            self.block(self.scop.guard)
-        except WildError as error:
-            raise AssertionError(f"the guard {error}") from None
-        self.block(self.scop.body)
-        self.check_overlaps()
+        """For each byte, who has used it: an array, the subscripts, and whether it wrote."""
 
     def check_overlaps(self):
         for users in self.touched.values():
@@ -124,10 +116,9 @@ class Interpreter:
         address, size = self.address(element), element.type.size
         if not self.is_valid(address, size):
             raise WildError(f"leaves its memory at {element}")
-        if element.subscripts or element.array.storage is not Storage.LOCAL:
-            user = element.array, tuple(map(self.value, element.subscripts)), writes
-            for byte in range(address, address + size):
-                self.touched[byte].add(user)
+        user = element.array, tuple(map(self.value, element.subscripts)), writes
+        for byte in range(address, address + size):
+            self.touched[byte].add(user)
         return (ctypes.c_char * size).from_address(address)
 
     def store(self, target, value):

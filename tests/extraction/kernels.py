@@ -87,9 +87,14 @@ class Kernel:
         inputs = {capture.variable: _argument(capture, given) for capture in self.scop.inputs}
         model = Interpreter(self.scop, _fresh_arena(memory), inputs)
         try:
-            model.run()
+            model.block(self.scop.guard)
         except RefusedError as refusal:
             return str(refusal)
+        except WildError as error:
+            self._call(arguments)
+            raise AssertionError(f"the guard {error}, and the loops do not") from None
+        model.block(self.scop.body)
+        model.check_overlaps()
         result = _ARENA.raw
         _fresh_arena(memory)
         self._call(arguments)
