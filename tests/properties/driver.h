@@ -12,6 +12,7 @@ PAIR_OF(int8_t); PAIR_OF(int16_t); PAIR_OF(int32_t); PAIR_OF(int64_t);
 PAIR_OF(uint8_t); PAIR_OF(uint16_t); PAIR_OF(uint32_t); PAIR_OF(uint64_t);
 
 static uint64_t state = 1;
+static size_t row; /* of the table of sizes */
 
 static inline uint32_t draw(uint32_t limit)
 {
@@ -76,9 +77,9 @@ static inline double draw_value(int magnitude, enum Filling filling, int is_sign
         name[at] = IS_FLOAT(type) ? (type)value : (type)(long)value;                  \
     }
 
-/* Moves the smaller of two arrays into the larger, at its start or a few elements on. */
+/* After the first run, moves the smaller of two arrays into the larger, at its start or a few elements on. */
 #define SOMETIMES_OVERLAP(a, b)                                                       \
-    if (!draw(4)) {                                                                   \
+    if (row && !draw(4)) {                                                            \
         size_t shift = draw(3);                                                       \
         if (a##_count + shift <= b##_count)                                           \
             a = b + shift;                                                            \
@@ -90,8 +91,8 @@ static inline double draw_value(int magnitude, enum Filling filling, int is_sign
 static inline void *rows_of(void *array, long height, long row_bytes)
 {
     char **rows = allocate(at_least_0(height) * sizeof *rows);
-    for (long row = 0; row < height; ++row)
-        rows[row] = (char *)array + (height - 1 - row) * at_least_0(row_bytes);
+    for (long at = 0; at < height; ++at)
+        rows[at] = (char *)array + (height - 1 - at) * at_least_0(row_bytes);
     return rows;
 }
 
@@ -117,7 +118,7 @@ static inline uint64_t bits_of(double value)
 #define MAIN(runs)                                                         \
     int main(void)                                                         \
     {                                                                      \
-        for (size_t row = 0; row < sizeof runs / sizeof *runs; ++row) {    \
+        for (row = 0; row < sizeof runs / sizeof *runs; ++row) {           \
             for (size_t at = 0; at < sizeof *runs / sizeof(int); ++at)     \
                 printf("%d ", runs[row][at]);                              \
             fflush(stdout);                                                \

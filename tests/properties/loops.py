@@ -76,8 +76,10 @@ def points(loops, sizes):
 def draw_sizes(choose, loops, limits):
     """The parameters' values in each run. `limits` pairs groups of loops with the most points that they may have."""
     names, generator = parameters(loops), random.Random(choose.seed())
+    if not names:
+        return [()] * 4  # each run has other data, strides and alignments
     runs = [dict.fromkeys(names, 1), dict.fromkeys(names, 0)]
-    for bits in POINT_BITS if names else ():
+    for bits in POINT_BITS:
         spare = max(bits - math.log2(points(loops, runs[0])), 3)
         shares = {name: generator.random() ** generator.choice((0.2, 2)) for name in names}
         sizes = {name: int(2 ** (spare * share / sum(shares.values()))) for name, share in shares.items()}

@@ -101,7 +101,6 @@ def _into_elements(choose):
         if not (interleaved or scatters) and choose.one_in(2):
             nest.before[len(nest.free)].append(f"{target} = {reduction.start};")
         statements.append(nest.reduce(reduction, target, nest.terms.draw(nest.loops), nest.reducing))
-        nest.permutable &= not scatters
     nest.set_body(statements)
     return nest
 

@@ -36,7 +36,7 @@ def programs(draw, scheduled):
     parts = [_kernel(nest, directive, list(fillings)), _run(nest, fillings), _main(choose, nest, list(fillings))]
     helpers = [line for line in HELPERS.split("\n") if _is_used(line, parts[0])]
     text = "\n\n".join(["\n".join(['#include "driver.h"', f"typedef {nest.type} T;", *helpers]), *parts]) + "\n"
-    return Program(text, exact, scheduled and (exact or not nest.permutable))
+    return Program(text, exact, scheduled and (exact or bool(keys) or not nest.permutable))
 
 
 def _is_used(helper, kernel):

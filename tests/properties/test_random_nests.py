@@ -47,6 +47,8 @@ def check(program, host, flags):
         trace = [line for outcome in builds.compare() for line in outcome.trace]
     assert "openmp" in {line.path for line in trace}, f"generated code never runs: {trace[0].details}"
     event("threads", max(line.threads for line in trace))
+    for reason in {line.details for line in trace if line.path == "original"}:
+        event(f"some runs are as written:{reason}")
 
 
 def is_fair_refusal(program, build):
