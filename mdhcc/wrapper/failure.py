@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 BUG_ADVICE = "this is a bug in mdhcc; MDHCC_DEBUG=1 shows the details"
+_LONGEST_SUMMARY = 200
 
 
 class Failure(Exception):
@@ -25,6 +26,8 @@ class Failure(Exception):
 
 def summary(error: Exception) -> str:
     first_line = str(error).partition("\n")[0]
+    if len(first_line) > _LONGEST_SUMMARY:
+        first_line = first_line[:_LONGEST_SUMMARY] + "..."
     return f"{type(error).__name__}: {first_line}".removesuffix(": ")
 
 

@@ -15,7 +15,7 @@ SPELLINGS = {
         "#pragma omp simd\n#pragma mdh ()\nfor (int i = 0; i < N; ++i)",
     ),
     "pragma-operator": ("#pragma mdh ()", '_Pragma("mdh ()")'),
-    "macro-in-replacement": ("int a[200];\n" + TWICE, "struct { int a[200]; } s; " + TWICE + "\n#define a s.a"),
+    "macro-in-replacement": ("int a[200];\n" + TWICE, "int b[200], (*a)[200] = &b; " + TWICE + "\n#define a (*a)"),
 }
 
 
