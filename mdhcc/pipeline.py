@@ -19,8 +19,8 @@ from mdhcc.report import Entry, Optimised, Refused, render
 from mdhcc.runtime.headers import prelude
 from mdhcc.translation import Request, Translation
 
-_MOST_VERSIONS = {64: 6, 32: 5, 16: 3}
-"""By the bytes in a vector. The host compiler's time goes where most programs run."""
+_CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (600, 500, 150)}
+"""For each machine of a build. The host compiler's time goes where most programs will run."""
 
 
 def translate(request: Request) -> Translation:
@@ -56,7 +56,8 @@ def _compile(region: Region, number: int, targets: Sequence[Machine], exact: boo
     scop = extract(region.outcome)
     scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or exact)))
     scop = pad_with_zeros(scop)
-    plans = {machine: plan(scop, machine, _MOST_VERSIONS[machine.vector_bytes]) for machine in targets}
+    budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
+    plans = {machine: plan(scop, machine, budget) for machine, budget in budgets}
     bodies = {machine: lower(scop, plans[machine], machine) for machine in targets}
     return emit(scop, bodies, number), Optimised(scop, plans)
 

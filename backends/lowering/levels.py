@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 
 from mdhcc.backends.lowering.carry import Carry
 from mdhcc.backends.lowering.context import Context
-from mdhcc.backends.lowering.interior import with_interior
 from mdhcc.backends.lowering.lane_sums import LaneSums
 from mdhcc.backends.lowering.packs import pack
 from mdhcc.backends.lowering.registers import promotions
+from mdhcc.backends.lowering.shortcuts import with_interior, with_unit_strides
 from mdhcc.backends.lowering.space import Space, Window
 from mdhcc.backends.lowering.strips import Strip, strip_loop
 from mdhcc.backends.lowering.threads import Grid
 from mdhcc.polyhedral.accumulations import accumulations
 from mdhcc.polyhedral.lockstep import Whole, fits_in_lanes
+from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var, all_of
 from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.statements import Block, For, guarded
@@ -61,6 +62,7 @@ class LevelWriter:
         for promotion in self._promotions:
             blocks = promotion.redirect(blocks)
         self._nest = nest.with_blocks(*blocks)
+        self._changing = assigned(nest.loops[:1])
         self._carry = Carry(self._nest, context)
 
     def block(self, windows: Mapping[str, Window] | None = None) -> Block:
@@ -119,6 +121,8 @@ class LevelWriter:
             block = with_interior(
                 block, [span for name, span in place.space.ranges.items() if name in place.space.fixed]
             )
+            if self._schedule.vector in self._strips:
+                block = with_unit_strides(block, self._strips[self._schedule.vector].counter, self._changing)
         return block
 
     def _level(self, depth: int, place: _Place) -> Block:

@@ -34,37 +34,45 @@ class Cut:
 
 
 class Grid:
+    """A single thread, which is what small sizes get, has no time for divisions: it takes the whole at once."""
+
     def __init__(self, cuts: Sequence[Cut], threads: Poly, uneven: bool, context: Context) -> None:
-        self._threads, self._uneven = threads, uneven
-        self.part = context.counter("part")
+        self.part, team = context.counter("part"), context.counter("team")
+        self._threads, self._uneven = index(team), uneven
         counts = [context.counter(f"{cut.name} blocks") for cut in cuts]
-        wanted = threads + minimum(threads - 1, 1) * threads * (_PARTS_PER_THREAD - 1) if uneven else threads
-        self.setup = _factorise(wanted, cuts, counts, context) if len(cuts) > 1 else (Assign(counts[0], wanted),)
         self.parts = math.prod(map(index, counts), start=index(1))
         self.windows: dict[str, Window] = {}
-        self._entry: Block = ()
+        wanted = index(team) * (_PARTS_PER_THREAD if uneven else 1)
+        shared = _factorise(wanted, cuts, counts, context) if len(cuts) > 1 else (Assign(counts[0], wanted),)
+        alone: Block = ()
+        whole: Block = ()
+        block: Block = ()
         rest = index(self.part)
         for cut, count in reversed(list(zip(cuts, counts, strict=True))):
             capacity, position, start, stop = map(context.counter, ("block", "position", "from", "to"))
             steps = (cut.window.capacity + cut.step - 1) // cut.step
-            self.setup += (
+            alone += (Assign(count, index(1)), Assign(capacity, cut.window.capacity))
+            shared += (
                 Assign(count, maximum(minimum(count, steps), 1)),
                 Assign(capacity, (steps + count - 1) // count * cut.step),
             )
             first, after = (cut.window.start + (index(position) + n) * cut.steps // count * cut.step for n in (0, 1))
-            self._entry += (
+            whole += (Assign(start, cut.window.start), Assign(stop, cut.window.stop))
+            block += (
                 Assign(position, rest if cut is cuts[0] else rest % count),
                 Assign(start, first),
                 Assign(stop, minimum(after, cut.window.stop)),
             )
             rest //= count
             self.windows[cut.name] = Window(index(start), index(stop), index(capacity))
+        self.setup: Block = (Assign(team, threads), If(compare(Op.GREATER, team, 1), shared, alone))
+        self._entry = If(compare(Op.GREATER, self.parts, 1), block, whole)
 
     def around(self, body: Block, first: Block = ()) -> Block:
         """`setup`, which needs only parameters, must have run. Even an empty part runs what comes `first`."""
         filled = all_of(*(compare(Op.LESS, window.start, window.stop) for window in self.windows.values()))
         threads = minimum(self._threads, self.parts)
-        return (Parallel(self.part, self.parts, threads, (*self._entry, *first, If(filled, body)), self._uneven),)
+        return (Parallel(self.part, self.parts, threads, (self._entry, *first, If(filled, body)), self._uneven),)
 
 
 def _factorise(wanted: Poly, cuts: Sequence[Cut], counts: Sequence[Var], context: Context) -> Block:

@@ -46,7 +46,7 @@ def candidates(profile: Profile) -> Iterator[Schedule]:
             if unrolled and not _fits_registers(profile, tile):
                 continue
             for levels, packs in _arrangements(profile, tile, reductions):
-                compact = not unrolled or _operations(profile, tile, packs) <= _MOST_OPERATIONS
+                compact = not unrolled or operations(profile, tile, packs) <= _MOST_OPERATIONS
                 if compact and not any(_is_idle(profile, level, packs) for level in levels):
                     yield Schedule(levels, vector=tile.vector, unrolled=unrolled, packs=packs)
 
@@ -74,6 +74,7 @@ def threaded(profile: Profile) -> Iterator[tuple[str, ...]]:
 def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
     together = [name for name in profile.loops if _runs_in_lockstep(profile, name)]
     contiguous = [n for n in together if any(a.is_contiguous(profile.loops[n]) for a in profile.accesses)]
+    contiguous += [name for name in profile.folded[-1:] if name in together and name not in contiguous]
     vectors = [name for name in contiguous or together[-1:] if profile.lanes[name] > 1]
     choices: Sequence[str | None] = vectors if vectors else [None]
     for vector in choices:
@@ -164,7 +165,7 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     return held + (sides[0] if len(sides) > 1 else 0) + temporaries <= profile.machine.registers
 
 
-def _operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> float:
+def operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> float:
     """In the unrolled body. A gather has a few for each lane."""
     total = sum(each.cost * tile.count(each.dimensions) for each in profile.arithmetic)
     for access in profile.accesses:

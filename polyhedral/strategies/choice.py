@@ -12,24 +12,34 @@ from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Binary, Expr, Op, al
 from mdhcc.polyhedral.model.indices import Poly, compare
 from mdhcc.polyhedral.strategies.sizes import Samples
 
-_WORTH_A_VERSION, _WORTH_A_TEST = 0.012, 0.0008
-"""What each must take off the mean logarithm of the time."""
-_MOST_TESTS_IN_A_ROW = 6
+_PRICE_OF_CODE, _WORTH_A_TEST = 0.00008, 0.0005
+"""What an operation in a version, and a test, must take off the mean regret."""
+_MOST_TESTS_IN_A_ROW = 7
 
 
-def shortlist(costs: Samples, most: int) -> list[int]:
-    """The rows that together are best over all columns. The first row, which costs no code, is always there."""
-    logs = np.log(costs)
+def shortlist(costs: Samples, sizes: Samples, budget: float) -> list[int]:
+    """The rows that together are best over all columns, and whose sizes fit the budget. The first is always there."""
+    regrets = _regrets(costs)
     chosen = [0]
-    while len(chosen) <= most:
-        gains = np.maximum(logs[chosen].min(axis=0) - logs, 0).mean(axis=1)
-        if gains.max() < _WORTH_A_VERSION:
-            break
-        chosen.append(int(gains.argmax()))
-    for position in [*range(1, len(chosen))] * 2:  # an early choice was a compromise that the later ones may outdate
-        others = logs[chosen[:position] + chosen[position + 1 :]].min(axis=0)
-        chosen[position] = int(np.minimum(others, logs).mean(axis=1).argmin())
-    return list(dict.fromkeys(chosen))
+    while True:
+        gains = np.maximum(regrets[chosen].min(axis=0) - regrets, 0).sum(axis=1) - _PRICE_OF_CODE * sizes
+        fits = sizes <= budget - sizes[chosen].sum() if len(chosen) > 1 else True
+        if (gains * fits).max() <= 0:
+            return chosen
+        chosen.append(int((gains * fits).argmax()))
+        for position in range(1, len(chosen)):  # an early choice was a compromise, which a later one may outdate
+            others = chosen[:position] + chosen[position + 1 :]
+            losses = np.minimum(regrets[others].min(axis=0), regrets).sum(axis=1) + _PRICE_OF_CODE * sizes
+            room = max(budget - sizes[others].sum(), sizes[chosen[position]])
+            chosen[position] = int(np.where(sizes <= room, losses, np.inf).argmin())
+        chosen = list(dict.fromkeys(chosen))
+
+
+def _regrets(costs: Samples) -> Samples:
+    """What is lost against the best row. A rare, large loss counts for more than many small ones."""
+    logs = np.log(costs / costs.min(axis=0))
+    regrets: Samples = (logs + logs**2) / costs.shape[1]
+    return regrets
 
 
 @dataclass(frozen=True)
@@ -46,8 +56,7 @@ def conditions(costs: Samples, features: Mapping[Poly, Samples]) -> dict[int, Ex
         for feature, values in features.items()
         for bound in _bounds(values)
     ]
-    regrets = np.log(costs / costs.min(axis=0))
-    regrets = (regrets + regrets**2) / costs.shape[1]  # a rare, large loss is worse than many small ones
+    regrets = _regrets(costs)
     tree = _grow(regrets, tests, np.full(costs.shape[1], True), _MOST_TESTS_IN_A_ROW)
     found = {}
     while isinstance(tree, _Test):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mdhcc.polyhedral.model.expressions import Select
+from mdhcc.polyhedral.model.expressions import Select, Var
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.nodes import walk
 from mdhcc.polyhedral.model.statements import Assign, If
@@ -56,7 +56,10 @@ def cycles(shape: Shape) -> Samples:
         return math.prod((strips[name] for name in names), start=np.ones(profile.sizes.count))
 
     total = _LOOP_ENTRY * runs(name for name in profile.loops if name != _innermost_loop(shape))
-    for site, each in _issue(shape).items():
+    unit = _unit_strides(shape)
+    best_case = _issue(shape, unit_strides=True) if unit is not None else {}
+    for site, usual in _issue(shape, unit_strides=False).items():
+        each = usual if unit is None else usual + unit * (best_case[site] - usual)
         total = total + each * runs(profile.loops if site.in_body else outer) * profile.sizes.points(site.loops)
     for chain in profile.chains:
         if chain.accumulation:
@@ -88,7 +91,7 @@ def _innermost_loop(shape: Shape) -> str:
     return next(looping, "")
 
 
-def _issue(shape: Shape) -> dict[Site, float]:
+def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
     """For one run of each site in the unrolled body, by whichever unit is the busiest."""
     profile, vector = shape.profile, shape.schedule.vector
     units: dict[Site, dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -99,14 +102,16 @@ def _issue(shape: Shape) -> dict[Site, float]:
     for access in profile.accesses:
         if not (access.accumulation and _is_promoted(shape, access)):
             count = _distinct(shape, access)
-            gathers = vector in access.dimensions and not _is_contiguous(shape, access)
+            gathers = vector in access.dimensions and not (
+                _is_contiguous(shape, access) or (unit_strides and _stride(shape, access))
+            )
             split = (
                 1 + profile.machine.vector_bytes / 128
                 if vector in access.dimensions and not shape.is_packed(access)
                 else 1
             )
             units[access.site]["store" if access.stores else "load"] += count * (shape.lanes if gathers else split)
-            units[access.site]["alu"] += 2 * count * shape.lanes * gathers
+            units[access.site]["alu"] += 2 * count * shape.lanes * bool(gathers)
             units[access.site]["rows"] += count * (not shape.is_packed(access))
     for chain in profile.chains:
         if chain.accumulation or chain.site.loops:
@@ -119,6 +124,18 @@ def _issue(shape: Shape) -> dict[Site, float]:
         busiest = max(used["alu"] / 2, loads / 2, used["store"], used["wait"])
         costs[site] = busiest + 0.05 * (used["alu"] + loads + used["store"]) + 0.4
     return costs
+
+
+def _stride(shape: Shape, access: Access) -> Var | None:
+    vector = shape.schedule.vector
+    return shape.profile.stride(access, vector) if vector and not shape.is_packed(access) else None
+
+
+def _unit_strides(shape: Shape) -> Samples | None:
+    """How likely it is that all run-time strides along the lanes are one. None if there are none."""
+    strides = {stride for access in shape.profile.accesses if (stride := _stride(shape, access))}
+    chances = [shape.profile.sizes.chance_of_one(stride) for stride in strides]
+    return np.minimum.reduce(chances) if chances else None
 
 
 def _copies(shape: Shape, dimensions: Iterable[str]) -> int:

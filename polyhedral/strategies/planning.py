@@ -20,7 +20,7 @@ from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Combine, For
 from mdhcc.polyhedral.nests import Nest, nest_at
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
-from mdhcc.polyhedral.strategies.candidates import candidates, threaded
+from mdhcc.polyhedral.strategies.candidates import RegisterTile, candidates, operations, threaded
 from mdhcc.polyhedral.strategies.choice import conditions, shortlist
 from mdhcc.polyhedral.strategies.cycles import Shape, cycles
 from mdhcc.polyhedral.strategies.profile import Profile
@@ -31,12 +31,13 @@ from mdhcc.polyhedral.strategies.traffic import streams_of, waiting
 _TYPICAL_THREADS = 4
 _GRAIN = 7000
 """The cycles of work that a thread must get."""
-_CALL, _GRID, _FORK = 40, 40, 3000
-_MOST_VERSIONS_INSIDE = 2
+_CALL, _GRID, _FORK, _PARTIALS = 60, 8, 3000, 80
+_BUDGET_INSIDE = 100
 
 
-def plan(scop: Scop, machine: Machine, most_versions: int) -> list[Plan]:
-    return list(_Planner(scop, machine, most_versions, scheduled_nests(scop)).outermost(scop.body))
+def plan(scop: Scop, machine: Machine, budget: float) -> list[Plan]:
+    """The budget is for the size of a nest's versions together, in operations."""
+    return list(_Planner(scop, machine, budget, scheduled_nests(scop)).outermost(scop.body))
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class _Option:
 class _Planner:
     scop: Scop
     machine: Machine
-    most_versions: int
+    budget: float
     given: Mapping[Var, tuple[Nest, Schedule]]
 
     def outermost(self, block: Block) -> Iterator[Plan]:
@@ -91,7 +92,8 @@ class _Planner:
         if threads:
             options += [_on_threads(profile, option, names) for names in threaded(profile) for option in options]
         times = np.array([option.time + _CALL for option in options])
-        rows = shortlist(times, self.most_versions if threads else _MOST_VERSIONS_INSIDE)
+        code = np.array([_code_size(profile, option) for option in options])
+        rows = shortlist(times, code, self.budget if threads else _BUDGET_INSIDE)
         points = _points(profile)
         versions = []
         for number, condition in conditions(times[rows], _features(profile, points)).items():
@@ -136,8 +138,17 @@ def _on_threads(profile: Profile, option: _Option, names: tuple[str, ...]) -> _O
     time = option.work * np.ceil(units / threads) / units + _GRID + _FORK * (threads > 1)
     if names[0] in profile.folded:
         results = profile.sizes.points(profile.loops[name] for name in profile.free)
-        time = time + 3 * _GRID + 3 * results * threads
+        time = time + _PARTIALS + 3 * results * threads
     return replace(option, schedule=replace(option.schedule, parallel=names), time=time)
+
+
+def _code_size(profile: Profile, option: _Option) -> float:
+    schedule = option.schedule
+    if schedule == Schedule.plain(profile.nest) and not option.inside:
+        return 0
+    tile = RegisterTile(schedule.vector, dict(schedule.unrolled))
+    extras = 25 * (1 + len(schedule.packs) + bool(schedule.parallel)) + _BUDGET_INSIDE * len(option.inside)
+    return operations(profile, tile, schedule.packs) + extras
 
 
 def _points(profile: Profile) -> list[For]:

@@ -99,6 +99,10 @@ class Profile:
     def reorders(self, accumulation: Accumulation) -> bool:
         return accumulation.operator.reorders(self.exact)
 
+    def stride(self, access: Access, name: str) -> Var | None:
+        slope = access.slope(self.loops[name])
+        return None if slope is None or slope.value is not None else access.element.stride(self.loops[name].counter)
+
     def known_extent(self, name: str) -> int | None:
         return self.loops[name].extent.value
 

@@ -20,7 +20,7 @@ Samples = NDArray[np.float64]
 
 UNKNOWN_TRIPS = 16
 """Of a loop whose bounds are data."""
-_COUNT = 1500
+_COUNT = 2000
 _WINDOW_BITS = 3.2
 """A filter's window is short."""
 _BALANCED = 0.4
@@ -57,6 +57,12 @@ class Sizes:
         if not unknown.terms:
             return np.full(self.count, float(max(extent.constant, 1)))
         return self._samples[unknown] + (extent.constant - self._offsets[unknown])
+
+    def chance_of_one(self, stride: Var) -> Samples:
+        """A stride that is no extent is often one, but is more often a row's length."""
+        if self._offsets.get(index(stride)) == 0:
+            return (self._samples[index(stride)] == 1).astype(float)
+        return np.full(self.count, 0.3)
 
     def points(self, loops: Iterable[For]) -> Samples:
         return math.prod(map(self.of, loops), start=np.ones(self.count))

@@ -1,13 +1,13 @@
-"""The interior of the iteration space, where tests on counters and clamped subscripts always go the same way."""
+"""Shortcuts for the usual case: unit strides, and the interior, where tests on counters always go the same way."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.lockstep import Shortcut
 from mdhcc.polyhedral.model.dataflow import assigned, operands
-from mdhcc.polyhedral.model.expressions import COMPARISONS, Binary, Const, Expr, Op, all_of
+from mdhcc.polyhedral.model.expressions import COMPARISONS, Binary, Const, Expr, Op, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, folded, index, substitute
 from mdhcc.polyhedral.model.intervals import Range, least
 from mdhcc.polyhedral.model.memory import Element
@@ -42,6 +42,15 @@ def with_interior(block: Block, around: Sequence[Range]) -> Block:
     if not outcomes:
         return block
     return (Shortcut(all_of(*conditions), rewrite(block, lambda node: _decided(outcomes.get(node, node))), block),)
+
+
+def with_unit_strides(block: Block, vector: Var, changing: Set[Var]) -> Block:
+    """The block, with a shortcut for when the run-time strides along the lanes are one."""
+    strides = {stride for element in find(block, Element) if (stride := element.stride(vector))} - changing
+    if not strides:
+        return block
+    ones = {stride: index(1) for stride in sorted(strides, key=lambda variable: variable.name)}
+    return (Shortcut(all_of(*(compare(Op.EQUAL, stride, 1) for stride in ones)), substitute(block, ones), block),)
 
 
 def _choices(block: Block) -> Iterator[tuple[Binary, list[For]]]:
