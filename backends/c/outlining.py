@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.c.scratch import WORKER
 from mdhcc.backends.ir import Parallel, Routine
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, statements
+from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
-from mdhcc.polyhedral.model.statements import Block, For, If, Local, Repeat, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Repeat, Statement
 
 RUN = Var(POINTER, "run")
 """The trace's record of this run of the region."""
@@ -92,6 +92,10 @@ def _statement(statement: Statement, after: Set[Var], at_break: Set[Var]) -> tup
 
 def _carried(body: Block) -> set[Var]:
     """What a `Routine` in a loop's body may have to hand on to the next iteration."""
-    if not any(isinstance(statement, Routine) for statement in statements(body)):
-        return set()
-    return live_before(body) & assigned(body)
+    return live_before(body) & assigned(body) if _holds_routine(body) else set()
+
+
+def _holds_routine(block: Block) -> bool:
+    return any(
+        isinstance(s, Routine) or _holds_routine(inner_statements(s)) for s in block if not isinstance(s, Assign)
+    )

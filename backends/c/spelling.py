@@ -66,6 +66,8 @@ def literal(value: complex, scalar: Scalar) -> str:
     if scalar.kind is Kind.FLOAT:
         return _float_literal(float(value.real), scalar)
     number = int(value.real)
+    if scalar == INDEX and not -(2**63) <= number < 2**63:
+        scalar = Scalar(Kind.SIGNED, 16)  # as an `unsigned long`, it would turn a comparison unsigned
     if scalar.size > 8 and number.bit_length() > 63:
         high, low = (_integer_literal(half % 2**64) for half in (number >> 64, number))
         return cast(scalar_type(scalar), Loose(f"(unsigned __int128){high} << 64 | {low}"))

@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 import cgen
 
 from mdhcc.backends.c.expressions import ExpressionPrinter, variable_name
-from mdhcc.backends.c.nesting import shallow
 from mdhcc.backends.c.spelling import call, cast, infix, scalar_type
+from mdhcc.backends.c.temporaries import with_temporaries
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX
@@ -39,7 +39,9 @@ class StatementPrinter(Generic[Expressions]):
         return [cgen.Initializer(self.declarator(v), "{0}") for v in self.text.variables if v not in declared]
 
     def block(self, block: Block) -> Code:
-        return [line for whole in block for part in shallow(whole, self._names) for line in self.statement(part)]
+        return [
+            line for whole in block for part in with_temporaries(whole, self._names) for line in self.statement(part)
+        ]
 
     def statement(self, statement: Statement) -> Code:
         match statement:

@@ -4,11 +4,14 @@
 #define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __min_vector_width__(512), \
     __no_sanitize__("pointer-overflow", "function")
 #else
-/* The user's -O level and floating-point flags end here. Generated loops are vectorised already. gcc 12 can
-   rewrite an address as an offset from null, and then drop the calls of a function that it thinks stores to null. */
+/* The user's -O level and floating-point flags end here. */
+#define MDH_SEMANTICS "O2", "no-fast-math", "no-math-errno", "fp-contract=off"
+/* gcc 12 can rewrite an address as an offset from null, and then drop a call that seems to store to null. */
+#define MDH_WORKAROUNDS "no-delete-null-pointer-checks"
+/* Loops that gain from vectors have them already. */
+#define MDH_IDLE_PASSES "no-tree-vectorize", "no-tree-loop-distribute-patterns"
 #define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __no_sanitize__("pointer-overflow"), \
-    __optimize__("O2", "no-fast-math", "no-math-errno", "fp-contract=off", "no-tree-vectorize", \
-                 "no-tree-loop-distribute-patterns", "no-delete-null-pointer-checks")
+    __optimize__(MDH_SEMANTICS, MDH_WORKAROUNDS, MDH_IDLE_PASSES)
 #endif
 #define MDH_APART static __attribute__((MDH_ATTRIBUTES, __noinline__))
 #define MDH_INLINE static __inline__ __attribute__((MDH_ATTRIBUTES, __always_inline__))

@@ -192,6 +192,18 @@ def fusion(checks, dtype, lanes):
     checks.expect("apart", lanes, lambda x, y, z: binary(Op.ADD, binary(Op.MULTIPLY, x, y), z), operands, apart)
 
 
+def guarded_repeats(checks, dtype, lanes):
+    """A part that occurs twice gets a variable, but not ahead of the test that it depends on."""
+
+    def formula(x, y):
+        quotient = binary(Op.DIVIDE, x, y)
+        zero = AnyLane(TRUTH, compared(Op.EQUAL, y, Const(y.type, 0)))
+        return binary(Op.ADD, Select(x.type, zero, x, binary(Op.ADD, quotient, quotient)), binary(Op.MULTIPLY, x, x))
+
+    a, b = np.arange(COUNT, dtype=dtype), (np.arange(COUNT, dtype=dtype) // lanes) % 3
+    checks.expect("repeats", lanes, formula, [a, b], np.where(b == 0, a, 2 * (a // b)) + a * a)
+
+
 @on_every_machine
 def test_vectors(checks, tmp_path):
     for dtype, lanes in checks.shapes():
@@ -207,6 +219,7 @@ def test_vectors(checks, tmp_path):
             conversion(checks, source, target, lanes)
             if source.kind == target.kind == "i":
                 resized_mask(checks, source, target, lanes)
+    guarded_repeats(checks, np.dtype("i4"), 4)
     checks.verify(tmp_path, ["-O2"])
 
 
