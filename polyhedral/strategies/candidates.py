@@ -159,10 +159,12 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     chains = [chain for chain in profile.chains if chain.site.in_body and (chain.accumulation or chain.site.loops)]
     if not chains:
         return tile.count(tile.copies) <= 4
-    held = sum(len(chain.reduce.targets) * tile.count(chain.dimensions) for chain in chains)
+    deepest = max(len(chain.site.loops) for chain in chains)
+    held = sum(len(c.reduce.targets) * tile.count(c.dimensions) for c in chains if len(c.site.loops) == deepest)
     sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))
-    temporaries = min(sum(each.cost for each in profile.arithmetic if each.site.in_body), 3)
-    return held + (sides[0] if len(sides) > 1 else 0) + temporaries <= profile.machine.registers
+    temporaries = min(sum(a.cost for a in profile.arithmetic if a.site.in_body and len(a.site.loops) == deepest), 3)
+    # With none to spare, gcc spills.
+    return held + (sides[0] if len(sides) > 1 else 0) + temporaries < profile.machine.registers
 
 
 def operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> float:

@@ -20,6 +20,8 @@ from mdhcc.polyhedral.strategies.sizes import Samples
 _LATENCY = 4
 _LOOP_ENTRY, _TILE_ENTRY, _SCRATCH = 3, 12, 120
 _ADDRESS_REGISTERS = 10
+_CHANGES, _MISPREDICTION = 4, 20
+"""How many vectors of a search hold a new best, and what finding one costs."""
 
 
 class Shape:
@@ -184,7 +186,8 @@ def _entry(shape: Shape, chain: Chain) -> float:
     assert chain.accumulation
     vector, each = shape.schedule.vector, 1.5
     if vector and shape.profile.folds(vector, chain.accumulation):
-        each += 1.5 * math.log2(shape.lanes)
+        in_order = _CHANGES * (3 * shape.lanes + _MISPREDICTION)
+        each += 1.5 * math.log2(shape.lanes) if shape.profile.reorders(chain.accumulation) else in_order
     elif any(a.accumulation == chain.accumulation and not _is_contiguous(shape, a) for a in shape.profile.accesses):
         each = 3.0 * shape.lanes
     copies = _copies(shape, chain.dimensions)
