@@ -109,3 +109,5 @@ class LoweredRegion:
     """The inputs that are addresses of declared objects: they are not null, and no two of them overlap."""
     facts: tuple[str, ...] = ()
     clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
+    declared_sizes: tuple[tuple[Expr, Expr], ...] = ()
+    """The inputs that are declared as arrays, parameters too, each with its size in bytes as `int64` arithmetic."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -16,6 +17,7 @@ from mdhcc.frontend.semantics.liveness import is_read_after
 from mdhcc.frontend.semantics.slots import BoundSlot
 from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.target import Target
+from mdhcc.frontend.semantics.types import Array, UnsupportedError
 from mdhcc.frontend.syntax.trees import Node, Range
 from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses
@@ -53,7 +55,8 @@ def _claimed(body: Block) -> tuple[Expr, ...]:
 
 
 def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> LoweredRegion:
-    mentioned = set(find((body, _claimed(body)), Var))
+    sizes = tuple(_declared_sizes(cx))
+    mentioned = set(find((body, _claimed(body), *(size for _, size in sizes)), Var))
     used = {variable: outside for variable, outside in cx.variables.outside.items() if variable in mentioned}
     for outside in used.values():
         _check_reachable(cx, outside)
@@ -68,7 +71,20 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
         _check_lifetimes(body, outputs)
     addresses = {variable: outside.symbol for variable, outside in used.items() if outside.is_address}
     objects = frozenset(variable for variable, symbol in addresses.items() if symbol and symbol.is_unique)
-    return LoweredRegion(where, inputs, body, outputs, objects, tuple(cx.sizes.facts()), clauses)
+    return LoweredRegion(where, inputs, body, outputs, objects, tuple(cx.sizes.facts()), clauses, sizes)
+
+
+def _declared_sizes(cx: Context) -> Iterator[tuple[Expr, Expr]]:
+    """A parameter's counts only while the parameter stays as it was passed."""
+    for variable, outside in list(cx.variables.outside.items()):
+        symbol = outside.symbol
+        if not symbol or variable.type != POINTER:
+            continue
+        is_array = symbol.is_fixed and not outside.is_address if symbol.is_parameter else outside.is_address
+        ctype = cx.types.of(symbol.declaration)
+        if is_array and isinstance(ctype, Array) and ctype.length not in (None, 0, 1):
+            with suppress(UnsupportedError):
+                yield variable, cx.sizes.of(ctype)
 
 
 def _check_reachable(cx: Context, outside: Outside) -> None:
