@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Var, binary
-from mdhcc.polyhedral.model.indices import Monomial, Poly, compare, convert, index, polynomial
+from mdhcc.polyhedral.model.indices import Monomial, Poly, compare, convert, index, maximum, minimum, polynomial
 from mdhcc.polyhedral.model.nodes import T, rewrite
 from mdhcc.polyhedral.model.scalars import INDEX, UINT32, UINT64, Scalar
 
@@ -69,6 +69,10 @@ def factored(value: Poly, chosen: Callable[[Expr], bool]) -> dict[Monomial, Poly
     return {product: polynomial(terms) for product, terms in groups.items()}
 
 
+def varying_part(value: Poly, is_invariant: Callable[[Expr], bool]) -> Poly:
+    return polynomial(term for term in value.terms if not all(map(is_invariant, term[0])))
+
+
 def cofactor(monomial: Monomial, factor: Monomial) -> Monomial | None:
     rest = list(monomial)
     for atom in factor:
@@ -103,6 +107,11 @@ def degree(value: Poly) -> int:
 def content(value: Poly) -> int:
     """The greatest number that divides every coefficient, with the sign of the leading one."""
     return math.gcd(*(c for _, c in value.terms)) * (-1 if value.terms and value.terms[0][1] < 0 else 1)
+
+
+def extreme(values: Sequence[Poly], sign: int) -> Poly:
+    """The greatest for a sign of 1, the least for -1. A single value keeps its form."""
+    return values[0] if len(values) == 1 else (maximum if sign > 0 else minimum)(*values)
 
 
 def is_extreme(atom: Expr) -> bool:

@@ -17,17 +17,19 @@ from mdhcc.frontend.extraction.algebra import (
     Modulo,
     atoms,
     exact_quotient,
+    extreme,
     factored,
     holds,
     is_extreme,
     leaves,
     replaced,
     total,
+    varying_part,
 )
 from mdhcc.frontend.extraction.facts import Projection, facts_of, project
 from mdhcc.frontend.extraction.signs import Signs, data_limits
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Select, Var, all_of, negation
-from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
+from mdhcc.polyhedral.model.indices import Poly, index, maximum
 
 MAX_BOUNDS = 3
 """Alternative bounds that are kept for one value. Dropping any is sound."""
@@ -88,11 +90,11 @@ class Domain:
     def greatest(self, value: Poly) -> Poly | None:
         """An invariant upper bound. It means nothing unless the statement runs."""
         bounds = self._bounds(value, loose=False)
-        return minimum(*bounds) if bounds else None
+        return extreme(bounds, -1) if bounds else None
 
     def least(self, value: Poly) -> Poly | None:
         bounds = self._bounds(-value, loose=False)
-        return maximum(*(-bound for bound in bounds)) if bounds else None
+        return extreme([-bound for bound in bounds], 1) if bounds else None
 
     def absolute(self, value: Poly) -> Poly:
         return value if self.proves(value) else -value if self.proves(-value) else maximum(value, -value)
@@ -125,8 +127,8 @@ class Domain:
         """Invariant upper bounds. Loose ones may come from the limits of wide types, which make no footprint."""
         if self.is_invariant(value):
             return [value]
-        fixed = factored(value, lambda atom: not self.is_invariant(atom)).get((), ZERO)
-        key = value - fixed, loose
+        varying = varying_part(value, self.is_invariant)
+        key, fixed = (varying, loose), value - varying
         if key not in self._found:
             self._found[key] = []
             if len(self._found) <= MAX_SEARCH:
@@ -145,7 +147,7 @@ class Domain:
         rest = powers.pop((), ZERO)
         if cases := self._cases(atom):
             found = [domain._bounds(replaced(value, atom, side), loose=loose) for domain, side in cases]
-            yield from (maximum(*self.undominated(bounds, 1)) for bounds in product(*found))
+            yield from (extreme(self.undominated(bounds, 1), 1) for bounds in product(*found))
             if isinstance(atom, Select):
                 return
         if any(len(power) > 1 for power in powers) and not self.proves(index(atom)):
@@ -191,7 +193,7 @@ class Domain:
                 if not self.is_invariant(divisor):
                     return ([ZERO], [dividend]) if self.proves(dividend) else ([], [])
                 lows, highs = (self._bounds(dividend * sign, loose=loose) for sign in (-1, 1))
-                return [-low // divisor for low in lows], [high // divisor for high in highs]
+                return [-low // divisor if low.terms else ZERO for low in lows], [high // divisor for high in highs]
             case Binary(op=op, left=left, right=right):
                 sides = [index(left), index(right)]
                 return ([], sides) if op is Op.MIN else (sides, [])
@@ -225,4 +227,4 @@ def hull(values: Iterable[tuple[Poly, Domain]], context: Domain) -> tuple[Poly, 
             return None
         lows.append(low)
         highs.append(high)
-    return minimum(*context.undominated(lows, -1)), maximum(*context.undominated(highs, 1))
+    return extreme(context.undominated(lows, -1), -1), extreme(context.undominated(highs, 1), 1)

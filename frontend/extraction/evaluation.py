@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from mdhcc.frontend.extraction.algebra import ZERO
@@ -126,25 +127,20 @@ def address(pointer: Expr, scope: Scope) -> Address:
 
 def reference(memory: Memory, scope: Scope, *, writes: bool) -> Reference:
     pointer = resolve(memory.address, scope)
-    declared, whole = _declared_subscripts(pointer, scope)
-    # Nothing else bounds a subscript that is data, whereas the guard measures the others.
-    bounded = [(count, extent) for count, extent in declared if not scope.is_static(count)]
-    domain = scope.domain.knowing(*(fact for count, extent in bounded for fact in (count, extent - count - 1)))
-    place = address(pointer, scope)
-    position = replace(scope.position, domain=domain)
-    return Reference(memory.type, Access(memory, place, position, writes, tuple(declared) if whole else ()))
+    position = replace(scope.position, domain=scope.domain.knowing(*_declared_bounds(pointer, scope)))
+    return Reference(memory.type, Access(memory, address(pointer, scope), position, writes))
 
 
-def _declared_subscripts(pointer: Expr, scope: Scope) -> tuple[list[tuple[Poly, Poly]], bool]:
-    """The subscripts whose extents are declared, and whether there are no others.
+def _declared_bounds(pointer: Expr, scope: Scope) -> Iterator[Poly]:
+    """A subscript that is data stays within its extent. The others need no such trust: the guard measures them.
 
     An array in a struct, or one declared with a single element, is often longer than it says.
     """
-    found: list[tuple[Poly, Poly]] = []
-    while isinstance(pointer, Advance | Member):
-        if isinstance(pointer, Advance):
-            if pointer.extent is None or isinstance(pointer.pointer, Member) or index(pointer.extent).value in (0, 1):
-                return found, False
-            found.append((as_index(pointer.count, scope), as_index(pointer.extent, scope)))
-        pointer = pointer.pointer
-    return found, pointer in scope.invariants.parameters
+    match pointer:
+        case Member():
+            yield from _declared_bounds(pointer.pointer, scope)
+        case Advance(extent=Expr() as extent) if not isinstance(pointer.pointer, Member):
+            count = as_index(pointer.count, scope)
+            if not scope.is_static(count) and index(extent).value not in (0, 1):
+                yield from (count, as_index(extent, scope) - count - 1)
+            yield from _declared_bounds(pointer.pointer, scope)

@@ -71,7 +71,8 @@ def _draft(region: LoweredRegion, unsteady: frozenset[Memory]) -> _Draft:
 def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
     ledger, arrays = draft.scope.ledger, [*draft.groups.values()]
     _refuse_escaped_locals(draft)
-    readable = {array: tests for array in arrays if (tests := readability(array, draft.scope)) is not None}
+    sizes = dict(region.declared_sizes)
+    readable = {array: tests for array in arrays if (tests := readability(array, sizes, draft.scope)) is not None}
     guard = ledger.invariants.statements + _layout_tests(arrays) + draft.overlaps.tests()
     guard += tuple(dict.fromkeys(test for tests in readable.values() for test in tests))
     elements = Elements(draft.groups, readable.keys(), ledger.names)

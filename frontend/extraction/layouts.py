@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
-from mdhcc.frontend.extraction.algebra import ONE, ZERO, content, exact_quotient, holds, total
+from mdhcc.frontend.extraction.algebra import ONE, ZERO, content, exact_quotient, holds, total, varying_part
 from mdhcc.frontend.extraction.domains import Domain, hull
 from mdhcc.frontend.extraction.strides import flat_strides, magnitude, split
 from mdhcc.frontend.extraction.values import Access
@@ -109,6 +109,8 @@ def _test(layout: Layout) -> Dimension | None:
     for dimension, spread in reversed(spreads.items()):
         if spread == ZERO:
             continue
+        if not dimension.declared and _is_tested_with_next(dimension, layout):
+            return dimension
         spans = [_span(other, spreads[other], dimension, context) for other in spreads if other is not dimension]
         if None in spans:
             return dimension
@@ -122,6 +124,17 @@ def _test(layout: Layout) -> Dimension | None:
         if (test := any_of(holds(margin), *single)) != TRUE:
             layout.tests.append((test, f"rows are no longer than their stride of {dimension.stride} bytes"))
     return None
+
+
+def _is_tested_with_next(dimension: Dimension, layout: Layout) -> bool:
+    """A padding test on `p*step + r` shows that to be one subscript, and `step` no stride."""
+    is_invariant = layout.context.is_invariant
+    tested = {varying_part(fact, is_invariant) for fact in layout.accesses[0].domain.facts}
+    return not is_invariant(dimension.subscripts[0]) and any(
+        varying_part(_sum(lower, dimension, ratio).subscripts[0], is_invariant) in tested
+        for lower in layout.dimensions
+        if (ratio := exact_quotient(dimension.stride, lower.stride)) and ratio.value is None
+    )
 
 
 def _span(other: Dimension, spread: Poly | None, dimension: Dimension, context: Domain) -> Poly | None:

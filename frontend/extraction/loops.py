@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from mdhcc.frontend.extraction.algebra import ONE, ZERO
+from mdhcc.frontend.extraction.algebra import ONE, ZERO, extreme
 from mdhcc.frontend.extraction.counting import Header
 from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.evaluation import reference
@@ -19,7 +19,7 @@ from mdhcc.polyhedral.model.dataflow import assigned, mentioned, statements
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.directives import Slot
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var, all_of, negation, operands_of
-from mdhcc.polyhedral.model.indices import Poly, alternatives, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.indices import Poly, index, maximum, substitute
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Repeat, guarded
@@ -27,12 +27,17 @@ from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Rep
 
 @dataclass(frozen=True)
 class _Trips:
-    count: Poly
+    counts: list[Poly]
+    """One for each comparison in the condition."""
     prelude: Block
     """Reads the data on which the count depends."""
     tested: list[Assumption]
     rest: list[Expr]
     """The parts of the condition that the count leaves out."""
+
+    @property
+    def count(self) -> Poly:
+        return extreme(self.counts, -1)
 
 
 class LoopModel:
@@ -57,7 +62,7 @@ class LoopModel:
             inductions = guesses.steady + [i for each in guesses.uneven if (i := each.growing(self._done, iterations))]
             if self._scope.guessing:
                 return trips.prelude + self._leave(inductions, trips, {})
-            result, wrong = self._counted(self._header(guesses.steady, trips.count), inductions, trips)
+            result, wrong = self._counted(self._header(guesses.steady, trips), inductions, trips)
             if not wrong:
                 return result
             guesses = guesses.without(wrong)
@@ -91,7 +96,7 @@ class LoopModel:
         if not counts or (loop.test and (rest or self._break)) or (rest and loop.claim):
             return None
         counts[0], prelude = self._scope.stabilised(counts[0], "bound")
-        return _Trips(minimum(*counts), prelude, tested, rest)
+        return _Trips(counts, prelude, tested, rest)
 
     def _is_outer(self, value: Expr) -> bool:
         if any(
@@ -125,16 +130,16 @@ class LoopModel:
         }
         return (*trips.prelude, replace(header, body=body), *self._leave(inductions, trips, lasts)), set()
 
-    def _header(self, inductions: list[Induction], count: Poly) -> For:
+    def _header(self, inductions: list[Induction], trips: _Trips) -> For:
         """A counter that goes up by one keeps its values. Any other counts the iterations from zero."""
         compared = mentioned((self._loop.condition, *self._loop.test))
         stepped = assigned(self._loop.step)
         lead = min(inductions, key=lambda each: (each.variable not in compared, each.variable not in stepped))
         start = ZERO
         if isinstance(lead.first, Integer) and lead.steps[0].count == ONE:
-            stop = count + lead.first.value
+            stop = trips.count + lead.first.value
             start = lead.first.value if lead.first.exact or self._scope.is_static(stop) else ZERO
-        stop = minimum(*(start + each for each in alternatives(Op.MIN, count)))
+        stop = extreme([start + count for count in trips.counts], -1)
         counter = self._scope.ledger.counter(str(lead.variable))
         own = lead.after(index(counter) - start)
         as_written = own.value if isinstance(own, Integer) and own.value != index(counter) else None

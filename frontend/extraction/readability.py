@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
-from functools import reduce
+from collections.abc import Mapping
 
 from mdhcc.frontend.extraction.algebra import holds
 from mdhcc.frontend.extraction.arrays import Group
 from mdhcc.frontend.extraction.domains import Domain
+from mdhcc.frontend.extraction.evaluation import as_index, resolve
 from mdhcc.frontend.extraction.invariants import requirement
 from mdhcc.frontend.extraction.scope import Scope
 from mdhcc.frontend.extraction.values import Access
@@ -17,21 +17,20 @@ from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.statements import Block
 
 
-def readability(array: Group, scope: Scope) -> Block | None:
+def readability(array: Group, declared_sizes: Mapping[Expr, Expr], scope: Scope) -> Block | None:
     """What the guard has to test for the array to be readable. None if it cannot be, or has no need to."""
-    reads = [access for access in array.accesses if not access.writes]
-    if not any(access.position.conditional for access in reads) or any(a.position.restricted for a in array.accesses):
+    if array.storage is Storage.UNKNOWN or not any(a.position.conditional and not a.writes for a in array.accesses):
         return None
-    if array.storage is Storage.UNKNOWN or not all(scope.is_static(a.address.offset) for a in array.accesses):
+    if any(a.position.restricted or not scope.is_static(a.address.offset) for a in array.accesses):
         return None
     certain = {_place(access) for access in array.accesses if not access.position.conditional}
     tests: Block = ()
-    for access in array.accesses:
-        if _place(access) not in certain:
-            declared = _within_declaration(access, scope.invariants.objects)
-            if declared is None:
-                return None
-            tests += declared
+    for access in (access for access in array.accesses if _place(access) not in certain):
+        size = declared_sizes.get(access.address.base)
+        within = None if size is None else _within(size, access, scope)
+        if within is None:
+            return None
+        tests += within
     return tests
 
 
@@ -39,15 +38,20 @@ def _place(access: Access) -> object:
     return access.address.pointer, access.size, access.position.loops
 
 
-def _within_declaration(access: Access, objects: Set[Expr]) -> Block | None:
-    loops, base = access.position.loops, access.address.base
-    box = reduce(
-        lambda d, loop: d.inside(loop.counter, loop.start, loop.stop), loops, Domain(access.domain.is_invariant)
-    )
-    margins = [margin for count, extent in access.declared for margin in (count, extent - count - 1)]
-    bounds = [box.least(margin) for margin in margins if not box.proves(margin)]
-    if not margins or any(bound is None or box.proves(-bound - 1) for bound in bounds):
-        return None
-    present = [] if base in objects else [binary(Op.NOT_EQUAL, base, Const(POINTER, 0))]
-    test = all_of(*present, *(holds(bound) for bound in bounds if bound is not None))
-    return requirement(box, test, "extent", f"'{access.address.name}' is there, and the loops stay within its extents")
+def _within(size: Expr, access: Access, scope: Scope) -> Block | None:
+    """A parameter is taken to be as long as it is declared, unless it is null."""
+    place, box = access.address, Domain(scope.is_invariant)
+    for loop in access.position.loops:
+        box = box.inside(loop.counter, loop.start, loop.stop)
+    margins = place.offset, as_index(resolve(size, scope), scope) - place.offset - access.size
+    tests: list[Expr] = [] if place.base in scope.invariants.objects else [_is_present(place.base)]
+    for margin in (margin for margin in margins if not box.proves(margin)):
+        bound = box.least(margin)
+        if bound is None or box.proves(-bound - 1):
+            return None
+        tests.append(holds(bound))
+    return requirement(box, all_of(*tests), "extent", f"'{place.name}' is there, and as long as the loops need")
+
+
+def _is_present(pointer: Expr) -> Expr:
+    return binary(Op.NOT_EQUAL, pointer, Const(POINTER, 0))

@@ -97,8 +97,6 @@ class Access:
     address: Address
     position: Position
     writes: bool
-    declared: tuple[tuple[Poly, Poly], ...] = ()
-    """Each subscript and its extent, if declarations give all the extents."""
 
     @property
     def size(self) -> int:

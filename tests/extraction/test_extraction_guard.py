@@ -224,3 +224,22 @@ def test_an_array_used_only_under_a_condition_may_be_null():
     kernel = Kernel("int n, int *a, const int *b", f"{ONE_LOOP} if (a[i] > 9) a[i] = b[i];")
     assert not kernel.array("b").readable
     assert kernel.run(9, A, 0) is None
+
+
+@pytest.mark.parametrize("extent", ["8", "m"])
+def test_a_parameter_is_readable_as_far_as_it_is_declared(extent):
+    kernel = Kernel(f"int m, int n, int *a, const int b[{extent}]", f"{ONE_LOOP} if (a[i] > 9) a[i] = b[i];")
+    assert kernel.array("b").readable
+    outcomes = [kernel.run(8, n, A, b) for n, b in [(8, B), (9, B), (8, 0), (0, 0)]]
+    assert outcomes == [None, "extent", "extent", None]
+
+
+def test_a_parameter_s_extent_bounds_no_footprint():
+    kernel = Kernel("int n, int *a, const int b[4], const int *c", f"{ONE_LOOP} a[i] = b[c[i]];")
+    assert kernel.array("b").storage is Storage.UNKNOWN
+
+
+def test_a_padding_test_keeps_a_strided_subscript_whole():
+    body = f"{TWO_LOOPS} if (i * s + j - 1 >= 0 && i * s + j - 1 < 9) a[i * s + j - 1] += j;"
+    kernel = Kernel("int m, int n, int s, int *a", body)
+    assert [kernel.run(4, 3, s, A) for s in (1, 2, 3)] == [None] * 3
