@@ -85,7 +85,8 @@ class _EntryPrinter(CpuPrinter):
         body = [cgen.Value("struct mdh_run", "run"), *self.declarations(()), *body]
         return [
             cgen.Struct(name, [self.declarator(variable) for variable in fields]),
-            function_definition("MDH_APART int", name, [cgen.Value(f"struct {name} *", "values")], body),
+            # Without `volatile`, clang merges the loads of neighbours, which then wait for the caller's stores.
+            function_definition("MDH_APART int", name, [cgen.Value(f"volatile struct {name} *", "values")], body),
         ]
 
     def _version(self, module: Module, body: Block) -> Code:

@@ -121,8 +121,8 @@ class LevelWriter:
             block = with_interior(
                 block, [span for name, span in place.space.ranges.items() if name in place.space.fixed]
             )
-            if self._schedule.vector in self._strips:
-                block = with_unit_strides(block, self._strips[self._schedule.vector].counter, self._changing)
+            if lanes := self._strips.get(self._schedule.vector or ""):
+                block = with_unit_strides(block, lanes.counter, self._changing)
         return block
 
     def _level(self, depth: int, place: _Place) -> Block:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mdhcc.backends.ir import Lanes, Shuffle
@@ -52,7 +53,7 @@ def transposing_fill(
     return (*naming, For(strip.base, rows.start, rows.stop, (vectors,), step=strip.step))
 
 
-def _transposed(rows: list[Expr], context: Context) -> tuple[Block, list[Expr]]:
+def _transposed(rows: Sequence[Expr], context: Context) -> tuple[Block, list[Expr]]:
     """Each round exchanges blocks of half the size between pairs of rows."""
     block: list[Statement] = []
 
@@ -60,7 +61,7 @@ def _transposed(rows: list[Expr], context: Context) -> tuple[Block, list[Expr]]:
         block.append(Assign(variable := context.names.variable("row", value.type), value))
         return variable
 
-    rows, count = list(map(named, rows)), len(rows)
+    rows, count = list[Expr](map(named, rows)), len(rows)
     distance = count
     while distance := distance // 2:
         low = tuple(count + lane - distance if lane & distance else lane for lane in range(count))

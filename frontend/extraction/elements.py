@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Set
-from dataclasses import replace
 from typing import Any
 
 from mdhcc.frontend.extraction.algebra import ZERO, without_modulo
@@ -11,7 +10,6 @@ from mdhcc.frontend.extraction.arrays import Group, array_key
 from mdhcc.frontend.extraction.rows import row_number
 from mdhcc.frontend.extraction.values import Access, Reference
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.directives import Slot
 from mdhcc.polyhedral.model.expressions import Cast, Const
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
@@ -52,12 +50,8 @@ class Elements:
             raise UnmodelledError(access.source.origin, f"the elements of '{array.name}' overlap in part")
         return (offset,)
 
-    def slot(self, slot: Slot) -> Slot:
-        """With its targets as the body has them."""
-        reductions = (replace(each, targets=tuple(map(self._claimed, each.targets))) for each in slot.reductions)
-        return replace(slot, reductions=tuple(reductions))
-
-    def _claimed(self, target: Any) -> Any:
+    def claimed(self, target: Any) -> Any:
+        """A slot's target as the body has it."""
         if not isinstance(target, Reference):
             return target
         named, place = target.access.source, target.access.address

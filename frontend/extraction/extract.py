@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
 
 from mdhcc.frontend.extraction.arrays import Group, group
 from mdhcc.frontend.extraction.combinations import reduce_combinations
@@ -13,6 +13,7 @@ from mdhcc.frontend.extraction.invariants import Invariants, requirement
 from mdhcc.frontend.extraction.jumps import remove_jumps
 from mdhcc.frontend.extraction.magnitudes import without_overflow
 from mdhcc.frontend.extraction.overlaps import Overlaps
+from mdhcc.frontend.extraction.parameters import Parameters
 from mdhcc.frontend.extraction.pruning import prune
 from mdhcc.frontend.extraction.readability import readability
 from mdhcc.frontend.extraction.reliances import lost_bets
@@ -22,11 +23,12 @@ from mdhcc.frontend.extraction.walk import walk_block
 from mdhcc.frontend.lowered import LoweredRegion, Memory
 from mdhcc.polyhedral.model.dataflow import assigned, mentioned, operands, statements
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.directives import Slot
 from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For, Invoke, Local
+from mdhcc.polyhedral.model.statements import Block, For, Invoke, Local, Place
 
 
 @dataclass(frozen=True)
@@ -69,16 +71,20 @@ def _draft(region: LoweredRegion, unsteady: frozenset[Memory]) -> _Draft:
 
 
 def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
-    ledger, arrays = draft.scope.ledger, [*draft.groups.values()]
     _refuse_escaped_locals(draft)
-    sizes = dict(region.declared_sizes)
+    ledger, arrays, sizes = draft.scope.ledger, [*draft.groups.values()], dict(region.declared_sizes)
     readable = {array: tests for array in arrays if (tests := readability(array, sizes, draft.scope)) is not None}
     guard = ledger.invariants.statements + _layout_tests(arrays) + draft.overlaps.tests()
     guard += tuple(dict.fromkeys(test for tests in readable.values() for test in tests))
+
     elements = Elements(draft.groups, readable.keys(), ledger.names)
     body = elements.inserted(draft.body)
     guard, _ = prune(elements.inserted(guard), mentioned(body))
     guard = without_overflow(guard, body, ledger.invariants.parameters)
+    parameters = Parameters(ledger.invariants.parameters, ledger.names)
+    body = parameters.inserted(body)
+    guard += parameters.definitions
+
     used, slots = mentioned(guard + body) | ledger.outputs, {slot.counter: slot for slot in ledger.slots}
     return Scop(
         region.location,
@@ -88,9 +94,18 @@ def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
         region.outputs,
         region.facts,
         frozenset(frozenset(elements.arrays[array] for array in pair) for pair in draft.overlaps.twins),
-        tuple(elements.slot(slots[loop.counter]) for loop in find(body, For) if loop.counter in slots),
+        tuple(
+            _with_targets(slots[loop.counter], lambda target: parameters.inserted(elements.claimed(target)))
+            for loop in find(body, For)
+            if loop.counter in slots
+        ),
         region.clauses,
     )
+
+
+def _with_targets(slot: Slot, change: Callable[[Place], Place]) -> Slot:
+    reductions = (replace(each, targets=tuple(map(change, each.targets))) for each in slot.reductions)
+    return replace(slot, reductions=tuple(reductions))
 
 
 def _layout_tests(arrays: list[Group]) -> Block:

@@ -90,7 +90,9 @@ class Binary(Expr):
             return f"{self.op}({self.left}, {self.right})"
         if self.op in (Op.AND, Op.OR):
             parts = operands_of(self.op, self)
-            return f" {self.op} ".join(str(p) if getattr(p, "op", None) in COMPARISONS else operand_text(p) for p in parts)
+            return f" {self.op} ".join(
+                str(p) if getattr(p, "op", None) in COMPARISONS else operand_text(p) for p in parts
+            )
         return f"{operand_text(self.left)} {self.op} {operand_text(self.right)}"
 
 

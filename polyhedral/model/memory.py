@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from mdhcc.polyhedral.model.expressions import Expr
+from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly
 
 
@@ -50,6 +50,13 @@ class Element(Expr):
 
     One that isl cannot express (it reads data, or multiplies counters) stands for any value.
     """
+
+    def stride(self, counter: Var) -> Var | None:
+        """The variable that says how many elements a step of the counter moves it by, if there is one."""
+        match self.offset.slope(counter):
+            case Poly(terms=(((Var() as stride,), self.type.size),)):
+                return stride
+        return None
 
     def __str__(self) -> str:
         return f"{self.array}" + "".join(f"[{subscript}]" for subscript in self.subscripts)

@@ -61,7 +61,7 @@ class Sizes:
     def chance_of_one(self, stride: Var) -> Samples:
         """A stride that is no extent is often one, but is more often a row's length."""
         if self._offsets.get(index(stride)) == 0:
-            return (self._samples[index(stride)] == 1).astype(float)
+            return np.where(self._samples[index(stride)] == 1, 1.0, 0.0)
         return np.full(self.count, 0.3)
 
     def points(self, loops: Iterable[For]) -> Samples:
