@@ -31,14 +31,14 @@ _SIZES = ((0, 0, 0), (1, 1, 1), (2, 3, 0), (3, 0, 2), (3, 4, 5), (6, 2, 3))
 
 
 @cache
-def _macros():
+def host_macros():
     command = [need(*HOSTS["gcc"], *HOSTS["clang"]), "-dM", "-E", "-xc", "-"]
     lines = subprocess.run(command, input="", capture_output=True, text=True, check=True).stdout.splitlines()
     return dict(line.removeprefix("#define ").partition(" ")[::2] for line in lines)
 
 
 def modelled(code, directive="", definitions=""):
-    (region,) = regions(_UNIT.format(code=code, directive=directive, definitions=definitions), _macros(), ())
+    (region,) = regions(_UNIT.format(code=code, directive=directive, definitions=definitions), host_macros(), ())
     if isinstance(region.outcome, Exception):
         raise region.outcome
     return extract(region.outcome)
