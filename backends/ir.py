@@ -93,6 +93,17 @@ class MultiplyAdd(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class GridArithmetic(Expr):
+    """An index that a function in the runtime's `grid.h` computes."""
+
+    function: str
+    arguments: tuple[Poly, ...]
+
+    def __str__(self) -> str:
+        return f"{self.function}({', '.join(map(str, self.arguments))})"
+
+
+@dataclass(frozen=True, eq=False)
 class Hold(Statement):
     """Keeps a vector in a register, where the host compiler would load it again for each use."""
 

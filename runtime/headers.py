@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib.resources import files
 
-_OPTIONAL = {"threads.h": ("mdh_threads(", "mdh_parallel("), "scratch.h": ("mdh_reserve(",)}
+_OPTIONAL = {"grid.h": ("mdh_blocks(",), "threads.h": ("mdh_threads(", "mdh_parallel("), "scratch.h": ("mdh_reserve(",)}
 """Headers that cost a program something, such as a library to link, and the calls that need them."""
 
 

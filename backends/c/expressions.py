@@ -16,7 +16,7 @@ from mdhcc.backends.c.spelling import (
     tag,
     tight,
 )
-from mdhcc.backends.ir import MultiplyAdd
+from mdhcc.backends.ir import GridArithmetic, MultiplyAdd
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     Binary,
@@ -95,6 +95,8 @@ class ExpressionPrinter:
                 return cast(scalar_type(expr.type), cast("long", self(expr.operand)) if through else self(expr.operand))
             case Call():
                 return self._call(expr)
+            case GridArithmetic():
+                return call(f"mdh_{expr.function}", f"(const long[]){{{', '.join(map(self, expr.arguments))}}}")
             case MultiplyAdd() if self.fuses and expr.type in (FLOAT32, FLOAT64):
                 function = "__builtin_fmaf" if expr.type == FLOAT32 else "__builtin_fma"
                 return call(function, self(expr.left), self(expr.right), self(expr.addend))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from mdhcc.backends.lowering.addresses import hoist_addresses
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
@@ -17,7 +18,8 @@ def finish(block: Block, context: Context) -> Block:
     block = rewrite_statements(block, lambda statement: _plain(statement, context))
     if context.machine.fused_multiply_add and not context.exact:
         block = rewrite_statements(block, fuse_multiply_adds)
-    return rewrite_statements(block, lambda statement: _in_order(statement, context))
+    block = rewrite_statements(block, lambda statement: _in_order(statement, context))
+    return hoist_addresses(block, context)
 
 
 def _plain(statement: Statement, context: Context) -> Statement | Block:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
 from mdhcc.polyhedral.lockstep import fits_in_lanes
+from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     TRUE,
@@ -23,10 +25,17 @@ from mdhcc.polyhedral.model.expressions import (
     binary,
     select,
 )
-from mdhcc.polyhedral.model.indices import Poly, compare, convert, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.indices import IndexLike, Poly, compare, convert, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.memory import Element, Storage
-from mdhcc.polyhedral.model.nodes import walk
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import Tree, walk
 from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
+from mdhcc.polyhedral.model.statements import Assign, Block, For, Place, Statement, guarded
+
+_MOST_SPELT_OUT = 16
+"""Lanes. More of them, or any under a mask, are visited by a loop, which keeps the code small."""
+_MOST_SCATTERED = 4
+"""Stores gain less from being spelt out."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,12 @@ class LaneWriter:
     lane_size: int
     """In bytes: that of the widest value, and of a mask in a variable."""
     varying: set[Var]
+    names: Names
     touched: set[Element] = field(default_factory=set)
     """The elements that every lane has accessed so far, whatever its conditions."""
+    gathered: dict[tuple[Expr, Active], Var] = field(default_factory=dict)
+    """The results of gathering loops, while they are current."""
+    _gathers: list[Statement] = field(default_factory=list)
 
     def varies(self, value: Expr) -> bool:
         return not value.variables.isdisjoint(self.varying)
@@ -60,7 +73,7 @@ class LaneWriter:
     def variable(self, scalar: Var) -> Var:
         return Var(self.type_of(scalar.type), f"{scalar.name}_x{self.lanes}", str(scalar))
 
-    def lane(self, value: Expr, position: int) -> Expr:
+    def lane(self, value: Expr, position: IndexLike) -> Expr:
         """One lane's value, in scalars. A variable whose type has no vectors is a scalar for each lane."""
         values: dict[Var, Expr] = {}
         for variable in value.variables & self.varying:
@@ -72,8 +85,23 @@ class LaneWriter:
                 values[variable] = Var(variable.type, f"{variable.name}_lane{position}", str(variable))
         return substitute(value, values)
 
-    def lane_runs(self, active: Active, position: int) -> Expr:
-        inside = TRUE if active.count is None or not position else compare(Op.LESS, position, active.count)
+    def each_lane(self, used: Tree, active: Active, statements: Callable[[IndexLike], Block]) -> Block:
+        """Statements for one active lane after the other. They name only the variables of `used`."""
+        most = _MOST_SCATTERED if isinstance(used, Element) else _MOST_SPELT_OUT
+        if not self._loops_over_lanes(used, active, most):
+            return tuple(s for n in range(self.lanes) for s in guarded(self._lane_runs(active, n), statements(n)))
+        lane = self.names.variable("lane", INDEX)
+        body = guarded(self._lane_runs(Active(mask=active.mask), lane), statements(lane))
+        return (
+            For(lane, index(0), index(self.lanes) if active.count is None else minimum(active.count, self.lanes), body),
+        )
+
+    def _loops_over_lanes(self, used: Tree, active: Active, most: int) -> bool:
+        indexable = all(fits_in_lanes(v.type) for v in mentioned(used) & self.varying - {self.counter})
+        return indexable and (self.lanes > most or active.count is not None or active.mask is not None)
+
+    def _lane_runs(self, active: Active, position: IndexLike) -> Expr:
+        inside = TRUE if active.count is None or position == 0 else compare(Op.LESS, position, active.count)
         return all_of(inside, TRUE if active.mask is None else Lane(TRUTH, active.mask, index(position)))
 
     def mask(self, active: Active) -> Expr | None:
@@ -91,6 +119,12 @@ class LaneWriter:
             return None
         return slope.value // element.type.size
 
+    def forget(self, target: Place) -> None:
+        """It has been assigned."""
+        self.touched.difference_update([element for element in self.touched if target in element.variables])
+        for key in [key for key in self.gathered if isinstance(target, Element) or target in key[0].variables]:
+            del self.gathered[key]
+
     def reversed(self, vector: Expr) -> Expr:
         return Shuffle(vector.type, vector, vector, tuple(range(self.lanes))[::-1])
 
@@ -106,7 +140,14 @@ class LaneWriter:
         mask = resized(mask, element.type.size)
         return mask if stride > 0 else self.reversed(mask)
 
-    def vector(self, value: Expr, active: Active) -> Expr:
+    def evaluated(self, value: Expr, active: Active) -> tuple[Block, Expr]:
+        """The value in lanes, after the loops that gather its parts."""
+        vector = self._vector(value, active)
+        gathers = tuple(self._gathers)
+        self._gathers.clear()
+        return gathers, vector
+
+    def _vector(self, value: Expr, active: Active) -> Expr:
         vector_type = self.type_of(value.type)
         if not self.varies(value):
             return self._broadcast(value, active)
@@ -132,11 +173,11 @@ class LaneWriter:
     def _operation(self, value: Expr, vector_type: Vector, active: Active) -> Expr:
         match value:
             case Binary(op=Op.AND | Op.OR):
-                left = self.vector(value.left, active)
-                right = self.vector(value.right, within(active, left if value.op is Op.AND else opposite(left)))
+                left = self._vector(value.left, active)
+                right = self._vector(value.right, within(active, left if value.op is Op.AND else opposite(left)))
                 return Binary(left.type, value.op, left, resized(right, left.type.size))
             case Binary():
-                left, right = self.vector(value.left, active), self.vector(value.right, active)
+                left, right = self._vector(value.left, active), self._vector(value.right, active)
                 if value.op in COMPARISONS:
                     return Binary(
                         Vector(Kind.TRUTH, left.type.size, self.lanes), value.op, left, resized_like(right, left)
@@ -145,16 +186,16 @@ class LaneWriter:
                     right = blend(mask, right, Const(vector_type, 1))
                 return Binary(vector_type, value.op, left, right)
             case Select():
-                mask = self.vector(value.condition, active)
-                then = self.vector(value.then, within(active, mask))
-                return blend(mask, then, self.vector(value.otherwise, within(active, opposite(mask))))
+                mask = self._vector(value.condition, active)
+                then = self._vector(value.then, within(active, mask))
+                return blend(mask, then, self._vector(value.otherwise, within(active, opposite(mask))))
             case Unary():
-                operand = self.vector(value.operand, active)
+                operand = self._vector(value.operand, active)
                 return Unary(operand.type, value.op, operand)
             case Cast(operand=Expr(type=Scalar(kind=Kind.TRUTH))):
-                return blend(self.vector(value.operand, active), Const(vector_type, 1), Const(vector_type, 0))
+                return blend(self._vector(value.operand, active), Const(vector_type, 1), Const(vector_type, 0))
             case Cast() | Call():
-                return replace(value.map_children(lambda child: self.vector(child, active)), type=vector_type)
+                return replace(value.map_children(lambda child: self._vector(child, active)), type=vector_type)
         return self._gather(value, active)
 
     def _broadcast(self, value: Expr, active: Active) -> Expr:
@@ -185,10 +226,20 @@ class LaneWriter:
             return self._nonzero(self._gather(Cast(self._integers.element, value), active))
         if not any(isinstance(node, Element) or _divides(node) for node in walk(value)):
             active = Active()
-        lanes = (
-            select(self.lane_runs(active, n), self.lane(value, n), Const(value.type, 0)) for n in range(self.lanes)
-        )
-        return Lanes(self.type_of(value.type), tuple(lanes))
+        vector_type, zero = self.type_of(value.type), Const(value.type, 0)
+        if not self._loops_over_lanes(value, active, _MOST_SPELT_OUT):
+            lanes = (select(self._lane_runs(active, n), self.lane(value, n), zero) for n in range(self.lanes))
+            return Lanes(vector_type, tuple(lanes))
+        if active.mask is None and (value, active) in self.gathered:
+            return self.gathered[value, active]
+        gathered = self.gathered[value, active] = self.names.variable("gathered", vector_type)
+
+        def insert(lane: IndexLike) -> Block:
+            here = Binary(self._integers.mask, Op.EQUAL, self._ramp(1), self._in_all_lanes(index(lane)))
+            return (Assign(gathered, blend(here, Broadcast(vector_type, self.lane(value, lane)), gathered)),)
+
+        self._gathers.extend((Assign(gathered, Const(vector_type, 0)), *self.each_lane(value, active, insert)))
+        return gathered
 
     def _may_fault(self, value: Expr) -> bool:
         return any(
@@ -212,10 +263,15 @@ class LaneWriter:
 
     def _ramp_test(self, op: Op, start: Poly, slope: int) -> Expr:
         """Compares `start + slope * lane` with zero. A start beyond the lanes' reach is clamped, to fit their type."""
-        integers, reach = self._integers, abs(slope) * self.lanes + 1
-        bound = convert(maximum(minimum(-start, reach), -reach), integers.element)
-        steps = Lanes(integers, tuple(Const(integers.element, slope * position) for position in range(self.lanes)))
-        return Binary(integers.mask, op, steps, Broadcast(integers, bound))
+        reach = abs(slope) * self.lanes + 1
+        bound = maximum(minimum(-start, reach), -reach)
+        return Binary(self._integers.mask, op, self._ramp(slope), self._in_all_lanes(bound))
+
+    def _ramp(self, slope: int) -> Expr:
+        return Lanes(self._integers, tuple(Const(self._integers.element, slope * lane) for lane in range(self.lanes)))
+
+    def _in_all_lanes(self, value: Poly) -> Expr:
+        return Broadcast(self._integers, convert(value, self._integers.element))
 
 
 def _divides(node: object) -> bool:

@@ -121,7 +121,7 @@ class LevelWriter:
             block = with_interior(
                 block, [span for name, span in place.space.ranges.items() if name in place.space.fixed]
             )
-            if lanes := self._strips.get(self._schedule.vector or ""):
+            if (lanes := self._strips.get(self._schedule.vector or "")) and self._schedule.vector in place.space.fixed:
                 block = with_unit_strides(block, lanes.counter, self._changing)
         return block
 
@@ -135,6 +135,8 @@ class LevelWriter:
             return (For(place.space.counter(name), start, stop, body),)
         if not self._nest.permutes and depth + 1 == len(self._levels) and self._strips[name].lanes == 1:
             body = (Whole(body),)
+        if self._strips[name].lanes > 1 and depth >= self._interior_depth:
+            body = with_unit_strides(body, self._strips[name].counter, self._changing)
         return strip_loop(self._strips[name], start, stop, body, self._context, self._lane_sums(self._strips[name]))
 
     def _tiles(self, depth: int, name: str, tile: int, place: _Place) -> Block:

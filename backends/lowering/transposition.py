@@ -13,7 +13,7 @@ from mdhcc.backends.lowering.vectorise import lane_writer, vectorise
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum, substitute
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, For, Statement, guarded
 
 
 def transposing_fill(
@@ -35,7 +35,8 @@ def transposing_fill(
     loads = [substitute(replace(each, type=vector.type), {counter: index(column)}) for each in sources]
     shuffles, transposed = _transposed(loads, context)
     square = shuffles + tuple(s for n, value in enumerate(transposed) for s in stored(value, index(column) + n))
-    naming, end = context.named("edge", columns.stop - (columns.stop - columns.start) % lanes)
+    step = context.counter("square")
+    overlapping = (Assign(column, minimum(step, columns.stop - lanes)), *square)
     single = Lanes(vector.type, tuple(substitute(each, {counter: index(column)}) for each in sources))
     first = index(strip.base) + slot
     if strip.edge is Edge.CLAMP:
@@ -46,11 +47,14 @@ def transposing_fill(
         slots = minimum(strip.step, rows.stop - strip.base)
     body = (
         Assign(position, first),
-        For(column, columns.start, end, square, step=lanes),
-        For(column, end, columns.stop, stored(single, index(column))),
+        *guarded(
+            compare(Op.GREATER_EQUAL, columns.stop - columns.start, lanes),
+            (For(step, columns.start, columns.stop, overlapping, step=lanes),),
+            (For(column, columns.start, columns.stop, stored(single, index(column))),),
+        ),
     )
     vectors = For(slot, index(0), slots, body, step=lanes)
-    return (*naming, For(strip.base, rows.start, rows.stop, (vectors,), step=strip.step))
+    return (For(strip.base, rows.start, rows.stop, (vectors,), step=strip.step),)
 
 
 def _transposed(rows: Sequence[Expr], context: Context) -> tuple[Block, list[Expr]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
@@ -11,9 +11,9 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements
-from mdhcc.polyhedral.model.expressions import TRUE, Call, Const, Expr, Select, Var, all_of, negation, select
-from mdhcc.polyhedral.model.indices import Poly, index
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, targets
+from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Select, Var, all_of, negation, select
+from mdhcc.polyhedral.model.indices import IndexLike, Poly, index
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scalars import TRUTH
@@ -21,7 +21,7 @@ from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Red
 
 
 def lane_writer(counter: Var, lanes: int, varying: set[Var], context: Context) -> LaneWriter:
-    return LaneWriter(counter, lanes, context.machine.vector_bytes // lanes, varying)
+    return LaneWriter(counter, lanes, context.machine.vector_bytes // lanes, varying, context.names)
 
 
 def vectorise(
@@ -67,16 +67,21 @@ class _Vectoriser:
 
     def block(self, block: Block, active: Active, confined: frozenset[Var]) -> Block:
         """The `confined` variables are used by no lane outside `active`, so their other lanes need not be kept."""
-        return tuple(result for statement in block for result in self._statement(statement, active, confined))
+        result: Block = ()
+        for statement in block:
+            result += self._statement(statement, active, confined)
+            for target in targets(statement):
+                self.writer.forget(target)
+            if not isinstance(statement, Assign | Reduce):
+                self.writer.gathered.clear()
+        return result
 
     def _statement(self, statement: Statement, active: Active, confined: frozenset[Var]) -> Block:
         match statement:
             case Reduce():
                 return (Whole(self._reduce(statement, active, confined)),)
             case Assign() if diverges(statement, self.writer.varying):
-                result = self._assign(statement.target, statement.value, active, confined)
-                self._forget(statement.target)
-                return result
+                return self._assign(statement.target, statement.value, active, confined)
             case Shortcut():
                 ends = (self.writer.lane(statement.condition, position) for position in (0, self.writer.lanes - 1))
                 statement = replace(statement, condition=all_of(*ends))
@@ -94,22 +99,21 @@ class _Vectoriser:
     def _aside(self, block: Block, active: Active, confined: frozenset[Var]) -> Block:
         """A block that may not run, so that its accesses prove nothing to what follows."""
         before = set(self.writer.touched)
+        self.writer.gathered.clear()
         result = self.block(block, active, confined)
         self.writer.touched.intersection_update(before)
         return result
-
-    def _forget(self, target: Place) -> None:
-        self.writer.touched.difference_update([e for e in self.writer.touched if target in e.variables])
 
     def _if_any(self, active: Active, block: Block) -> Block:
         mask = None if active.mask is None else self.writer.mask(active)
         return block if mask is None else (If(AnyLane(TRUTH, mask), block),)
 
     def _branches(self, branch: If, active: Active) -> Block:
-        condition = self.writer.vector(branch.condition, active)
+        gathers, condition = self.writer.evaluated(branch.condition, active)
         mask = self.context.names.variable("mask", condition.type)
-        result: Block = (Assign(mask, condition),)
+        result: Block = (*gathers, Assign(mask, condition))
         for block, taken in ((branch.then, mask), (branch.otherwise, opposite(mask))):
+            self.writer.gathered.clear()
             inside = Counter(find(block, Var))
             confined = {v for v in assigned(block) - live_before(block) if inside[v] == self.uses[v]}
             lowered = self.block(block, within(active, taken), frozenset(confined))
@@ -123,17 +127,19 @@ class _Vectoriser:
     def _assign(self, target: Place, value: Expr, active: Active, confined: frozenset[Var]) -> Block:
         writer = self.writer
         if not fits_in_lanes(target.type):
-            return self._each_lane(active, lambda n: (Assign(_place(writer.lane(target, n)), writer.lane(value, n)),))
-        vector = writer.vector(value, active)
+            return writer.each_lane(
+                (target, value), active, lambda n: (Assign(_place(writer.lane(target, n)), writer.lane(value, n)),)
+            )
+        gathers, vector = writer.evaluated(value, active)
         if isinstance(target, Element):
-            return self._store(target, vector, active)
+            return gathers + self._store(target, vector, active)
         variable = writer.variable(target)
         vector = resized_like(vector, variable)
         kept = writer.mask(active) if target in self.partial else None if target in confined else active.mask
         if kept is not None:
             self.blended[target] = None
             vector = blend(kept, vector, variable)
-        return (Assign(variable, vector),)
+        return (*gathers, Assign(variable, vector))
 
     def _store(self, target: Element, vector: Expr, active: Active) -> Block:
         writer = self.writer
@@ -143,17 +149,10 @@ class _Vectoriser:
             vector = vector if stride > 0 else writer.reversed(vector)
             return (Assign(memory, vector) if mask is None else MaskedStore(Masked(memory.type, memory, mask), vector),)
         held = self.context.names.variable("scattered", vector.type)
-        lanes = self._each_lane(
-            active, lambda n: (Assign(_place(writer.lane(target, n)), Lane(target.type, held, index(n))),)
+        lanes = writer.each_lane(
+            target, active, lambda n: (Assign(_place(writer.lane(target, n)), Lane(target.type, held, index(n))),)
         )
         return (Assign(held, vector), *lanes)
-
-    def _each_lane(self, active: Active, statements: Callable[[int], Block]) -> Block:
-        result: Block = ()
-        for position in range(self.writer.lanes):
-            runs = self.writer.lane_runs(active, position)
-            result += statements(position) if runs == TRUE else (If(runs, statements(position)),)
-        return result
 
     def _reduce(self, reduce: Reduce, active: Active, confined: frozenset[Var]) -> Block:
         writer = self.writer
@@ -172,15 +171,16 @@ class _Vectoriser:
         writer.varying.update(operands)
         computed = self.block(tuple(map(Assign, operands, reduce.operands)), active, frozenset(operands))
 
-        def update(position: int) -> Block:
-            targets = tuple(_place(writer.lane(target, position)) for target in reduce.targets)
-            return (Reduce(targets, tuple(writer.lane(value, position) for value in operands), reduce.operator),)
+        def update(position: IndexLike) -> Block:
+            places = tuple(_place(writer.lane(target, position)) for target in reduce.targets)
+            return (Reduce(places, tuple(writer.lane(value, position) for value in operands), reduce.operator),)
 
-        updates = self._each_lane(active, update)
+        updates = writer.each_lane(reduce.targets + operands, active, update)
         changes = _changes(replace(reduce, operands=operands))
         if changes is None or any(map(writer.varies, reduce.targets)):
             return computed + updates
-        return computed + self._if_any(within(active, writer.vector(changes, active)), updates)
+        gathers, changed = writer.evaluated(changes, active)
+        return computed + gathers + self._if_any(within(active, changed), updates)
 
 
 def _changes(reduce: Reduce) -> Expr | None:

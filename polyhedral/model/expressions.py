@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 
-from mdhcc.polyhedral.model.nodes import Node
+from mdhcc.polyhedral.model.nodes import Node, cached_property
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind, Scalar
 
 

@@ -6,7 +6,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from mdhcc.polyhedral.model.expressions import (
@@ -25,7 +25,7 @@ from mdhcc.polyhedral.model.expressions import (
     operand_text,
     select,
 )
-from mdhcc.polyhedral.model.nodes import Node, T, map_nodes
+from mdhcc.polyhedral.model.nodes import Node, T, cached_property, map_nodes
 from mdhcc.polyhedral.model.scalars import INDEX, Scalar
 
 Monomial = tuple[Expr, ...]

@@ -4,10 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
-from functools import cache, cached_property
-from typing import Any, Self, TypeVar
+from functools import cache
+from typing import Any, Generic, Self, TypeVar
 
 N = TypeVar("N", bound="Node")
+V = TypeVar("V")
+
+
+class cached_property(Generic[V]):  # noqa: N801
+    """Python 3.11's takes a lock, which costs a tenth of a translation's time."""
+
+    def __init__(self, compute: Callable[[Any], V]) -> None:
+        self._compute, self._name = compute, compute.__name__
+
+    def __get__(self, instance: object, owner: type | None = None) -> V:
+        value = instance.__dict__[self._name] = self._compute(instance)
+        return value
 
 
 _compared_fields: Callable[[type], tuple[str, ...]] = cache(

@@ -16,15 +16,19 @@ from mdhcc.polyhedral.operands import Operand
 from mdhcc.polyhedral.schedule import Level, Pack, Schedule
 from mdhcc.polyhedral.strategies.profile import Profile
 
-_SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (12, 2), (8, 2), (6, 2), (5, 2), (4, 2), (12, 1), (8, 1), (4, 1))
+_SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (8, 2), (6, 2), (5, 2), (4, 2), (12, 1), (8, 1), (4, 1))
 """Rows and vectors of a register tile."""
+_TALL_SHAPES = ((14, 2), (12, 2))
+"""For rows that lie a constant apart."""
 _ROW_SHAPES = (8, 4, 2, 1)
 _PAIR_SHAPES = ((6, 4), (4, 4), (4, 3), (3, 3), (2, 2))
 """Rows and columns, where the lanes run along a reduction, or along no more than one vector."""
 _MOST_OPERATIONS = 320
 """In the unrolled body."""
+_SCATTER = 2
 _SHORT_LOOP = 9
-_PANEL_DEPTH, _STREAMS, _PLANE_ROWS = 256, 8, 16
+_PANEL_DEPTH, _SLIVER_DEPTH, _STREAMS, _PLANE_ROWS = 512, 128, 8, 16
+"""Iterations in tiles that stay in the second cache, in the first, within the prefetchers' reach, and of a stencil."""
 
 
 @dataclass(frozen=True)
@@ -76,19 +80,28 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
     contiguous = [n for n in together if any(a.is_contiguous(profile.loops[n]) for a in profile.accesses)]
     contiguous += [name for name in profile.folded[-1:] if name in together and name not in contiguous]
     vectors = [name for name in contiguous or together[-1:] if profile.lanes[name] > 1]
+    vectors += [name for name in _across_filters(profile, together) if name not in vectors]
     choices: Sequence[str | None] = vectors if vectors else [None]
     for vector in choices:
         rows = _row_dimensions(profile, [name for name in together if name != vector])
         for width in _ROW_SHAPES if vector else (1,):
             yield _balanced(profile, vector, width, {})
         for row in rows:
-            for height, width in _SHAPES:
+            for height, width in _SHAPES + _TALL_SHAPES * bool(profile.windows or profile.known_extent(row)):
                 if width == 1 or (vector in profile.free) or (vector and (height, width) == (4, 2)):
                     yield _balanced(profile, vector, width, {row: height})
         if vector not in profile.free or (profile.known_extent(vector) or math.inf) <= profile.lanes[vector]:
             for pair in combinations([row for row in rows if row in profile.free], 2):
                 for shape in _PAIR_SHAPES:
                     yield _balanced(profile, vector, 1, dict(zip(pair, shape, strict=True)))
+
+
+def _across_filters(profile: Profile, names: Sequence[str]) -> list[str]:
+    """Where windows slide, the innermost dimension that only picks the weights. Packed, those fill whole vectors."""
+    loads = [access for access in profile.accesses if access.site.in_body and not access.stores]
+    sliding = [a for a in loads if any({*pair} <= a.dimensions for pair in profile.windows)]
+    apart = (name for name in names if name in profile.free and not any(name in a.dimensions for a in sliding))
+    return [name for name in apart if sliding and profile.lanes[name] > 1][-1:]
 
 
 def _runs_in_lockstep(profile: Profile, name: str) -> bool:
@@ -140,7 +153,7 @@ def _reduction_orders(profile: Profile, tile: RegisterTile) -> Iterator[tuple[Re
     if movable and tile.vector in order:
         lasts = [tile.vector]
     elif movable:
-        lasts += [name for name in order[:-1] if any(_slide(profile, name, row) for row in tile.rows)]
+        lasts += [name for name in order[:-1] if any((name, row) in profile.windows for row in tile.rows)]
     for last in lasts:
         moved = sorted(order, key=lambda name: (name in inner, name == last))
         extent = profile.known_extent(last) or 0
@@ -148,11 +161,6 @@ def _reduction_orders(profile: Profile, tile: RegisterTile) -> Iterator[tuple[Re
             yield replace(tile, copies={**tile.copies, last: extent}), moved
         else:
             yield tile, moved
-
-
-def _slide(profile: Profile, first: str, second: str) -> bool:
-    slopes = ((a.slope(profile.loops[first]), a.slope(profile.loops[second])) for a in profile.accesses)
-    return any(a is not None and a.terms and a == b for a, b in slopes)
 
 
 def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
@@ -168,12 +176,13 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
 
 
 def operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> float:
-    """In the unrolled body. A gather has a few for each lane."""
+    """In the unrolled body. A gather has a few for each lane, and a scatter is a loop."""
     total = sum(each.cost * tile.count(each.dimensions) for each in profile.arithmetic)
     for access in profile.accesses:
         lanes = 1
         if tile.vector in access.dimensions and not any(pack.array == str(access.element.array) for pack in packs):
-            lanes = 1 if access.is_contiguous(profile.loops[tile.vector]) else 3 * profile.lanes[tile.vector]
+            apart = _SCATTER if access.stores and not access.accumulation else 3 * min(profile.lanes[tile.vector], 16)
+            lanes = 1 if access.is_contiguous(profile.loops[tile.vector]) else apart
         total += tile.count(access.dimensions) * lanes
     return total
 
@@ -197,6 +206,8 @@ def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str
         yield (Level(orders[0][-2], _PLANE_ROWS), *_levels(*orders[0])), ()
     if reductions and reductions[0] != tile.vector and vector:
         yield (*_levels(*others), Level(reductions[0], _STREAMS), *_levels(*rows, vector, *reductions)), ()
+        if rows and not others:
+            yield (Level(reductions[0], _SLIVER_DEPTH), *_levels(vector, *rows, *reductions)), ()
     if tile.vector:
         yield from _packed(profile, tile, orders[0], others, reductions)
 
@@ -224,7 +235,7 @@ def _packed(
             )
     if vector not in profile.free:
         if reductions[0] == vector:
-            depth = Level(vector, _PANEL_DEPTH * 4)
+            depth = Level(vector, _PANEL_DEPTH * 2)
             yield (depth, *_levels(*order, *reductions)), ()
             for panel in panels:
                 yield (depth, *_levels(*order, *reductions)), _packs([panel], depth)
@@ -238,18 +249,24 @@ def _packed(
     if not shared or not reductions:
         return
     rest = math.prod(profile.known_extent(name) or 3 for name in reductions[1:])
-    depth = Level(reductions[0], max(_PANEL_DEPTH // rest, 1))
-    yield (*_levels(*batch), depth, *_levels(vector, *reusing, *reductions)), _packs(shared, Level(vector))
+    sliver = Level(reductions[0], _SLIVER_DEPTH * (2 if rest == 1 else 1))
+    yield (*_levels(*batch), sliver, *_levels(vector, *reusing, *reductions)), _packs(shared, Level(vector))
     step = profile.lanes[vector] * tile.copies[vector]
-    column = _PANEL_DEPTH * sum(panel.value.type.size for panel in shared)
-    width = Level(vector, max(profile.machine.l2_bytes // 2 // column // step, 1) * step)
-    levels = (*_levels(*batch), width, depth, *_levels(*reusing, vector, *reductions))
-    yield levels, _packs(shared, depth)
+
+    def panel_of(points: int) -> tuple[tuple[Level, ...], tuple[Pack, ...]]:
+        """As wide as fills half of the second cache."""
+        iterations = 1 << max(points // rest - 1, 0).bit_length()
+        column = iterations * rest * sum(panel.value.type.size for panel in shared)
+        depth = Level(reductions[0], iterations)
+        width = Level(vector, max(profile.machine.l2_bytes // 2 // column // step, 1) * step)
+        return (*_levels(*batch), width, depth, *_levels(*reusing, vector, *reductions)), _packs(shared, depth)
+
+    yield panel_of(_PANEL_DEPTH)
     names = {str(panel.source.array) for panel in shared}
-    if rows and (
-        slivers := [o for o in profile.operands if _uses(profile, o, rows[-1]) and str(o.source.array) not in names]
-    ):
-        yield levels, _packs(shared, depth) + _packs(slivers, Level(rows[-1]))
+    others_by_row = [o for o in profile.operands if rows and _uses(profile, o, rows[-1])]
+    if slivers := [operand for operand in others_by_row if str(operand.source.array) not in names]:
+        levels, packs = panel_of(_PANEL_DEPTH // 2)
+        yield levels, packs + _packs(slivers, Level(rows[-1]))
 
 
 def _levels(*names: str) -> tuple[Level, ...]:

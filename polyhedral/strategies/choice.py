@@ -12,21 +12,31 @@ from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Binary, Expr, Op, al
 from mdhcc.polyhedral.model.indices import Poly, compare
 from mdhcc.polyhedral.strategies.sizes import Samples
 
-_PRICE_OF_CODE, _WORTH_A_TEST = 0.00008, 0.0005
+_PRICE_OF_CODE, _WORTH_A_TEST = 0.00003, 0.0002
 """What an operation in a version, and a test, must take off the mean regret."""
-_MOST_TESTS_IN_A_ROW = 7
+_MOST_TESTS_IN_A_ROW = 8
+_NEAR_BEST = 1.3
+"""A row that is never this close to the best is not considered."""
 
 
-def shortlist(costs: Samples, sizes: Samples, budget: float) -> list[int]:
+def shortlist(costs: Samples, weights: Samples, sizes: Samples, budget: float) -> list[int]:
     """The rows that together are best over all columns, and whose sizes fit the budget. The first is always there."""
-    regrets = _regrets(costs)
+    useful = (costs <= _NEAR_BEST * costs.min(axis=0)).any(axis=1) | (np.arange(len(costs)) == 0)
+    rows = np.flatnonzero(useful)
+    return [
+        int(rows[n]) for n in _best_together(_regrets(costs[rows], weights).astype(np.float32), sizes[rows], budget)
+    ]
+
+
+def _best_together(regrets: NDArray[np.float32], sizes: Samples, budget: float) -> list[int]:
     chosen = [0]
     while True:
-        gains = np.maximum(regrets[chosen].min(axis=0) - regrets, 0).sum(axis=1) - _PRICE_OF_CODE * sizes
+        least = regrets[chosen].min(axis=0)
+        gains = least.sum() - np.minimum(least, regrets).sum(axis=1) - _PRICE_OF_CODE * sizes
         fits = sizes <= budget - sizes[chosen].sum() if len(chosen) > 1 else True
         if (gains * fits).max() <= 0:
             return chosen
-        chosen.append(int((gains * fits).argmax()))
+        chosen.append(int((gains * fits / np.maximum(sizes, 1) ** (len(chosen) > 1)).argmax()))
         for position in range(1, len(chosen)):  # an early choice was a compromise, which a later one may outdate
             others = chosen[:position] + chosen[position + 1 :]
             losses = np.minimum(regrets[others].min(axis=0), regrets).sum(axis=1) + _PRICE_OF_CODE * sizes
@@ -35,10 +45,10 @@ def shortlist(costs: Samples, sizes: Samples, budget: float) -> list[int]:
         chosen = list(dict.fromkeys(chosen))
 
 
-def _regrets(costs: Samples) -> Samples:
+def _regrets(costs: Samples, weights: Samples) -> Samples:
     """What is lost against the best row. A rare, large loss counts for more than many small ones."""
     logs = np.log(costs / costs.min(axis=0))
-    regrets: Samples = (logs + logs**2) / costs.shape[1]
+    regrets: Samples = (logs + logs**2) * weights
     return regrets
 
 
@@ -49,14 +59,14 @@ class _Test:
     fails: _Test | int
 
 
-def conditions(costs: Samples, features: Mapping[Poly, Samples]) -> dict[int, Expr]:
+def conditions(costs: Samples, weights: Samples, features: Mapping[Poly, Samples]) -> dict[int, Expr]:
     """For each row that ever runs, in order: when it does, given that none before it has."""
     tests = [
         (compare(Op.LESS_EQUAL, feature - feature.constant, bound - feature.constant), values <= bound)
         for feature, values in features.items()
         for bound in _bounds(values)
     ]
-    regrets = _regrets(costs)
+    regrets = _regrets(costs, weights)
     tree = _grow(regrets, tests, np.full(costs.shape[1], True), _MOST_TESTS_IN_A_ROW)
     found = {}
     while isinstance(tree, _Test):

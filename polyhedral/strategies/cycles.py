@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,8 +20,11 @@ from mdhcc.polyhedral.strategies.profile import Access, Chain, Profile, Site
 from mdhcc.polyhedral.strategies.sizes import Samples
 
 _LATENCY = 4
-_LOOP_ENTRY, _TILE_ENTRY, _SCRATCH = 3, 12, 120
-_ADDRESS_REGISTERS = 10
+_LOOP_ENTRY, _TILE_ENTRY, _SCRATCH = 3, 20, 120
+_MASKED_UPDATE = 10
+"""A load waits for an overlapping masked store to finish."""
+_ROWS_AT_EASE = 8
+"""Rows at a run-time stride. More of them run out of address registers, and of the ways of a cache."""
 _CHANGES, _MISPREDICTION = 4, 20
 """How many vectors of a search hold a new best, and what finding one costs."""
 
@@ -51,7 +56,7 @@ class Shape:
 
 def cycles(shape: Shape) -> Samples:
     profile = shape.profile
-    strips = {name: _strips(shape, name) for name in profile.loops}
+    strips = {name: _strips(profile, name, shape.copies[name], name == shape.schedule.vector) for name in profile.loops}
     outer = [str(loop.counter) for loop in profile.nest.outer]
 
     def runs(names: Iterable[str]) -> Samples:
@@ -74,16 +79,14 @@ def cycles(shape: Shape) -> Samples:
     return total
 
 
-def _strips(shape: Shape, name: str) -> Samples:
+@lru_cache(maxsize=256)
+def _strips(profile: Profile, name: str, copies: int, in_lanes: bool) -> Samples:
     """A short last strip counts for what it costs."""
-    extent, copies = shape.profile.extents[name], shape.copies[name]
-    if shape.steps[name] == 1:
-        return extent
-    whole, rest = np.divmod(np.ceil(extent / (shape.steps[name] // copies)), copies)
+    whole, rest = np.divmod(np.ceil(profile.extents[name] / (profile.lanes[name] if in_lanes else 1)), copies)
     single = min(1.6 / copies, 1)
-    if shape.profile.known_extent(name) or name not in shape.profile.free or not shape.profile.chains:
+    if profile.known_extent(name) or name not in profile.free or not profile.chains:
         return whole + np.minimum(rest * single, 1.5)
-    return whole + np.where(rest == 1, single if name == shape.schedule.vector else 1, rest > 0)
+    return whole + np.where(rest == 1, single if in_lanes else 1, rest > 0)
 
 
 def _innermost_loop(shape: Shape) -> str:
@@ -114,17 +117,16 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
             )
             units[access.site]["store" if access.stores else "load"] += count * (shape.lanes if gathers else split)
             units[access.site]["alu"] += 2 * count * shape.lanes * bool(gathers)
-            units[access.site]["rows"] += count * (not shape.is_packed(access))
+            units[access.site]["rows"] += 0 if shape.is_packed(access) else _rows(shape, access)
     for chain in profile.chains:
         if chain.accumulation or chain.site.loops:
             units[chain.site]["wait"] = max(units[chain.site]["wait"], _wait(shape, chain))
     costs = {}
     for site, used in units.items():
-        loads = used["load"] + (
-            max(used["rows"] - _ADDRESS_REGISTERS, 0) if profile.sizes.count > 1 and profile.chains else 0
-        )
+        crowding = max(used["rows"] - _ROWS_AT_EASE, 0) if profile.sizes.count > 1 and profile.chains else 0
+        loads = used["load"] + crowding / 2
         busiest = max(used["alu"] / 2, loads / 2, used["store"], used["wait"])
-        costs[site] = busiest + 0.05 * (used["alu"] + loads + used["store"]) + 0.4
+        costs[site] = busiest + 0.03 * used["alu"] + 0.11 * (loads + used["store"]) + 0.12 * crowding + 0.4
     return costs
 
 
@@ -154,6 +156,18 @@ def _distinct(shape: Shape, access: Access) -> int:
     return math.prod(span + 1 for span in spans.values())
 
 
+def _rows(shape: Shape, access: Access) -> int:
+    """Copies that are a constant apart share an address, unless the edge clamps each by itself."""
+    profile = shape.profile
+
+    def apart(name: str) -> bool:
+        slope = access.slope(profile.loops[name])
+        clamped = name in profile.free and not profile.known_extent(name) and not profile.windows
+        return clamped or slope is None or slope.value is None
+
+    return _distinct(shape, replace(access, dimensions=frozenset(filter(apart, access.dimensions))))
+
+
 def _is_contiguous(shape: Shape, access: Access) -> bool:
     vector = shape.schedule.vector
     return vector is None or shape.is_packed(access) or access.is_contiguous(shape.profile.loops[vector])
@@ -181,20 +195,22 @@ def _wait(shape: Shape, chain: Chain) -> float:
     return _LATENCY * steps * shape.lanes
 
 
-def _entry(shape: Shape, chain: Chain) -> float:
+def _entry(shape: Shape, chain: Chain) -> Samples:
     """Of starting and finishing a register tile."""
     assert chain.accumulation
-    vector, each = shape.schedule.vector, 1.5
+    vector, each = shape.schedule.vector, np.full(shape.profile.sizes.count, 2.5)
     if vector and shape.profile.folds(vector, chain.accumulation):
         in_order = _CHANGES * (3 * shape.lanes + _MISPREDICTION)
         each += 1.5 * math.log2(shape.lanes) if shape.profile.reorders(chain.accumulation) else in_order
     elif any(a.accumulation == chain.accumulation and not _is_contiguous(shape, a) for a in shape.profile.accesses):
-        each = 3.0 * shape.lanes
+        each += 3 * shape.lanes
+    elif vector:
+        each += _MASKED_UPDATE * (shape.profile.extents[vector] < shape.lanes)
     copies = _copies(shape, chain.dimensions)
     return each * copies * len(chain.reduce.targets) + _TILE_ENTRY * (copies * shape.lanes > 1)
 
 
-def fill_count(shape: Shape, operand: Operand, pack: Pack) -> Samples:
+def _fill_count(shape: Shape, operand: Operand, pack: Pack) -> Samples:
     """How many elements are packed in all."""
     profile, depth = shape.profile, shape.depth(pack)
     used = [name for name, loop in profile.loops.items() if loop.counter in operand.value.variables]
@@ -205,12 +221,20 @@ def fill_count(shape: Shape, operand: Operand, pack: Pack) -> Samples:
     return count * shape.tiles([name for name in profile.loops if name not in used + fixed], depth)
 
 
+def transposes(profile: Profile, schedule: Schedule, operand: Operand) -> bool:
+    """Whether its pack is filled by transposing vectors."""
+    vector = profile.loops.get(schedule.vector or "")
+    if vector is None or vector.counter not in operand.source.variables:
+        return False
+    return any(operand.transposes(vector.counter, loop.counter) for loop in (*profile.loops.values(), *operand.loops))
+
+
 def _fill(shape: Shape, operand: Operand, pack: Pack) -> Samples:
     vector = shape.profile.loops.get(shape.schedule.vector or "")
-    slope = operand.source.offset.slope(vector.counter) if vector else None
-    copies_vectors = slope is not None and slope.value == operand.source.type.size
+    if vector and operand.source.offset.slope(vector.counter) == index(operand.source.type.size):
+        return _fill_count(shape, operand, pack) * (2 / shape.lanes)
+    if not transposes(shape.profile, shape.schedule, operand):
+        return _fill_count(shape, operand, pack)
     loops = (*shape.profile.loops.values(), *operand.loops)
-    transposes = (
-        vector and slope != index(0) and any(operand.transposes(vector.counter, loop.counter) for loop in loops)
-    )
-    return fill_count(shape, operand, pack) * (2 / shape.lanes if copies_vectors else 0.4 if transposes else 1)
+    columns = next(loop for loop in loops if vector and operand.transposes(vector.counter, loop.counter))
+    return _fill_count(shape, operand, pack) * np.where(shape.profile.sizes.of(columns) < shape.lanes, 3, 0.45)

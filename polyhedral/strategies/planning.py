@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -22,17 +23,18 @@ from mdhcc.polyhedral.nests import Nest, nest_at
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 from mdhcc.polyhedral.strategies.candidates import RegisterTile, candidates, operations, threaded
 from mdhcc.polyhedral.strategies.choice import conditions, shortlist
-from mdhcc.polyhedral.strategies.cycles import Shape, cycles
+from mdhcc.polyhedral.strategies.cycles import Shape, cycles, transposes
 from mdhcc.polyhedral.strategies.profile import Profile
 from mdhcc.polyhedral.strategies.reasons import why
 from mdhcc.polyhedral.strategies.sizes import Samples, Sizes
-from mdhcc.polyhedral.strategies.traffic import streams_of, waiting
+from mdhcc.polyhedral.strategies.traffic import Traffic
 
-_TYPICAL_THREADS = 4
+_TYPICAL_TEAMS = (2, 4)
 _GRAIN = 7000
 """The cycles of work that a thread must get."""
-_CALL, _GRID, _FORK, _PARTIALS = 60, 8, 3000, 80
+_CALL, _GRID, _FORK, _PARTIALS = 60, 25, 6000, 150
 _BUDGET_INSIDE = 100
+_MOST_TILES = 20
 
 
 def plan(scop: Scop, machine: Machine, budget: float) -> list[Plan]:
@@ -93,10 +95,10 @@ class _Planner:
             options += [_on_threads(profile, option, names) for names in threaded(profile) for option in options]
         times = np.array([option.time + _CALL for option in options])
         code = np.array([_code_size(profile, option) for option in options])
-        rows = shortlist(times, code, self.budget if threads else _BUDGET_INSIDE)
+        rows = shortlist(times, sizes.weights, code, self.budget if threads else _BUDGET_INSIDE)
         points = _points(profile)
         versions = []
-        for number, condition in conditions(times[rows], _features(profile, points)).items():
+        for number, condition in conditions(times[rows], sizes.weights, _features(profile, points)).items():
             option = options[rows[number]]
             count = _threads(option, sizes.product(points), sizes.points(points))
             versions.append(Version(condition, option.schedule, why(profile, option.schedule), count, option.inside))
@@ -104,10 +106,9 @@ class _Planner:
 
     def _options(self, profile: Profile) -> Iterator[_Option]:
         """The loops as they stand come first."""
-        nest, streams = profile.nest, streams_of(profile)
-        for schedule in dict.fromkeys([Schedule.plain(nest), *candidates(profile)]):
-            shape = Shape(profile, schedule)
-            computing, memory = cycles(shape), waiting(shape, streams)
+        nest, traffic = profile.nest, Traffic(profile)
+        for schedule, computing in _promising(profile).items():
+            memory = traffic.waiting(Shape(profile, schedule))
             work = np.maximum(computing, memory) + 0.25 * np.minimum(computing, memory)
             yield _Option(schedule, work, work)
         inside: list[Plan] = []
@@ -131,14 +132,25 @@ class _Planner:
         return total
 
 
+def _promising(profile: Profile) -> dict[Schedule, Samples]:
+    """The candidates, with their cycles, whose register tiles compute fastest. Only these are worth pricing in full."""
+    tiles: dict[object, dict[Schedule, Samples]] = defaultdict(dict)
+    for schedule in dict.fromkeys([Schedule.plain(profile.nest), *candidates(profile)]):
+        tiles[schedule.vector, schedule.unrolled][schedule] = cycles(Shape(profile, schedule))
+    groups = list(tiles.values())
+    if len(groups) > _MOST_TILES:
+        best = np.array([np.minimum.reduce([*group.values()]) + _CALL for group in groups])
+        groups = [groups[row] for row in shortlist(best, profile.sizes.weights, np.ones(len(groups)), _MOST_TILES)]
+    return {schedule: computing for group in groups for schedule, computing in group.items()}
+
+
 def _on_threads(profile: Profile, option: _Option, names: tuple[str, ...]) -> _Option:
     steps = Shape(profile, option.schedule).steps
     units = math.prod(np.ceil(profile.extents[name] / steps[name]) for name in names)
-    threads = np.clip(option.work // _GRAIN, 1, _TYPICAL_THREADS)
-    time = option.work * np.ceil(units / threads) / units + _GRID + _FORK * (threads > 1)
-    if names[0] in profile.folded:
-        results = profile.sizes.points(profile.loops[name] for name in profile.free)
-        time = time + _PARTIALS + 3 * results * threads
+    in_parts = names[0] in profile.folded
+    merging = 3 * profile.sizes.points(profile.loops[name] for name in profile.free) * in_parts
+    shared = [option.work * np.ceil(units / team) / units + _FORK + merging * team for team in _TYPICAL_TEAMS]
+    time = np.minimum.reduce([option.work + merging, *shared]) + _GRID + _PARTIALS * in_parts
     return replace(option, schedule=replace(option.schedule, parallel=names), time=time)
 
 
@@ -147,8 +159,11 @@ def _code_size(profile: Profile, option: _Option) -> float:
     if schedule == Schedule.plain(profile.nest) and not option.inside:
         return 0
     tile = RegisterTile(schedule.vector, dict(schedule.unrolled))
-    extras = 25 * (1 + len(schedule.packs) + bool(schedule.parallel)) + _BUDGET_INSIDE * len(option.inside)
-    return operations(profile, tile, schedule.packs) + extras
+    packed = [each for each in profile.operands if any(str(each.source.array) == p.array for p in schedule.packs)]
+    fills = sum(80 if transposes(profile, schedule, operand) else 25 for operand in packed)
+    extras = 25 + 15 * bool(schedule.parallel) + fills + _BUDGET_INSIDE * len(option.inside)
+    deep = 1 + 0.15 * max(len(profile.loops) - 3, 0)  # the host compiler's loop passes slow down with the depth
+    return (operations(profile, tile, schedule.packs) + extras) * deep
 
 
 def _points(profile: Profile) -> list[For]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
 from mdhcc.polyhedral.lockstep import lane_count, varying_variables
@@ -110,6 +111,15 @@ class Profile:
     def lanes(self) -> dict[str, int]:
         size = self.machine.vector_bytes
         return {name: lane_count(self._inside(loop), loop.counter, size) for name, loop in self.loops.items()}
+
+    @cached_property
+    def windows(self) -> list[tuple[str, str]]:
+        """Each reduction that slides along a concatenation, with that one."""
+        return [pair for pair in product(self.folded, self.free) if self._move_alike(*pair)]
+
+    def _move_alike(self, first: str, second: str) -> bool:
+        slopes = ((a.slope(self.loops[first]), a.slope(self.loops[second])) for a in self.accesses)
+        return any(a is not None and a.terms and a == b for a, b in slopes)
 
     @cached_property
     def operands(self) -> list[Operand]:

@@ -20,11 +20,13 @@ Samples = NDArray[np.float64]
 
 UNKNOWN_TRIPS = 16
 """Of a loop whose bounds are data."""
-_COUNT = 2000
+_COUNT = 1200
 _WINDOW_BITS = 3.2
 """A filter's window is short."""
 _BALANCED = 0.4
 """The share of the sample in which all loops are long."""
+_IMPORTANCE = 3
+"""Of such sizes, at which programs spend most of their time."""
 
 
 class Sizes:
@@ -42,7 +44,10 @@ class Sizes:
         depth = _depth(first, lambda loop: self._unknown(loop) in unknowns and self._unknown(loop) not in windows)
         generator = np.random.default_rng(0)
         long = [unknown for unknown in unknowns if unknown not in windows]
-        bits = dict(zip(long, _bits(generator, len(long), depth), strict=True))
+        bits = dict(zip(long, _bits(generator, len(long), depth, first.combine is Combine.REDUCE), strict=True))
+        long_in_all = np.minimum.reduce([*bits.values()]) >= 2 + 12 / depth if bits else np.full(self.count, True)
+        importance = np.where(long_in_all, _IMPORTANCE, 1.0)
+        self.weights: Samples = importance / importance.sum()
         self._samples = {
             unknown: np.floor(2 ** bits.get(unknown, generator.uniform(0, _WINDOW_BITS, _COUNT)))
             for unknown in unknowns
@@ -83,13 +88,17 @@ class Sizes:
             self._measure(inner, [*ranges, Range.of(statement)] if isinstance(statement, For) else ranges, changing)
 
 
-def _bits(generator: np.random.Generator, unknowns: int, depth: int) -> list[Samples]:
-    """The logarithms of the sizes: that of the whole nest is drawn first, and then shared out."""
+def _bits(generator: np.random.Generator, unknowns: int, depth: int, first_is_long: bool) -> list[Samples]:
+    """The logarithms of the sizes: that of the whole nest is drawn first, and then shared out.
+
+    A reduction that is written outermost tends to stream over much data, into a small result.
+    """
     if not unknowns:
         return []
     balanced = np.arange(_COUNT) < _BALANCED * _COUNT
     totals = min(21 + 4.5 * depth, 36) * generator.uniform(np.where(balanced, 0.4, 0), 1)
-    shares = generator.gamma(np.where(balanced, 12, 0.8), size=(unknowns, _COUNT))
+    shares = generator.gamma(np.where(balanced, 12, 0.8 * max(unknowns - 2, 1)), size=(unknowns, _COUNT))
+    shares[0] *= np.where(first_is_long & (np.arange(_COUNT) % 2 == 0), 4, 1)
     return list(np.minimum(totals * shares / shares.mean(axis=0) / depth, 26))
 
 

@@ -33,6 +33,7 @@ SETUPS = {
 
 
 def check(program, host, flags):
+    """Returns what happened, for the statistics."""
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "nest.c")
         source.write_text(program.text)
@@ -40,15 +41,13 @@ def check(program, host, flags):
         builds = Builds(source, host, Path(folder), (*flags, *options, "-w", f"-I{HERE}"))
         build = builds.with_mdhcc()
         if build.status and is_fair_refusal(program, build):
-            event("the schedule is refused")
-            return
+            return ["the schedule is refused"]
         build.succeeded()
         builds.with_host().succeeded()
         trace = [line for outcome in builds.compare() for line in outcome.trace]
     assert "openmp" in {line.path for line in trace}, f"generated code never runs: {trace[0].details}"
-    event("threads", max(line.threads for line in trace))
-    for reason in {line.details for line in trace if line.path == "original"}:
-        event(f"some runs are as written:{reason}")
+    as_written = {f"some runs are as written:{line.details}" for line in trace if line.path == "original"}
+    return [f"threads: {max(line.threads for line in trace)}", *as_written]
 
 
 def is_fair_refusal(program, build):
@@ -73,7 +72,8 @@ def test_random_nests(setup, scheduled, request):
     )
     @given(programs(scheduled))
     def agrees(program):
-        check(program, host, flags)
+        for happening in check(program, host, flags):
+            event(happening)
 
     agrees()
 

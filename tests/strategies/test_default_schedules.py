@@ -86,13 +86,13 @@ def test_plans_are_the_same_in_every_run():
 
 def test_the_shortlist_drops_a_compromise_once_both_specialists_are_in():
     costs = np.array([[9.0, 9.0], [2.0, 2.0], [1.0, 8.0], [8.0, 1.0]])
-    assert sorted(shortlist(costs, np.array([0, 10, 10, 10]), budget=20)) == [0, 2, 3]
-    assert shortlist(costs, np.array([0, 10, 10, 10]), budget=10) == [0, 1]
+    assert sorted(shortlist(costs, np.ones(costs.shape[1]), np.array([0, 10, 10, 10]), budget=20)) == [0, 2, 3]
+    assert shortlist(costs, np.ones(costs.shape[1]), np.array([0, 10, 10, 10]), budget=10) == [0, 1]
 
 
 def test_conditions_send_each_size_to_its_best_row():
     size, values = Var(INDEX, "n"), np.arange(1.0, 101)
     best = np.searchsorted([8, 32], values)
-    found = conditions(np.where(np.arange(3)[:, None] == best, 1.0, 3.0), {index(size): values})
+    found = conditions(np.where(np.arange(3)[:, None] == best, 1.0, 3.0), np.ones(len(values)), {index(size): values})
     for value, row in zip(values, best, strict=True):
         assert next(r for r, condition in found.items() if at(condition, {"n": int(value)}) == TRUE) == row
