@@ -19,7 +19,7 @@ from mdhcc.report import Entry, Optimised, Refused, render
 from mdhcc.runtime.headers import prelude
 from mdhcc.translation import Request, Translation
 
-_CODE_BUDGETS = {1: (1100,), 2: (700, 500), 3: (650, 500, 150)}
+_CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (650, 500, 150)}
 """For each machine of a build. The host compiler's time goes where most programs will run."""
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
@@ -35,7 +35,7 @@ from mdhcc.polyhedral.model.statements import Assign, Block, For, Place, Stateme
 _MOST_SPELT_OUT = 16
 """Lanes. More of them, or any under a mask, are visited by a loop, which keeps the code small."""
 _MOST_SCATTERED = 4
-"""Stores gain less from being spelt out."""
+"""Stores, and rare loads, gain less from being spelt out."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class LaneWriter:
     """In bytes: that of the widest value, and of a mask in a variable."""
     varying: set[Var]
     names: Names
+    rare: Set[Element] = frozenset()
+    """Accesses that matter little beside an inner loop."""
     touched: set[Element] = field(default_factory=set)
     """The elements that every lane has accessed so far, whatever its conditions."""
     gathered: dict[tuple[Expr, Active], Var] = field(default_factory=dict)
@@ -227,7 +229,7 @@ class LaneWriter:
         if not any(isinstance(node, Element) or _divides(node) for node in walk(value)):
             active = Active()
         vector_type, zero = self.type_of(value.type), Const(value.type, 0)
-        if not self._loops_over_lanes(value, active, _MOST_SPELT_OUT):
+        if not self._loops_over_lanes(value, active, _MOST_SCATTERED if value in self.rare else _MOST_SPELT_OUT):
             lanes = (select(self._lane_runs(active, n), self.lane(value, n), zero) for n in range(self.lanes))
             return Lanes(vector_type, tuple(lanes))
         if active.mask is None and (value, active) in self.gathered:

@@ -11,7 +11,7 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, targets
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, stores, targets
 from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Select, Var, all_of, negation, select
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, index
 from mdhcc.polyhedral.model.memory import Element
@@ -34,7 +34,8 @@ def vectorise(
     block, partial = rewrite_statements(block, _as_selection), set(partial)
     incoming = live_before(block)
     varying = varying_variables(block, [counter, *partial]) - (incoming - partial - {counter})
-    writer = lane_writer(counter, lanes, varying, context)
+    rare = frozenset(stores(block) if find(block, For) else ())
+    writer = replace(lane_writer(counter, lanes, varying, context), rare=rare)
     vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)), assigned(block))
     active = Active(count)
     body: Block = ()
@@ -79,7 +80,8 @@ class _Vectoriser:
     def _statement(self, statement: Statement, active: Active, confined: frozenset[Var]) -> Block:
         match statement:
             case Reduce():
-                return (Whole(self._reduce(statement, active, confined)),)
+                gathers, statement = self._gathered_first(statement, active)
+                return (*gathers, Whole(self._reduce(statement, active, confined)))
             case Assign() if diverges(statement, self.writer.varying):
                 return self._assign(statement.target, statement.value, active, confined)
             case Shortcut():
@@ -153,6 +155,20 @@ class _Vectoriser:
             target, active, lambda n: (Assign(_place(writer.lane(target, n)), Lane(target.type, held, index(n))),)
         )
         return (Assign(held, vector), *lanes)
+
+    def _gathered_first(self, reduce: Reduce, active: Active) -> tuple[Block, Reduce]:
+        """Unrolled copies can share a gathering loop only if it stands before the update."""
+        block: Block = ()
+        operands = []
+        for operand in reduce.operands:
+            gathers, vector = self.writer.evaluated(operand, active) if fits_in_lanes(operand.type) else ((), operand)
+            if gathers:
+                operand = self.context.names.variable("operand", operand.type)
+                self.writer.varying.add(operand)
+                variable = self.writer.variable(operand)
+                block += (*gathers, Assign(variable, resized_like(vector, variable)))
+            operands.append(operand)
+        return block, replace(reduce, operands=tuple(operands))
 
     def _reduce(self, reduce: Reduce, active: Active, confined: frozenset[Var]) -> Block:
         writer = self.writer

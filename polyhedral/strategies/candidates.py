@@ -16,7 +16,7 @@ from mdhcc.polyhedral.operands import Operand
 from mdhcc.polyhedral.schedule import Level, Pack, Schedule
 from mdhcc.polyhedral.strategies.profile import Profile
 
-_SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (8, 2), (6, 2), (5, 2), (4, 2), (12, 1), (8, 1), (4, 1))
+_SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (8, 2), (6, 2), (4, 2), (12, 1), (8, 1), (4, 1))
 """Rows and vectors of a register tile."""
 _TALL_SHAPES = ((14, 2), (12, 2))
 """For rows that lie a constant apart."""
@@ -25,7 +25,7 @@ _PAIR_SHAPES = ((6, 4), (4, 4), (4, 3), (3, 3), (2, 2))
 """Rows and columns, where the lanes run along a reduction, or along no more than one vector."""
 _MOST_OPERATIONS = 320
 """In the unrolled body."""
-_SCATTER = 2
+_GATHER, _SCATTER = 14, 3
 _SHORT_LOOP = 9
 _PANEL_DEPTH, _SLIVER_DEPTH, _STREAMS, _PLANE_ROWS = 512, 128, 8, 16
 """Iterations in tiles that stay in the second cache, in the first, within the prefetchers' reach, and of a stencil."""
@@ -87,13 +87,20 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
         for width in _ROW_SHAPES if vector else (1,):
             yield _balanced(profile, vector, width, {})
         for row in rows:
-            for height, width in _SHAPES + _TALL_SHAPES * bool(profile.windows or profile.known_extent(row)):
+            for height, width in _SHAPES + _TALL_SHAPES * _is_dense(profile, row):
                 if width == 1 or (vector in profile.free) or (vector and (height, width) == (4, 2)):
-                    yield _balanced(profile, vector, width, {row: height})
+                    tiles = (_balanced(profile, vector, width, {row: count}) for count in (height, height - 1))
+                    yield from [tile for tile in tiles if _fits_registers(profile, tile)][:1]
         if vector not in profile.free or (profile.known_extent(vector) or math.inf) <= profile.lanes[vector]:
             for pair in combinations([row for row in rows if row in profile.free], 2):
                 for shape in _PAIR_SHAPES:
                     yield _balanced(profile, vector, 1, dict(zip(pair, shape, strict=True)))
+
+
+def _is_dense(profile: Profile, row: str) -> bool:
+    """Whether the copies along it load at constant distances, even at the edge."""
+    slopes = (access.slope(profile.loops[row]) for access in profile.accesses if access.site.in_body)
+    return bool(profile.windows or profile.known_extent(row)) and all(s and s.value is not None for s in slopes)
 
 
 def _across_filters(profile: Profile, names: Sequence[str]) -> list[str]:
@@ -176,12 +183,12 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
 
 
 def operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> float:
-    """In the unrolled body. A gather has a few for each lane, and a scatter is a loop."""
+    """In the unrolled body. A gather is spelt out lane by lane, and the copies of a scatter share a loop."""
     total = sum(each.cost * tile.count(each.dimensions) for each in profile.arithmetic)
     for access in profile.accesses:
         lanes = 1
         if tile.vector in access.dimensions and not any(pack.array == str(access.element.array) for pack in packs):
-            apart = _SCATTER if access.stores and not access.accumulation else 3 * min(profile.lanes[tile.vector], 16)
+            apart = _SCATTER * (3 if access.accumulation else 1) if access.stores else _GATHER
             lanes = 1 if access.is_contiguous(profile.loops[tile.vector]) else apart
         total += tile.count(access.dimensions) * lanes
     return total

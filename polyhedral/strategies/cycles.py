@@ -203,7 +203,7 @@ def _entry(shape: Shape, chain: Chain) -> Samples:
         in_order = _CHANGES * (3 * shape.lanes + _MISPREDICTION)
         each += 1.5 * math.log2(shape.lanes) if shape.profile.reorders(chain.accumulation) else in_order
     elif any(a.accumulation == chain.accumulation and not _is_contiguous(shape, a) for a in shape.profile.accesses):
-        each += 3 * shape.lanes
+        each += 4 * shape.lanes
     elif vector:
         each += _MASKED_UPDATE * (shape.profile.extents[vector] < shape.lanes)
     copies = _copies(shape, chain.dimensions)

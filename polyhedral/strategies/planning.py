@@ -29,7 +29,7 @@ from mdhcc.polyhedral.strategies.reasons import why
 from mdhcc.polyhedral.strategies.sizes import Samples, Sizes
 from mdhcc.polyhedral.strategies.traffic import Traffic
 
-_TYPICAL_TEAMS = (2, 4)
+_TYPICAL_TEAMS = (2, 6)
 _GRAIN = 7000
 """The cycles of work that a thread must get."""
 _CALL, _GRID, _FORK, _PARTIALS = 60, 25, 6000, 150
@@ -161,7 +161,7 @@ def _code_size(profile: Profile, option: _Option) -> float:
     tile = RegisterTile(schedule.vector, dict(schedule.unrolled))
     packed = [each for each in profile.operands if any(str(each.source.array) == p.array for p in schedule.packs)]
     fills = sum(80 if transposes(profile, schedule, operand) else 25 for operand in packed)
-    extras = 25 + 15 * bool(schedule.parallel) + fills + _BUDGET_INSIDE * len(option.inside)
+    extras = 40 + 15 * bool(schedule.parallel) + fills + _BUDGET_INSIDE * len(option.inside)
     deep = 1 + 0.15 * max(len(profile.loops) - 3, 0)  # the host compiler's loop passes slow down with the depth
     return (operations(profile, tile, schedule.packs) + extras) * deep
 

@@ -26,7 +26,7 @@ _WINDOW_BITS = 3.2
 _BALANCED = 0.4
 """The share of the sample in which all loops are long."""
 _IMPORTANCE = 3
-"""Of such sizes, at which programs spend most of their time."""
+"""Of large sizes with no trivial loop, at which programs spend most of their time."""
 
 
 class Sizes:
@@ -45,9 +45,7 @@ class Sizes:
         generator = np.random.default_rng(0)
         long = [unknown for unknown in unknowns if unknown not in windows]
         bits = dict(zip(long, _bits(generator, len(long), depth, first.combine is Combine.REDUCE), strict=True))
-        long_in_all = np.minimum.reduce([*bits.values()]) >= 2 + 12 / depth if bits else np.full(self.count, True)
-        importance = np.where(long_in_all, _IMPORTANCE, 1.0)
-        self.weights: Samples = importance / importance.sum()
+        self.weights = _weights(np.array([*bits.values()]), depth) if bits else np.full(self.count, 1 / self.count)
         self._samples = {
             unknown: np.floor(2 ** bits.get(unknown, generator.uniform(0, _WINDOW_BITS, _COUNT)))
             for unknown in unknowns
@@ -98,8 +96,14 @@ def _bits(generator: np.random.Generator, unknowns: int, depth: int, first_is_lo
     balanced = np.arange(_COUNT) < _BALANCED * _COUNT
     totals = min(21 + 4.5 * depth, 36) * generator.uniform(np.where(balanced, 0.4, 0), 1)
     shares = generator.gamma(np.where(balanced, 12, 0.8 * max(unknowns - 2, 1)), size=(unknowns, _COUNT))
-    shares[0] *= np.where(first_is_long & (np.arange(_COUNT) % 2 == 0), 4, 1)
+    shares[0] *= np.where(first_is_long & (np.arange(_COUNT) % 2 == 0), 5, 1)
     return list(np.minimum(totals * shares / shares.mean(axis=0) / depth, 26))
+
+
+def _weights(bits: Samples, depth: int) -> Samples:
+    serious = (bits.min(axis=0) >= 2) & (bits.mean(axis=0) * depth >= 18)
+    importance: Samples = np.where(serious, _IMPORTANCE, 1.0)
+    return importance / float(importance.sum())
 
 
 def _is_window(loop: For, loops: Sequence[For], elements: Sequence[Element]) -> bool:
