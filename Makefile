@@ -43,7 +43,9 @@ $(VENV)/.has-%: setup.cfg | $(VENV)/bin/pip
 $(BENCH_VENV)/.has-bench: setup.cfg | $(BENCH_VENV)/bin/pip
 	$(call install,.[bench])
 
-install = $(@D)/bin/pip install --quiet --disable-pip-version-check --editable '$1' && touch $@
+# An editable install gets no bytecode, and under PYTHONDONTWRITEBYTECODE each run would compile the package again.
+install = $(@D)/bin/pip install --quiet --disable-pip-version-check --editable '$1' \
+    && $(@D)/bin/python -m compileall -q mdhcc frontend polyhedral backends runtime && touch $@
 
 # Two runs of pip must not share an environment.
 .NOTPARALLEL:

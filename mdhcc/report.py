@@ -14,7 +14,7 @@ from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.expressions import TRUE
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Combine, For, Require
-from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.schedule import Plan
 
 
@@ -72,7 +72,8 @@ def _region(entry: Entry) -> _Region:
         return _Region(entry.location.file, entry.location.line, entry.reason, [], {}, {})
     scop = entry.scop
     claims = (s.claim for s in statements(scop.guard) if isinstance(s, Require) and s.claim)
-    serial = (loop for loop in statements(scop.body) if isinstance(loop, For) and loop.combine is Combine.SERIAL)
+    loops = (loop for loop in statements(scop.body) if isinstance(loop, For) and is_users(loop))
+    serial = (loop for loop in loops if loop.combine is Combine.SERIAL)
     return _Region(
         scop.location.file,
         scop.location.line,

@@ -52,6 +52,11 @@ def loop_name(loop: For) -> str:
     return str(loop.counter)
 
 
+def is_users(loop: For) -> bool:
+    """The loops that mdhcc adds are named like `k.scan`."""
+    return "." not in loop_name(loop)
+
+
 def nest_at(first: For, admits: Callable[[For], bool] = lambda _: True) -> Nest:
     """The deepest nest that starts with this loop, and otherwise holds only loops that are admitted."""
     outer = _band(first, admits)

@@ -97,7 +97,8 @@ class _Placer:
         return (_reservation(base, size, self.block(body, base), fallback),)
 
     def _alone(self, local: Local) -> Block:
-        return (_reservation(local.base, _own_size(local), self.block(local.body, None), (Abort(),)),)
+        fallback = () if local.optional else (Abort(),)
+        return (_reservation(local.base, _own_size(local), self.block(local.body, None), fallback),)
 
 
 def _reservation(base: Var, size: Poly, body: Block, fallback: Block) -> Reservation:

@@ -95,6 +95,8 @@ class Local(Statement):
     size: Poly
     """In bytes. It depends only on the region's parameters."""
     body: Block
+    optional: bool = False
+    """With no memory for the array, the body does not run."""
 
 
 @dataclass(frozen=True, eq=False)

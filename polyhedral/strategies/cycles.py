@@ -56,7 +56,10 @@ class Shape:
 
 def cycles(shape: Shape) -> Samples:
     profile = shape.profile
-    strips = {name: _strips(profile, name, shape.copies[name], name == shape.schedule.vector) for name in profile.loops}
+    strips = {
+        name: _strips(profile, name, shape.copies[name], name == shape.schedule.vector, _shares_gathers(shape, name))
+        for name in profile.loops
+    }
     outer = [str(loop.counter) for loop in profile.nest.outer]
 
     def runs(names: Iterable[str]) -> Samples:
@@ -80,13 +83,22 @@ def cycles(shape: Shape) -> Samples:
 
 
 @lru_cache(maxsize=256)
-def _strips(profile: Profile, name: str, copies: int, in_lanes: bool) -> Samples:
+def _strips(profile: Profile, name: str, copies: int, in_lanes: bool, shares_gathers: bool) -> Samples:
     """A short last strip counts for what it costs."""
     whole, rest = np.divmod(np.ceil(profile.extents[name] / (profile.lanes[name] if in_lanes else 1)), copies)
-    single = min(1.6 / copies, 1)
-    if profile.known_extent(name) or name not in profile.free or not profile.chains:
-        return whole + np.minimum(rest * single, 1.5)
+    single = 0.7 if shares_gathers else min(1.6 / copies, 1)
+    if profile.known_extent(name):
+        return whole + np.minimum(rest * single, 1)
+    if name not in profile.free or not profile.chains:
+        return whole + rest * single
     return whole + np.where(rest == 1, single if in_lanes else 1, rest > 0)
+
+
+def _shares_gathers(shape: Shape, name: str) -> bool:
+    loads = (a for a in shape.profile.accesses if a.site.in_body and not a.stores and name not in a.dimensions)
+    return shape.copies[name] > 1 and any(
+        shape.schedule.vector in access.dimensions and not _is_contiguous(shape, access) for access in loads
+    )
 
 
 def _innermost_loop(shape: Shape) -> str:

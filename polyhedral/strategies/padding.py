@@ -1,4 +1,4 @@
-"""A sum of products that skips what lies past an edge becomes one that reads zeros there, which a pack can supply.
+"""A sum of products that skips what lies past an edge becomes one that reads zeros there, from a copy or a pack.
 
     if (inside) sum += x * w;    becomes    sum += (inside ? x : 0) * w;
 
@@ -34,7 +34,9 @@ from mdhcc.polyhedral.model.scalars import INDEX, INT32, Kind
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Reduce, Statement, guarded
 from mdhcc.polyhedral.nests import Nest, nest_at
+from mdhcc.polyhedral.strategies.borders import bordered
 
+_LARGEST_COPY = 2 << 30
 _MARGINS = {Op.GREATER_EQUAL: (1, 0), Op.GREATER: (1, 1), Op.LESS_EQUAL: (-1, 0), Op.LESS: (-1, 1)}
 
 
@@ -57,23 +59,37 @@ def _padded(statement: Statement, scop: Scop, names: Names) -> Block:
     edged, weight = sorted((product.left, product.right), key=lambda side: not used <= side.variables)
     boxed = all(changing.isdisjoint(loop.start.variables | loop.stop.variables) for loop in nest.loops)
     written = stores((statement,))
-    stable = not any(may_overlap(a.array, b.array, scop.twins) for a in find(weight, Element) for b in written)
+    stable = _is_stable(weight, written, scop)
     plain = _is_load(weight) and not (weight.variables | test.condition.variables) & (changing - counters)
     if not (boxed and stable and plain and sum_.operator.name == "+" and sum_.operator.reorders(scop.clauses.exact)):
         return (statement,)
     reached = all_of(*(_reached(e, test.condition, nest) for e in find((weight, *sum_.targets), Element)))
     if reached == FALSE or not used <= edged.variables or product.type.kind is Kind.COMPLEX:
         return (statement,)
-    zeros = binary(Op.MULTIPLY, select(test.condition, edged, Const(edged.type, 0)), weight)
-    padded = nest.with_blocks(nest.prologue, (replace(sum_, operands=(zeros,)),), nest.epilogue).loops[:1]
-    infinite = names.variable("infinite", INT32)
+    unsafe, pending = names.variable("unsafe", INT32), names.variable("pending", INT32)
+    zero, one = Const(INT32, 0), Const(INT32, 1)
     filled = all_of(*(compare(Op.LESS, loop.start, loop.stop) for loop in nest.loops))
-    check = (Assign(infinite, Const(INT32, 0)), *_scan(weight, infinite, nest.loops, names))
-    as_written = rewrite(_renamed((statement,), nest.loops, "tested", names), _serial)
+
+    def reading(operand: Expr) -> Block:
+        body = (replace(sum_, operands=(binary(Op.MULTIPLY, operand, weight),)),)
+        return (nest.with_blocks(nest.prologue, body, nest.epilogue).loops[0], Assign(pending, zero))
+
+    source = find(edged, Element)[0] if _is_load(edged) and _is_stable(edged, written, scop) else None
+    if source and (copy := bordered(source, test.condition, nest, names)):
+        padded: Block = (copy.around(reading(substitute(edged, {source: copy.element}))),)
+        filled = all_of(filled, compare(Op.LESS_EQUAL, copy.size, _LARGEST_COPY))
+    else:
+        padded = reading(select(test.condition, edged, Const(edged.type, 0)))
+    check = (Assign(unsafe, zero), *_scan(weight, unsafe, nest.loops, names))
     return (
-        *guarded(all_of(filled, reached), check, (Assign(infinite, Const(INT32, 1)),)),
-        If(binary(Op.EQUAL, infinite, Const(INT32, 0)), padded, as_written),
+        Assign(pending, one),
+        *guarded(all_of(filled, reached), (*check, If(binary(Op.EQUAL, unsafe, zero), padded))),
+        If(binary(Op.EQUAL, pending, one), rewrite(_renamed((statement,), nest.loops, "tested", names), _serial)),
     )
+
+
+def _is_stable(value: Expr, written: Sequence[Element], scop: Scop) -> bool:
+    return not any(may_overlap(a.array, b.array, scop.twins) for a in find(value, Element) for b in written)
 
 
 def _is_load(value: Expr) -> bool:

@@ -38,7 +38,9 @@ class Sizes:
         self._measure((first,), [], assigned((first,)))
         loops = [loop for loop in statements((first,)) if isinstance(loop, For)]
         elements = loads((first,))
-        windows = {self._unknown(loop) for loop in loops if _is_window(loop, loops, elements)}
+        windows = {
+            self._unknown(loop) for loop in loops if loop.combine is Combine.REDUCE and _slides(loop, loops, elements)
+        }
         unknowns = [u for u in dict.fromkeys(map(self._unknown, loops)) if u.terms]
         self.count = _COUNT if unknowns else 1
         depth = _depth(first, lambda loop: self._unknown(loop) in unknowns and self._unknown(loop) not in windows)
@@ -50,6 +52,9 @@ class Sizes:
             unknown: np.floor(2 ** bits.get(unknown, generator.uniform(0, _WINDOW_BITS, _COUNT)))
             for unknown in unknowns
         }
+        sides = {self._unknown(loop) for loop in loops if _slides(loop, loops, elements)}
+        for unknown in (each for each in unknowns if each not in sides):
+            self._samples[unknown] = _often_round(self._samples[unknown])
         self._offsets = {
             unknown: min(self.extents[loop.counter].constant for loop in loops if self._unknown(loop) == unknown)
             for unknown in unknowns
@@ -106,11 +111,18 @@ def _weights(bits: Samples, depth: int) -> Samples:
     return importance / float(importance.sum())
 
 
-def _is_window(loop: For, loops: Sequence[For], elements: Sequence[Element]) -> bool:
-    """Whether it is a reduction that slides along a concatenation."""
-    free = {other.counter for other in loops if other.combine is Combine.CONCATENATE}
+def _often_round(sizes: Samples) -> Samples:
+    """People choose multiples of a power of two, except for the sides of an image."""
+    unit = np.clip(2 ** np.floor(np.log2(sizes) - 0.5), 1, 64)
+    return np.where(np.arange(len(sizes)) % 3 > 0, np.round(sizes / unit) * unit, sizes)
+
+
+def _slides(loop: For, loops: Sequence[For], elements: Sequence[Element]) -> bool:
+    """Whether it shares a subscript with a loop of the other kind: a filter's window, and what that slides along."""
+    kinds = {Combine.REDUCE, Combine.CONCATENATE}
+    others = {other.counter for other in loops if {other.combine, loop.combine} == kinds}
     subscripts = (subscript.variables for element in elements for subscript in element.subscripts)
-    return loop.combine is Combine.REDUCE and any(loop.counter in used and used & free for used in subscripts)
+    return any(loop.counter in used and used & others for used in subscripts)
 
 
 def _depth(loop: For, counts: Callable[[For], bool]) -> int:
