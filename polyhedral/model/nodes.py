@@ -11,7 +11,7 @@ N = TypeVar("N", bound="Node")
 V = TypeVar("V")
 
 
-class cached_property(Generic[V]):  # noqa: N801
+class cached_property(Generic[V]):
     """Python 3.11's takes a lock, which costs a tenth of a translation's time."""
 
     def __init__(self, compute: Callable[[Any], V]) -> None:

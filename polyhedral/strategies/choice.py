@@ -15,20 +15,11 @@ from mdhcc.polyhedral.strategies.sizes import Samples
 _PRICE_OF_CODE, _WORTH_A_TEST = 0.00003, 0.0002
 """What an operation in a version, and a test, must take off the mean regret."""
 _MOST_TESTS_IN_A_ROW = 8
-_NEAR_BEST = 1.3
-"""A row that is never this close to the best is not considered."""
 
 
 def shortlist(costs: Samples, weights: Samples, sizes: Samples, budget: float) -> list[int]:
     """The rows that together are best over all columns, and whose sizes fit the budget. The first is always there."""
-    useful = (costs <= _NEAR_BEST * costs.min(axis=0)).any(axis=1) | (np.arange(len(costs)) == 0)
-    rows = np.flatnonzero(useful)
-    return [
-        int(rows[n]) for n in _best_together(_regrets(costs[rows], weights).astype(np.float32), sizes[rows], budget)
-    ]
-
-
-def _best_together(regrets: NDArray[np.float32], sizes: Samples, budget: float) -> list[int]:
+    regrets = _regrets(costs, weights).astype(np.float32)
     chosen = [0]
     while True:
         least = regrets[chosen].min(axis=0)
