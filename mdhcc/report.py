@@ -6,15 +6,16 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from mdhcc.polyhedral.analysis.describe import md_hom, view, why_serial
+from mdhcc.advice import Remark, remarks
+from mdhcc.polyhedral.analysis.describe import md_hom, view
 from mdhcc.polyhedral.commands.script import spell
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import statements
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.expressions import TRUE
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Combine, For, Require
-from mdhcc.polyhedral.nests import is_users, loop_name
+from mdhcc.polyhedral.model.statements import Require
+from mdhcc.polyhedral.nests import loop_name
 from mdhcc.polyhedral.schedule import Plan
 
 
@@ -56,7 +57,7 @@ class _Region:
     line: int
     refused: str | None
     assumes: list[str]
-    serial: dict[str, str]
+    advice: list[Remark]
     machines: dict[str, list[_Nest]]
 
 
@@ -69,17 +70,15 @@ def render(entries: Sequence[Entry], form: str) -> str:
 
 def _region(entry: Entry) -> _Region:
     if isinstance(entry, Refused):
-        return _Region(entry.location.file, entry.location.line, entry.reason, [], {}, {})
+        return _Region(entry.location.file, entry.location.line, entry.reason, [], [], {})
     scop = entry.scop
     claims = (s.claim for s in statements(scop.guard) if isinstance(s, Require) and s.claim)
-    loops = (loop for loop in statements(scop.body) if isinstance(loop, For) and is_users(loop))
-    serial = (loop for loop in loops if loop.combine is Combine.SERIAL)
     return _Region(
         scop.location.file,
         scop.location.line,
         None,
         list(dict.fromkeys(claims)),
-        {loop_name(loop): why_serial(loop, scop) for loop in serial},
+        remarks(scop, next(iter(entry.plans.values()))),
         {machine.name: [*map(_nest, plans)] for machine, plans in entry.plans.items()},
     )
 
@@ -105,7 +104,7 @@ def _region_lines(region: _Region) -> Iterator[str]:
         return
     yield f"{region.file}:{region.line}: region"
     yield from (f"  checked at run time: {claim}" for claim in region.assumes)
-    yield from (f"  loop {name} is serial: {reason}" for name, reason in region.serial.items())
+    yield from (f"  line {remark.line}: {remark.text}" for remark in region.advice)
     for machine, nests in region.machines.items():
         yield f"  on {machine}:"
         yield from (f"    {line}" for nest in nests for line in _nest_lines(nest))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, statements, targets
@@ -68,28 +68,29 @@ def fits_in_lanes(value_type: Scalar) -> bool:
 
 def lane_count(block: Block, counter: Var, vector_bytes: int) -> int:
     """How many iterations one vector holds: 1 where the block has loops or values that lanes cannot follow."""
+    needs = list(_needs(block, counter))
+    if any(types is None for _, types in needs):
+        return 1
+    sizes = [t.size for _, types in needs for t in types or () if fits_in_lanes(t) and t.kind is not Kind.TRUTH]
+    return max(vector_bytes // max(sizes, default=4), 1)
+
+
+def lane_obstacle(block: Block, counter: Var) -> Statement | None:
+    return next((statement for statement, types in _needs(block, counter) if types is None), None)
+
+
+def _needs(block: Block, counter: Var) -> Iterator[tuple[Statement, set[Scalar] | None]]:
+    """Each statement that differs between iterations, with the types of its lanes. None if it cannot have any."""
     varying = varying_variables(block, [counter])
-    sizes = set()
     for statement in statements(block):
         if not diverges(statement, varying):
             continue
-        if not isinstance(statement, Assign | Reduce | If):
-            return 1
-        values = [
-            *targets(statement),
-            *(e for e in statement.children if isinstance(e, Expr) and e.variables & varying),
-        ]
-        types = {value_type for value in values for value_type in _types_in_lanes(value, varying)}
-        if isinstance(statement, Reduce):
-            operator = statement.operator
-            if any(not isinstance(s, Assign | If) for s in statements(operator.update.body)):
-                return 1
-            for inner in statements(operator.update.body):
-                types.update(t for e in operands(inner) for t in _types_in_lanes(e, e.variables))
-        if any(t.kind is Kind.COMPLEX or t.size > 8 for t in types):
-            return 1
-        sizes |= {t.size for t in types if fits_in_lanes(t) and t.kind is not Kind.TRUTH}
-    return max(vector_bytes // max(sizes, default=4), 1)
+        update = list(statements(statement.operator.update.body)) if isinstance(statement, Reduce) else []
+        own = [e for e in statement.children if isinstance(e, Expr) and e.variables & varying]
+        types = {t for value in (*targets(statement), *own) for t in _types_in_lanes(value, varying)}
+        types.update(t for inner in update for e in operands(inner) for t in _types_in_lanes(e, e.variables))
+        straight = all(isinstance(each, Assign | Reduce | If) for each in (statement, *update))
+        yield statement, types if straight and not any(t.kind is Kind.COMPLEX or t.size > 8 for t in types) else None
 
 
 def _types_in_lanes(value: Expr, varying: Set[Var]) -> set[Scalar]:

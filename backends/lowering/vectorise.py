@@ -89,6 +89,7 @@ class _Vectoriser:
                 statement = replace(statement, condition=all_of(*ends))
             case If() if self.writer.varies(statement.condition):
                 return self._branches(statement, active)
+        result: Block
         if isinstance(statement, If):
             branches = (self._aside(branch, active, confined) for branch in (statement.then, statement.otherwise))
             result = (type(statement)(statement.condition, *branches),)

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.translation import Request, Translation
-from mdhcc.wrapper import linking, macros, messages, process, splice
+from mdhcc.wrapper import linking, macros, messages, process, reuse, splice
+from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.check import auxiliary_prefix, check
 from mdhcc.wrapper.command import Argument, Command
 from mdhcc.wrapper.failure import BUG_ADVICE, Failure, debugging, summary
@@ -25,10 +26,10 @@ from mdhcc.wrapper.scan import preprocess
 
 def build(host: Host, command: Command, options: Options, marked: dict[Argument, bytes]) -> int:
     """Compile each marked source by itself; then leave the rest of the command to the host."""
-    units = {source: Preprocessed(text) for source, text in marked.items()}
+    units, cache = {source: Preprocessed(text) for source, text in marked.items()}, Cache()
     with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
         jobs = [
-            Job(host, command, options, source, unit, Path(tempfile.mkdtemp(dir=folder)))
+            Job(host, command, options, source, unit, Path(tempfile.mkdtemp(dir=folder)), cache)
             for source, unit in units.items()
             if unit.directives and "__cplusplus" not in unit.predefined
         ]
@@ -48,7 +49,7 @@ def emit_source(host: Host, command: Command, options: Options) -> int:
             raise Failure(f"--mdh-emit would overwrite its source '{source.value}'")
     unit = Preprocessed(preprocess(host, command, source))
     with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
-        return _process(Job(host, command, options, source, unit, Path(folder)))
+        return _process(Job(host, command, options, source, unit, Path(folder), Cache()))
 
 
 def _process(job: Job) -> int:
@@ -75,7 +76,7 @@ def _deliver(job: Job, translation: Translation) -> int:
     if job.command.stage == "-fsyntax-only":
         return 0
     if any(translation.replacements):
-        return _compile_translation(job, translation)
+        return _object_of(job, translation)
     return _show_failure(_compile(job, [*job.command.words(Role.PREPROCESS), *job.source.alone], _output(job)))
 
 
@@ -86,14 +87,11 @@ def _as_written(job: Job) -> Translation:
 def _translate(job: Job) -> Translation:
     if job.options.off or not job.unit.directives:
         return _as_written(job)
-    from mdhcc.pipeline import translate
-
     flags = [a.name for a in job.command.having(Role.COMPILE) if a.name.startswith(("-m", "-f", "-std", "-ansi"))]
     text = job.unit.text(macros.expand_directives(job.host, job.unit), job.public_name)
     options = job.options
-    translation = translate(
-        Request(text, job.unit.predefined, tuple(flags), options.exact, options.strict, options.report)
-    )
+    request = Request(text, job.unit.predefined, tuple(flags), options.exact, options.strict, options.report)
+    translation = reuse.translated(request, job.cache)
     messages.show(job, translation.diagnostics)
     process.write(sys.stderr if _fills_stdout(job) else sys.stdout, translation.report)
     return translation
@@ -101,6 +99,27 @@ def _translate(job: Job) -> Translation:
 
 def _fills_stdout(job: Job) -> bool:
     return job.command.output in ("-", "/dev/stdout") or (job.options.emit and not job.command.output)
+
+
+def _object_of(job: Job, translation: Translation) -> int:
+    output = Path((job.command.output or f"{job.source.stem}.o") if job.command.stage else job.temporary(".o"))
+    key = reuse.object_key(job, translation, output)
+    if key and (stored := job.cache.get(key)):
+        _write_whole(output, stored)
+        return 0
+    status = _compile_translation(job, translation)
+    if key and not status:
+        job.cache.put(key, output.read_bytes())
+    return status
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    path.unlink(missing_ok=True)  # as the assembler does: the old file may have other links
+    try:
+        path.write_bytes(content)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
 
 
 def _compile_translation(job: Job, translation: Translation) -> int:

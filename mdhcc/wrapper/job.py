@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.command import Argument, Command
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
@@ -23,6 +24,7 @@ class Job:
     unit: Preprocessed
     folder: Path
     """For temporary files; this job's own."""
+    cache: Cache
 
     def temporary(self, suffix: str, content: str | None = None) -> str:
         """A file with the source's stem, after which the compiler names its outputs."""

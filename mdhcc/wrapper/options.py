@@ -29,6 +29,9 @@ OPTIONS = {
 }
 QUERIES = {
     "link-flags": Option("print what another linker driver needs for mdhcc's objects"),
+    "cmake-toolchain": Option("print the path of a CMake toolchain file"),
+    "cmake-dir": Option("print the folder for CMake's find_package(mdhcc)"),
+    "identity": Option("print a digest of mdhcc, its variables and its host, for ccache"),
     "version": Option("print mdhcc's version (--version is the host compiler's)"),
     "help": Option("print this text (--help is the host compiler's)"),
 }

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
+import filecmp
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
 import mdhcc
+from mdhcc.wrapper.cache import digest, file_stamp
+from mdhcc.wrapper.failure import Failure
+from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.linking import RUNTIME_FLAGS
 from mdhcc.wrapper.options import OPTIONS, PREFIX, QUERIES, Option
 
@@ -16,17 +26,40 @@ Every ARGUMENT goes to the host compiler.
 _VARIABLES = {
     "MDHCC_CC": "the host compiler, unless the command names one",
     "MDHCC_FLAGS": "options that come before those of the command",
+    "MDHCC_CACHE_DIR": "the cache's folder; by default ~/.cache/mdhcc",
+    "MDHCC_CACHE_SIZE": "its limit in megabytes; 0 turns it off",
     "MDHCC_DEBUG": "if 1, show the commands run, and tracebacks",
 }
 
 
-def answer(query: str) -> str:
-    answers = {
-        "link-flags": " ".join(RUNTIME_FLAGS),
-        "version": f"mdhcc {mdhcc.__version__}",
-        "help": _help(),
+def answer(query: str, program: str, compiler: list[str]) -> str:
+    answers: dict[str, Callable[[], object]] = {
+        "link-flags": lambda: " ".join(RUNTIME_FLAGS),
+        "cmake-toolchain": lambda: _cmake_folder(program) / "mdhcc-toolchain.cmake",
+        "cmake-dir": lambda: _cmake_folder(program),
+        "identity": lambda: _identity(Host.find(compiler, program)),
+        "version": lambda: f"mdhcc {mdhcc.__version__}",
+        "help": _help,
     }
-    return f"{answers[query]}\n"
+    return f"{answers[query]()}\n"
+
+
+def _identity(host: Host) -> str:
+    """Covers what ccache cannot see on the command line."""
+    return digest((os.environ.get("MDHCC_FLAGS", ""), host.argv, file_stamp(host.path)))
+
+
+def _cmake_folder(program: str) -> Path:
+    """It is installed beside `bin`, so that its files find the command, and CMake finds them from the PATH."""
+    prefix = Path(sys.prefix) if program.endswith(".py") else Path(program).resolve().parent.parent
+    folder = prefix / "share" / "mdhcc"
+    for original in Path(mdhcc.__file__).parent.parent.glob("cmake/mdhcc-*.cmake"):  # an editable install omits them
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / original.name).exists() or not filecmp.cmp(original, folder / original.name, shallow=False):
+            shutil.copy(original, folder)
+    if not folder.is_dir():
+        raise Failure(f"the CMake files are not in {folder}; install mdhcc with pip")
+    return folder
 
 
 def _help() -> str:

@@ -219,7 +219,8 @@ def _entry(shape: Shape, chain: Chain) -> Samples:
     elif vector:
         each += _MASKED_UPDATE * (shape.profile.extents[vector] < shape.lanes)
     copies = _copies(shape, chain.dimensions)
-    return each * copies * len(chain.reduce.targets) + _TILE_ENTRY * (copies * shape.lanes > 1)
+    total: Samples = each * copies * len(chain.reduce.targets)
+    return total + _TILE_ENTRY * (copies * shape.lanes > 1)
 
 
 def _fill_count(shape: Shape, operand: Operand, pack: Pack) -> Samples:
@@ -249,4 +250,5 @@ def _fill(shape: Shape, operand: Operand, pack: Pack) -> Samples:
         return _fill_count(shape, operand, pack)
     loops = (*shape.profile.loops.values(), *operand.loops)
     columns = next(loop for loop in loops if vector and operand.transposes(vector.counter, loop.counter))
-    return _fill_count(shape, operand, pack) * np.where(shape.profile.sizes.of(columns) < shape.lanes, 3, 0.45)
+    each: Samples = np.where(shape.profile.sizes.of(columns) < shape.lanes, 3, 0.45)
+    return _fill_count(shape, operand, pack) * each

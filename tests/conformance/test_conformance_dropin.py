@@ -2,6 +2,7 @@
 
 import platform
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ def scenarios():
 @pytest.mark.parametrize(("script", "family"), list(scenarios()))
 def test_scenario(script, family, tmp_path):
     host = need(*HOSTS[family])
-    outcome = run(["bash", script], tmp_path, SECONDS, MDHCC=MDHCC, HOST_CC=host, MDHCC_CC=host)
+    outcome = run(["bash", script], tmp_path, SECONDS, MDHCC=MDHCC, HOST_CC=host, MDHCC_CC=host, PYTHON=sys.executable)
     if outcome.status == MISSING_TOOL:
         pytest.skip(outcome.stdout.strip())
     outcome.succeeded()

@@ -31,7 +31,7 @@ def shipped_files():
 def project(tmp_path):
     """A copy of the sources, so that building leaves nothing in the checkout."""
     copy = tmp_path / "project"
-    for folder in ("mdhcc", *ROOMS):
+    for folder in ("mdhcc", "cmake", *ROOMS):
         shutil.copytree(ROOT / folder, copy / folder, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, copy)
@@ -52,6 +52,8 @@ def check_installation(requirement, project, folder):
     assert {path for path in shipped_files() if not (site / path).is_file()} == set()
     where = run([environment / "bin/python", "-c", "import mdhcc.pipeline as p; print(p.__file__)"], folder)
     assert Path(where.succeeded().stdout.strip()).is_relative_to(site)
+    toolchain = run([environment / "bin/mdhcc", "--mdh-cmake-toolchain"], folder).succeeded().stdout.strip()
+    assert Path(toolchain).read_text() == (ROOT / "cmake/mdhcc-toolchain.cmake").read_text()
     source = ROOT / "tests/conformance/nest/gemm_global_arrays.c"
     builds = Builds(source, need("cc"), folder, ("--mdh-strict",), str(environment / "bin/mdhcc"))
     for outcome in builds.build_and_compare():
@@ -69,7 +71,7 @@ def test_built_wheel_runs_the_main_job(project, tmp_path):
     run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, project], tmp_path).succeeded()
     [wheel] = tmp_path.glob("mdhcc-*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        assert {Path(name) for name in archive.namelist() if ".dist-info/" not in name} == shipped_files()
+        assert {Path(name) for name in archive.namelist() if name.startswith("mdhcc/")} == shipped_files()
     check_installation(wheel, project, tmp_path)
 
 

@@ -1,0 +1,107 @@
+"""What holds a region back, in terms of what its author could change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.accumulations import accumulations
+from mdhcc.polyhedral.analysis.describe import why_serial
+from mdhcc.polyhedral.lockstep import lane_obstacle
+from mdhcc.polyhedral.model.dataflow import inner_statements, loads, operands, statements, stores
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local, Repeat
+from mdhcc.polyhedral.nests import is_users, loop_name, nest_at
+from mdhcc.polyhedral.schedule import Plan
+
+
+@dataclass(frozen=True)
+class Remark:
+    line: int
+    text: str
+
+
+def remarks(scop: Scop, plans: Sequence[Plan]) -> list[Remark]:
+    """For the plans of one machine."""
+    found = [*_serial_loops(scop), *(remark for plan in plans for remark in _of_plan(plan)), *_widenings(scop.body)]
+    return sorted(dict.fromkeys(found), key=lambda remark: remark.line)
+
+
+def _serial_loops(scop: Scop) -> Iterator[Remark]:
+    for loop in statements(scop.body):
+        if isinstance(loop, For) and is_users(loop) and (reason := _why_in_order(loop, scop)):
+            yield Remark(loop.origin.line, f"loop {loop_name(loop)} is neither parallel nor vectorised: {reason}")
+
+
+def _why_in_order(loop: For, scop: Scop) -> str | None:
+    if loop.combine is Combine.SERIAL:
+        reason = why_serial(loop, scop)
+        return f"{reason}; if that cannot happen, give the loop a slot" if " may " in reason else reason
+    for each in accumulations(nest_at(loop, lambda _: False), scop.twins):
+        if loop.counter in each.scattered:
+            return f"any two of its iterations may update the same {each.targets[0]}"
+    return None
+
+
+def _of_plan(plan: Plan) -> Iterator[Remark]:
+    nest, last = plan.nest, plan.nest.loops[-1]
+    if not is_users(last):
+        return
+    schedules = [version.schedule for version in plan.versions if version.schedule.vector]
+    inside = [inner for version in plan.versions for inner in version.inside]
+    if not schedules and not inside:
+        yield Remark(last.origin.line, f"loop {loop_name(last)} is not vectorised: {_why_scalar(last)}")
+    for element in dict.fromkeys(loads(nest.body) + stores(nest.body)):
+        unpacked = all(pack.array != str(element.array) for schedule in schedules for pack in schedule.packs)
+        if schedules and unpacked and all(_is_apart(element, nest.loop(s.vector or "")) for s in schedules):
+            names = " or ".join(dict.fromkeys(schedule.vector or "" for schedule in schedules))
+            yield Remark(
+                last.origin.line, f"{element} is accessed a lane at a time: it is not contiguous along {names}"
+            )
+
+
+def _why_scalar(loop: For) -> str:
+    match lane_obstacle(loop.body, loop.counter):
+        case Invoke():
+            return "it calls a function that this file does not define"
+        case Local() as local:
+            return f"each iteration has an array '{local.array}' of its own"
+        case For() | Repeat() as inner:
+            return f"the loop in line {inner.origin.line} runs a different number of times in each iteration"
+        case None:
+            apart = [e for e in loads(loop.body) + stores(loop.body) if _is_apart(e, loop)]
+            return (
+                f"{apart[0]} is not contiguous along it" if apart else "lanes would not pay, or its schedule has none"
+            )
+        case statement:
+            return f"line {statement.origin.line} has a type or an operator that has no vector form"
+
+
+def _is_apart(element: Element, loop: For) -> bool:
+    """Whether neighbouring iterations need elements that are neither the same nor next to each other."""
+    slope = element.offset.slope(loop.counter)
+    if slope is None or loop.counter in element.base.variables:
+        return True
+    return slope.value is None or abs(slope.value) not in (0, element.type.size)
+
+
+def _widenings(block: Block, line: int = 0) -> Iterator[Remark]:
+    for statement in block:
+        here = statement.origin.line or line
+        for value in find(tuple(operands(statement)), Expr):
+            match value:
+                case Binary(left=Const() as constant, right=other) | Binary(left=other, right=Const() as constant):
+                    if _is_widened(other) and value.type == FLOAT64:
+                        text = f"the double constant {constant} widens float arithmetic, which halves the lanes"
+                        yield Remark(here, f"{text}; write {constant}f")
+                case Call(function=function) if any(map(_is_widened, value.arguments)):
+                    yield Remark(here, f"{function} computes in double on a float; call {function}f")
+        yield from _widenings(inner_statements(statement), here)
+
+
+def _is_widened(value: Expr) -> bool:
+    return isinstance(value, Cast) and (value.operand.type, value.type) == (FLOAT32, FLOAT64)
