@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -14,6 +15,7 @@ from mdhcc.wrapper.scan import marked_sources
 
 
 def main() -> int:
+    gc.disable()  # the model's trees have no cycles, and collecting takes a fifth of a translation's time
     process.take_signals()
     try:
         status = _run(sys.argv[0], sys.argv[1:])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,7 +23,6 @@ _CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (650, 500, 150)}
 
 
 def translate(request: Request) -> Translation:
-    gc.disable()  # the trees have no cycles, and collecting takes a fifth of the time
     targets = machines(request.macros, request.flags)
     replacements = [""] * directive_count(request.text)
     definitions: list[str] = []

@@ -15,6 +15,7 @@ THREADS = Var(INDEX, "threads")
 """How many threads a region may use. It is known at run time, and is 1 inside another team."""
 
 KIB = 1024
+CACHE_LINE = 64
 
 
 class Instructions(StrEnum):
@@ -34,8 +35,6 @@ class Machine:
     registers: int
     """Vector registers."""
     fused_multiply_add: bool
-    masked_sizes: frozenset[int]
-    """The sizes of the elements for which a masked load is one instruction."""
     l1_bytes: int
     l2_bytes: int
     """Like `l1_bytes`, what one core has."""
@@ -44,16 +43,15 @@ class Machine:
     instructions: Instructions = Instructions.GENERIC
 
 
-GENERIC = Machine("generic", 16, 16, False, frozenset(), 32 * KIB, 256 * KIB)
-NEON = Machine("neon", 16, 32, True, frozenset(), 64 * KIB, 512 * KIB, (), Instructions.NEON)
-SSE2 = Machine("sse2", 16, 16, False, frozenset(), 32 * KIB, 256 * KIB, (), Instructions.SSE2)
-AVX2 = Machine("avx2", 32, 16, True, frozenset([4, 8]), 32 * KIB, 512 * KIB, ("avx2", "fma"), Instructions.AVX2)
+GENERIC = Machine("generic", 16, 16, False, 32 * KIB, 256 * KIB)
+NEON = Machine("neon", 16, 32, True, 64 * KIB, 512 * KIB, (), Instructions.NEON)
+SSE2 = Machine("sse2", 16, 16, False, 32 * KIB, 256 * KIB, (), Instructions.SSE2)
+AVX2 = Machine("avx2", 32, 16, True, 32 * KIB, 512 * KIB, ("avx2", "fma"), Instructions.AVX2)
 AVX512 = Machine(
     "avx512",
     64,
     32,
     True,
-    frozenset([1, 2, 4, 8]),
     32 * KIB,
     1024 * KIB,
     (*AVX2.features, "avx512f", "avx512bw", "avx512dq", "avx512vl"),

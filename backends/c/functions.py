@@ -12,12 +12,12 @@ from mdhcc.backends.c.expressions import variable_name
 from mdhcc.backends.c.libm.library import implementation
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.outlining import RUN, TASK_PARAMETERS, Function, Outlined, Team
-from mdhcc.backends.c.scratch import CACHE_LINE, Abort, Reservation
+from mdhcc.backends.c.scratch import Abort, Reservation
 from mdhcc.backends.c.simd.expressions import VectorPrinter, vector_of
 from mdhcc.backends.c.spelling import call, cast
 from mdhcc.backends.c.statements import Code, StatementPrinter
 from mdhcc.backends.ir import Hold, MaskedStore, Prefetch, Vector
-from mdhcc.polyhedral.machine import THREADS, Machine
+from mdhcc.polyhedral.machine import CACHE_LINE, THREADS, Machine
 from mdhcc.polyhedral.model.expressions import Call, Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import Kind

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from mdhcc.backends.ir import Parallel, Workspace
+from mdhcc.polyhedral.machine import CACHE_LINE
 from mdhcc.polyhedral.model.dataflow import inner_statements
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Var, binary
 from mdhcc.polyhedral.model.indices import Poly, index, maximum
@@ -13,7 +14,6 @@ from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
 from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Statement
 
-CACHE_LINE = 64
 _LARGEST_ON_STACK = 2048
 
 WORKER = Var(INDEX, "worker")

@@ -10,8 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from mdhcc.backends.ir import Masked, MaskedStore, Vector
-from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Select, Var
-from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Select, Var, division_may_trap
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX, TRUTH
@@ -78,11 +77,6 @@ def _is_lazy(expr: Expr) -> bool:
 @lru_cache(maxsize=1 << 12)
 def _is_harmless(expr: Expr) -> bool:
     """Whether it may be evaluated where the program would not have done so."""
-    match expr:
-        case Element() | Call():
-            return False
-        case Binary(op=Op.DIVIDE | Op.REMAINDER | Op.FLOOR_DIVIDE) if (
-            not isinstance(expr.right, Poly) or not expr.right.value
-        ):
-            return False
+    if isinstance(expr, Element | Call) or division_may_trap(expr):
+        return False
     return all(_is_harmless(child) for child in expr.children if isinstance(child, Expr))

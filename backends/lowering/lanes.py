@@ -23,12 +23,13 @@ from mdhcc.polyhedral.model.expressions import (
     Var,
     all_of,
     binary,
+    division_may_trap,
     select,
 )
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, compare, convert, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.memory import Element, Storage
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import Tree, walk
+from mdhcc.polyhedral.model.nodes import Tree, find, walk
 from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
 from mdhcc.polyhedral.model.statements import Assign, Block, For, Place, Statement, guarded
 
@@ -123,7 +124,10 @@ class LaneWriter:
 
     def forget(self, target: Place) -> None:
         """It has been assigned."""
-        self.touched.difference_update([element for element in self.touched if target in element.variables])
+        if isinstance(target, Element):
+            self.touched.difference_update([each for each in self.touched if len(find(each, Element)) > 1])
+        else:
+            self.touched.difference_update([each for each in self.touched if target in each.variables])
         for key in [key for key in self.gathered if isinstance(target, Element) or target in key[0].variables]:
             del self.gathered[key]
 
@@ -184,7 +188,7 @@ class LaneWriter:
                     return Binary(
                         Vector(Kind.TRUTH, left.type.size, self.lanes), value.op, left, resized_like(right, left)
                     )
-                if _divides(value) and (mask := self.mask(active)) is not None:
+                if division_may_trap(value) and (mask := self.mask(active)) is not None:
                     right = blend(mask, right, Const(vector_type, 1))
                 return Binary(vector_type, value.op, left, right)
             case Select():
@@ -226,7 +230,7 @@ class LaneWriter:
     def _gather(self, value: Expr, active: Active) -> Expr:
         if value.type == TRUTH:
             return self._nonzero(self._gather(Cast(self._integers.element, value), active))
-        if not any(isinstance(node, Element) or _divides(node) for node in walk(value)):
+        if not any(isinstance(node, Element) or division_may_trap(node) for node in walk(value)):
             active = Active()
         vector_type, zero = self.type_of(value.type), Const(value.type, 0)
         if not self._loops_over_lanes(value, active, _MOST_SCATTERED if value in self.rare else _MOST_SPELT_OUT):
@@ -245,7 +249,8 @@ class LaneWriter:
 
     def _may_fault(self, value: Expr) -> bool:
         return any(
-            _divides(node) or (isinstance(node, Element) and not node.array.readable and node not in self.touched)
+            division_may_trap(node)
+            or (isinstance(node, Element) and not node.array.readable and node not in self.touched)
             for node in walk(value)
         )
 
@@ -274,17 +279,6 @@ class LaneWriter:
 
     def _in_all_lanes(self, value: Poly) -> Expr:
         return Broadcast(self._integers, convert(value, self._integers.element))
-
-
-def _divides(node: object) -> bool:
-    """Whether this is an integer division that could trap."""
-    match node:
-        case Binary(op=Op.DIVIDE | Op.REMAINDER | Op.FLOOR_DIVIDE, right=divisor) if (
-            node.type.is_integer or node.type == INDEX
-        ):
-            number = divisor.value if isinstance(divisor, Const | Poly) else None
-            return number in (None, 0, -1)
-    return False
 
 
 def resized(mask: Expr, size: int) -> Expr:

@@ -72,16 +72,12 @@ class LevelWriter:
     def _packed_operands(self, nest: Nest) -> Mapping[int, list[Operand]]:
         """By the number of the first level after the pack."""
         packs = defaultdict(list)
-        aligned = all(level.tile % self._step(level.loop) == 0 for level in self._levels if level.tile)
-        if self._schedule.packs and aligned and not self._schedule.skews:
+        if self._schedule.packs:
             depths = {p.array: self._levels.index(p.within) + 1 if p.within else 0 for p in self._schedule.packs}
             for operand in packable(nest, self._context.twins):
                 if str(operand.source.array) in depths:
                     packs[depths[str(operand.source.array)]].append(operand)
         return packs
-
-    def _step(self, name: str) -> int:
-        return self._strips[name].step if name in self._strips else 1
 
     def _inside(self, depth: int, place: _Place) -> Block:
         """All from the level of that number on."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 from mdhcc.backends.ir import Prefetch
@@ -20,7 +22,7 @@ from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.statements import Block, For, Repeat
 from mdhcc.polyhedral.nests import Nest
 from mdhcc.polyhedral.operands import packable, slides
-from mdhcc.polyhedral.schedule import Schedule
+from mdhcc.polyhedral.schedule import Level, Schedule
 
 _REPACKING = 32
 """What packing an operand once more costs, in iterations of a loop that reuses it."""
@@ -28,6 +30,8 @@ _REPACKING = 32
 
 def lower_nest(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:
     """The nest's rectangular loops are not empty."""
+    if schedule.packs:
+        schedule = _with_whole_strips(schedule, _strips(nest, schedule, context))
     found = accumulations(nest, context.twins)
     carrying = {counter for each in found for counter in each.folded | each.scattered}
     summed = [name for name in schedule.parallel if nest.loop(name).counter in carrying]
@@ -40,6 +44,17 @@ def lower_nest(nest: Nest, schedule: Schedule, threads: Poly, context: Context) 
     strips = _strips(nest, schedule, context)
     grid = _grid(nest, schedule, strips, threads, context) if schedule.parallel else None
     return (grid.setup if grid else ()) + LevelWriter(nest, schedule, strips, grid, context).block()
+
+
+def _with_whole_strips(schedule: Schedule, strips: Mapping[str, Strip]) -> Schedule:
+    """A pack is laid out in strips, so no tile may end inside one."""
+
+    def rounded(level: Level) -> Level:
+        step = strips[level.loop].step if level.loop in strips else 1
+        return replace(level, tile=math.ceil(level.tile / step) * step) if level.tile else level
+
+    packs = tuple(replace(pack, within=pack.within and rounded(pack.within)) for pack in schedule.packs)
+    return replace(schedule, levels=tuple(map(rounded, schedule.levels)), packs=packs)
 
 
 def _in_parts(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:

@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from mdhcc.backends.lowering.carry import Table
 from mdhcc.backends.lowering.context import Context
 from mdhcc.polyhedral.accumulations import Accumulation, kept_apart
+from mdhcc.polyhedral.machine import CACHE_LINE
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index, substitute
 from mdhcc.polyhedral.model.nodes import T, rewrite
 from mdhcc.polyhedral.model.statements import Block, For, Reduce
 from mdhcc.polyhedral.nests import Nest
-
-_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Partials:
         tables = []
         for start in accumulation.operator.start:
             table = Table.over("partial", start.type, axes, self._context)
-            pitch = (table.size + _CACHE_LINE - 1) // _CACHE_LINE * _CACHE_LINE
+            pitch = (table.size + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE
             tables.append(
                 Table(replace(table.element, offset=table.element.offset + pitch * self._part), pitch * self._parts)
             )

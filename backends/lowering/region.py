@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mdhcc.backends.ir import Workspace
+from mdhcc.backends.ir import Routine, Workspace
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.finish import finish
 from mdhcc.backends.lowering.nest import lower_nest
@@ -52,6 +52,8 @@ def _versions(nest: Nest, versions: Sequence[Version], context: Context) -> Bloc
             certain = False
         else:
             block = _apply(lower_nest(nest, version.schedule, version.threads, context), version.inside, context)
+            if version.schedule.unrolled and not version.schedule.parallel and len(nest.loops) > 1:
+                block = (Routine(block),)  # as a team's task is, so that the other versions' values take no registers
             block += (Assign(pending, index(0)),)
             if find(block, Local):
                 block, certain = _reserving(block), False

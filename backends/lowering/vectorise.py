@@ -11,7 +11,7 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, stores, targets
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Select, Var, all_of, negation, select
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, index
 from mdhcc.polyhedral.model.memory import Element
@@ -36,7 +36,7 @@ def vectorise(
     varying = varying_variables(block, [counter, *partial]) - (incoming - partial - {counter})
     rare = frozenset(stores(block) if find(block, For) else ())
     writer = replace(lane_writer(counter, lanes, varying, context), rare=rare)
-    vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)), assigned(block))
+    vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)))
     active = Active(count)
     body: Block = ()
     if inside := writer.mask(active):
@@ -63,7 +63,6 @@ class _Vectoriser:
     context: Context
     partial: set[Var]
     uses: Counter[Var]
-    changing: set[Var]
     blended: dict[Var, None] = field(default_factory=dict)
 
     def block(self, block: Block, active: Active, confined: frozenset[Var]) -> Block:
@@ -94,6 +93,8 @@ class _Vectoriser:
             branches = (self._aside(branch, active, confined) for branch in (statement.then, statement.otherwise))
             result = (type(statement)(statement.condition, *branches),)
         elif body := getattr(statement, "body", None):
+            for target in (t for inner in statements(body) for t in targets(inner)):  # by an earlier iteration
+                self.writer.forget(target)
             result = (replace(statement, body=self._aside(body, active, confined)),)  # type: ignore[call-arg]
         else:
             result = (statement,)

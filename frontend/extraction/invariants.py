@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Set
 from mdhcc.frontend.extraction.algebra import holds
 from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.values import Assumption, Reference
-from mdhcc.polyhedral.model.expressions import TRUE, Binary, Const, Expr, Op, Var, any_of, negation
+from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Var, any_of, division_may_trap, negation
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import walk
 from mdhcc.polyhedral.model.statements import Assign, Block, Require, Statement, guarded
@@ -17,13 +17,7 @@ Mark = tuple[int, int, int]
 
 def may_trap(value: Expr) -> bool:
     """Whether it loads, or divides integers by what may be 0 or -1."""
-    return any(isinstance(node, Reference) or _divides(node) for node in walk(value))
-
-
-def _divides(node: object) -> bool:
-    if isinstance(node, Binary) and node.op in (Op.DIVIDE, Op.REMAINDER) and node.type.is_integer:
-        return not isinstance(node.right, Const) or node.right.value in (0, -1)
-    return False
+    return any(isinstance(node, Reference) or division_may_trap(node) for node in walk(value))
 
 
 def requirement(domain: Domain, condition: Expr, reason: str, claim: str) -> Block:

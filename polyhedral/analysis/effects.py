@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned, statements, stores
-from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Var
+from mdhcc.polyhedral.model.expressions import Var, division_may_trap
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.memory import Array, Element, Twins, may_overlap
 from mdhcc.polyhedral.model.nodes import Node, Tree, find
-from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Assign, Block, If, Invoke
 
 
@@ -33,10 +32,6 @@ class Effects:
 
     def write(self, array: Array) -> bool:
         return self.calls or any(may_overlap(array, written, self.twins) for written in self.arrays)
-
-
-def commute(first: Block, second: Block, twins: Twins) -> bool:
-    return not Effects.of(first, twins).reach(second) and not Effects.of(second, twins).reach(first)
 
 
 def is_plain(block: Block) -> bool:
@@ -76,13 +71,4 @@ def size(node: Node) -> int:
 
 def may_trap(node: Node) -> bool:
     """Whether evaluating this very node, where the program would not have, may end the program."""
-    match node:
-        case Element(array=array):
-            return not array.readable
-        case Binary(op=Op.DIVIDE | Op.REMAINDER | Op.FLOOR_DIVIDE, right=divisor) if not _is_real(node):
-            return not (isinstance(divisor, Const | Poly) and isinstance(divisor.value, int) and divisor.value > 0)
-    return False
-
-
-def _is_real(expr: Expr) -> bool:
-    return expr.type.kind in (Kind.FLOAT, Kind.COMPLEX)
+    return not node.array.readable if isinstance(node, Element) else division_may_trap(node)

@@ -108,6 +108,8 @@ def _with_array_names(schedule: Schedule, nest: Nest, commands: Sequence[Command
     arrays = {"".join(name.split()): name for name in names}
     for command in commands:
         for array, *_ in command.arguments if command.name == "pack" else ():
+            if schedule.skews:
+                raise refusal(command, "the nest is skewed", "leave out the pack or the skew")
             if array not in arrays:
                 reason = f"'{array}' is not an array that every iteration of the nest reads and none writes"
                 raise refusal(command, reason, f"the nest can pack {', '.join(arrays) or 'nothing'}")

@@ -155,6 +155,13 @@ def operand_text(expr: Expr) -> str:
     return text if closed or " " not in text or getattr(expr, "subscripts", None) else f"({text})"
 
 
+def division_may_trap(node: object) -> bool:
+    """Whether this very node divides integers by what may be 0 or -1."""
+    if not isinstance(node, Binary) or node.op not in (Op.DIVIDE, Op.REMAINDER, Op.FLOOR_DIVIDE):
+        return False
+    return node.type.kind not in (Kind.FLOAT, Kind.COMPLEX) and getattr(node.right, "value", None) in (None, 0, -1)
+
+
 def binary(op: Op, left: Expr, right: Expr) -> Binary:
     return Binary(TRUTH if op in COMPARISONS else left.type, op, left, right)
 

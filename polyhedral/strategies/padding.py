@@ -41,6 +41,8 @@ _MARGINS = {Op.GREATER_EQUAL: (1, 0), Op.GREATER: (1, 1), Op.LESS_EQUAL: (-1, 0)
 
 
 def pad_with_zeros(scop: Scop) -> Scop:
+    if scop.clauses.schedule:
+        return scop
     names = Names("p")
     return replace(scop, body=tuple(result for statement in scop.body for result in _padded(statement, scop, names)))
 

@@ -33,15 +33,27 @@ struct mdh_team {
   long next_part __attribute__((__aligned__(64)));
 };
 
-/* A child of fork would wait for ever for its parent's idle threads. So they end, and start again when needed. */
+/* A child of fork would wait for ever for its parent's idle threads. So they end, and start again when needed. In a
+   program with OpenMP of its own they may hold its threadprivate data; there the child does without threads. */
+static int mdh_forked;
+
 MDH_APART void mdh_end_idle_threads(void)
 {
   mdh_omp_pause(MDH_SOFT_PAUSE);
 }
 
+MDH_APART void mdh_note_fork(void)
+{
+  mdh_forked = 1;
+}
+
 MDH_APART __attribute__((__constructor__)) void mdh_prepare_for_fork(void)
 {
+#if defined _OPENMP && defined MDH_LIBGOMP
+  mdh_atfork(0, 0, mdh_note_fork);
+#else
   mdh_atfork(mdh_end_idle_threads, 0, 0);
+#endif
 }
 
 /* Idle threads run libgomp's code, so it has to stay when dlclose unloads the library that brought it in. */
@@ -57,7 +69,7 @@ MDH_INLINE void mdh_pin_libgomp(void)
 /* Constant for one run of a region, so the compiler may merge the calls, and drop those that no path needs. */
 MDH_APART __attribute__((__const__)) long mdh_threads(void)
 {
-  return mdh_omp_level() ? 1 : mdh_omp_max_threads();
+  return mdh_forked || mdh_omp_level() ? 1 : mdh_omp_max_threads();
 }
 
 MDH_APART void mdh_work(void *argument)

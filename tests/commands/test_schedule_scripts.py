@@ -91,6 +91,7 @@ def test_a_schedule_is_spelt_so_that_it_can_be_pasted_back(code, commands, spelt
         (PRODUCT, "unroll(i:64, j:64)", "more than 256 copies"),
         (PRODUCT, "unroll(i:2); unroll(i:2)", "unrolled twice"),
         (PRODUCT, "skew(j, i:1)", "'i' is not inside 'j'"),
+        (PRODUCT, "skew(i, j:1); pack(B)", "the nest is skewed"),
         (PRODUCT, "pack(C)", "'C' is not an array that every iteration of the nest reads and none writes"),
     ],
 )
