@@ -52,16 +52,17 @@ def _of_plan(plan: Plan) -> Iterator[Remark]:
     if not is_users(last):
         return
     schedules = [version.schedule for version in plan.versions if version.schedule.vector]
-    inside = [inner for version in plan.versions for inner in version.inside]
-    if not schedules and not inside:
+    if any(version.inside for version in plan.versions):
+        return
+    if not schedules:
         yield Remark(last.origin.line, f"loop {loop_name(last)} is not vectorised: {_why_scalar(last)}")
+        return
+    vectors = list(dict.fromkeys(schedule.vector or "" for schedule in schedules))
+    packed = {pack.array for schedule in schedules for pack in schedule.packs}
     for element in dict.fromkeys(loads(nest.body) + stores(nest.body)):
-        unpacked = all(pack.array != str(element.array) for schedule in schedules for pack in schedule.packs)
-        if schedules and unpacked and all(_is_apart(element, nest.loop(s.vector or "")) for s in schedules):
-            names = " or ".join(dict.fromkeys(schedule.vector or "" for schedule in schedules))
-            yield Remark(
-                last.origin.line, f"{element} is accessed a lane at a time: it is not contiguous along {names}"
-            )
+        if str(element.array) not in packed and all(_is_apart(element, nest.loop(name)) for name in vectors):
+            along = " or ".join(vectors)
+            yield Remark(last.origin.line, f"{element} is slow in lanes: it is not contiguous along {along}")
 
 
 def _why_scalar(loop: For) -> str:

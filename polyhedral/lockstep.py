@@ -11,6 +11,11 @@ from mdhcc.polyhedral.model.memory import Element, Storage
 from mdhcc.polyhedral.model.scalars import Kind, Scalar
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Reduce, Statement
 
+MOST_LANES_SPELT_OUT = 16
+"""More of them, or any under a mask, are visited by a loop, which keeps the code small."""
+WIDEST_SHUFFLED_STRIDE = 4
+"""In elements. Up to this, lanes are picked from whole vectors."""
+
 
 @dataclass(frozen=True, eq=False)
 class Shortcut(If):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out
+from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Block, Combine, For
@@ -50,6 +51,11 @@ def _rebuilt(loops: tuple[For, ...], body: Block) -> tuple[For, ...]:
 
 def loop_name(loop: For) -> str:
     return str(loop.counter)
+
+
+def is_box(loop: For, changing: Set[Var]) -> bool:
+    """Whether it always runs over the same range, while these variables change."""
+    return changing.isdisjoint(loop.start.variables | loop.stop.variables) and not breaks_out(loop.body)
 
 
 def is_users(loop: For) -> bool:

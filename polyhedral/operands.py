@@ -8,14 +8,14 @@ from functools import cache, cached_property
 from itertools import combinations
 
 from mdhcc.polyhedral.accumulations import surrounded
-from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, loads, operands, statements, stores
+from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Select, Var
 from mdhcc.polyhedral.model.indices import index, substitute
 from mdhcc.polyhedral.model.memory import Array, Element, Twins, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Block, For, Invoke
-from mdhcc.polyhedral.nests import Nest
+from mdhcc.polyhedral.nests import Nest, is_box
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,12 @@ def packable(nest: Nest, twins: Twins) -> list[Operand]:
     changing, written = assigned(whole), {element.array for element in stores(whole)}
     found = []
     for statement, around in surrounded(nest.body):
-        loops = tuple(loop for loop in around if isinstance(loop, For) and _is_box(loop, changing))
+        loops = tuple(loop for loop in around if isinstance(loop, For) and is_box(loop, changing))
         if len(loops) == len(around) and not isinstance(statement, For):
             counters = {loop.counter for loop in nest.loops + loops}
             search = _Search(counters, changing - counters, written, twins)
             found += [Operand(value, loops) for root in operands(statement) for value in search.within(root)]
     return [operand for operand in dict.fromkeys(found) if _fills_its_box(operand, nest, changing)]
-
-
-def _is_box(loop: For, changing: Set[Var]) -> bool:
-    return not (loop.start.variables | loop.stop.variables) & changing and not breaks_out(loop.body)
 
 
 @dataclass(frozen=True)
@@ -98,7 +94,7 @@ def evaluated_children(value: Expr) -> list[Expr]:
 
 def _fills_its_box(operand: Operand, nest: Nest, changing: Set[Var]) -> bool:
     """Whether the nest evaluates it for all values within its counters' hulls, which is what a pack reads."""
-    boxes = {loop.counter for loop in nest.loops if _is_box(loop, changing)}
+    boxes = {loop.counter for loop in nest.loops if is_box(loop, changing)}
     used = operand.value.variables
     for loop in nest.loops:
         if loop.counter not in boxes:

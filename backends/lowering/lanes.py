@@ -6,7 +6,7 @@ from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
-from mdhcc.polyhedral.lockstep import fits_in_lanes
+from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT, WIDEST_SHUFFLED_STRIDE, fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
@@ -33,8 +33,6 @@ from mdhcc.polyhedral.model.nodes import Tree, find, walk
 from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
 from mdhcc.polyhedral.model.statements import Assign, Block, For, Place, Statement, guarded
 
-_MOST_SPELT_OUT = 16
-"""Lanes. More of them, or any under a mask, are visited by a loop, which keeps the code small."""
 _MOST_SCATTERED = 4
 """Stores, and rare loads, gain less from being spelt out."""
 
@@ -90,7 +88,7 @@ class LaneWriter:
 
     def each_lane(self, used: Tree, active: Active, statements: Callable[[IndexLike], Block]) -> Block:
         """Statements for one active lane after the other. They name only the variables of `used`."""
-        most = _MOST_SCATTERED if isinstance(used, Element) else _MOST_SPELT_OUT
+        most = _MOST_SCATTERED if isinstance(used, Element) else MOST_LANES_SPELT_OUT
         if not self._loops_over_lanes(used, active, most):
             return tuple(s for n in range(self.lanes) for s in guarded(self._lane_runs(active, n), statements(n)))
         lane = self.names.variable("lane", INDEX)
@@ -220,6 +218,8 @@ class LaneWriter:
         elif not self._may_fault(element):
             active = replace(active, mask=None)
         stride = self.stride(element)
+        if stride and 1 < stride <= WIDEST_SHUFFLED_STRIDE and self.mask(active) is None:
+            return self._every_nth(element, stride)
         if stride not in (1, -1):
             return self._gather(element, active)
         vector = self.consecutive(element, stride)
@@ -227,13 +227,26 @@ class LaneWriter:
         loaded = vector if mask is None else Masked(vector.type, vector, mask)
         return loaded if stride > 0 else self.reversed(loaded)
 
+    def _every_nth(self, element: Element, stride: int) -> Expr:
+        """The last vector overlaps the one before, so that nothing past the last lane's element is read."""
+        first, lanes = self.consecutive(element, 1), self.lanes
+        last = (lanes - 1) * stride + 1 - lanes
+        result: Expr = first
+        held = [min(lane * stride, lanes - 1) for lane in range(lanes)]
+        for start in (*range(lanes, last, lanes), last):
+            part = replace(first, offset=first.offset + start * element.type.size)
+            wanted = [lane * stride - start for lane in range(lanes)]
+            picks = (lanes + at if 0 <= at < lanes else kept for at, kept in zip(wanted, held, strict=True))
+            result, held = Shuffle(first.type, result, part, tuple(picks)), list(range(lanes))
+        return result
+
     def _gather(self, value: Expr, active: Active) -> Expr:
         if value.type == TRUTH:
             return self._nonzero(self._gather(Cast(self._integers.element, value), active))
         if not any(isinstance(node, Element) or division_may_trap(node) for node in walk(value)):
             active = Active()
         vector_type, zero = self.type_of(value.type), Const(value.type, 0)
-        if not self._loops_over_lanes(value, active, _MOST_SCATTERED if value in self.rare else _MOST_SPELT_OUT):
+        if not self._loops_over_lanes(value, active, _MOST_SCATTERED if value in self.rare else MOST_LANES_SPELT_OUT):
             lanes = (select(self._lane_runs(active, n), self.lane(value, n), zero) for n in range(self.lanes))
             return Lanes(vector_type, tuple(lanes))
         if active.mask is None and (value, active) in self.gathered:

@@ -15,7 +15,7 @@ from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.nodes import find, map_nodes
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Statement, guarded
-from mdhcc.polyhedral.nests import Nest, nest_at
+from mdhcc.polyhedral.nests import Nest, is_box, nest_at
 from mdhcc.polyhedral.operands import packable
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 
@@ -75,5 +75,5 @@ def _filled(nest: Nest, context: Context) -> Expr:
     """That no rectangular loop is empty, so that what the nest's body accesses exists."""
     changing = assigned(nest.loops[:1])
     loops = [*nest.loops, *(loop for operand in packable(nest, context.twins) for loop in operand.loops)]
-    boxes = (loop for loop in loops if changing.isdisjoint(loop.start.variables | loop.stop.variables))
+    boxes = (loop for loop in loops if is_box(loop, changing))
     return all_of(*(compare(Op.LESS, loop.start, loop.stop) for loop in boxes))

@@ -52,13 +52,21 @@ def distribute_loops(scop: Scop, names: Names) -> Scop:
 
 def _tightened(loop: For, site: Site) -> For:
     match loop.body:
-        case (If(condition=condition, then=then, otherwise=()),) if loop.combine is Combine.CONCATENATE:
-            if find(then, For) and _is_harmless(condition, site.inside(loop)):
+        case (If(condition=condition, then=then, otherwise=()),) if loop.combine is not Combine.SERIAL:
+            gains = find(then, For) if loop.combine is Combine.CONCATENATE else not _is_window(loop, site)
+            if gains and _is_harmless(condition, site.inside(loop)):
                 bounded: For | None = replace(loop, body=then)
                 for test in operands_of(Op.AND, condition):
                     bounded = bounded and _within(bounded, test, site)
                 return bounded or loop
     return loop
+
+
+def _is_window(loop: For, site: Site) -> bool:
+    """A filter's loop keeps its bounds, so that neighbouring positions can run together."""
+    around = {outer.counter for outer in site.loops}
+    subscripts = (subscript.variables for element in loads(loop.body) for subscript in element.subscripts)
+    return any(loop.counter in used and used & around for used in subscripts)
 
 
 def _within(loop: For, test: Expr, site: Site) -> For | None:

@@ -14,7 +14,7 @@ from mdhcc.polyhedral.model.statements import For, Local, Repeat
 from mdhcc.polyhedral.nests import loop_name
 from mdhcc.polyhedral.operands import Operand
 from mdhcc.polyhedral.schedule import Level, Pack, Schedule
-from mdhcc.polyhedral.strategies.profile import Profile
+from mdhcc.polyhedral.strategies.profile import Access, Profile
 
 _SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (8, 2), (6, 2), (4, 2), (12, 1), (8, 1), (4, 1))
 """Rows and vectors of a register tile."""
@@ -77,7 +77,7 @@ def threaded(profile: Profile) -> Iterator[tuple[str, ...]]:
 
 def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
     together = [name for name in profile.loops if _runs_in_lockstep(profile, name)]
-    contiguous = [n for n in together if any(a.is_contiguous(profile.loops[n]) for a in profile.accesses)]
+    contiguous = [n for n in together if any(_is_near(a, profile.loops[n]) for a in profile.accesses)]
     contiguous += [name for name in profile.folded[-1:] if name in together and name not in contiguous]
     vectors = [name for name in contiguous or together[-1:] if profile.lanes[name] > 1]
     vectors += [name for name in _across_filters(profile, together) if name not in vectors]
@@ -95,6 +95,10 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
             for pair in combinations([row for row in rows if row in profile.free], 2):
                 for shape in _PAIR_SHAPES:
                     yield _balanced(profile, vector, 1, dict(zip(pair, shape, strict=True)))
+
+
+def _is_near(access: Access, loop: For) -> bool:
+    return access.is_contiguous(loop) or access.shuffled_vectors(loop) > 0
 
 
 def _is_dense(profile: Profile, row: str) -> bool:

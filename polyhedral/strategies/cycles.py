@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT
 from mdhcc.polyhedral.model.expressions import Select, Var
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.nodes import walk
@@ -127,8 +128,9 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
                 if vector in access.dimensions and not shape.is_packed(access)
                 else 1
             )
-            units[access.site]["store" if access.stores else "load"] += count * (shape.lanes if gathers else split)
-            units[access.site]["alu"] += 2 * count * shape.lanes * bool(gathers)
+            pieces, each_piece = _pieces(shape, access) if gathers else (0, 0)
+            units[access.site]["store" if access.stores else "load"] += count * (pieces or split)
+            units[access.site]["alu"] += count * pieces * each_piece
             units[access.site]["rows"] += 0 if shape.is_packed(access) else _rows(shape, access)
     for chain in profile.chains:
         if chain.accumulation or chain.site.loops:
@@ -140,6 +142,15 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
         busiest = max(used["alu"] / 2, loads / 2, used["store"], used["wait"])
         costs[site] = busiest + 0.03 * used["alu"] + 0.11 * (loads + used["store"]) + 0.12 * crowding + 0.4
     return costs
+
+
+def _pieces(shape: Shape, access: Access) -> tuple[int, int]:
+    """Into how many an access that is not contiguous falls, and the operations for each. A loop needs the most."""
+    if access.conditional:
+        return shape.lanes, 10
+    if vectors := access.shuffled_vectors(shape.profile.loops[shape.schedule.vector or ""]):
+        return vectors, 2
+    return shape.lanes, 4 if access.stores else 8 if shape.lanes > MOST_LANES_SPELT_OUT else 3
 
 
 def _stride(shape: Shape, access: Access) -> Var | None:

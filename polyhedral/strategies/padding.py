@@ -8,7 +8,7 @@ That is the same sum if every `w` exists and is finite. Both are tested first, a
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.operators import arithmetic, constant
 from mdhcc.polyhedral.model.dataflow import assigned, stores
@@ -33,7 +33,7 @@ from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.scalars import INDEX, INT32, Kind
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Reduce, Statement, guarded
-from mdhcc.polyhedral.nests import Nest, nest_at
+from mdhcc.polyhedral.nests import Nest, is_box, nest_at
 from mdhcc.polyhedral.strategies.borders import bordered
 
 _LARGEST_COPY = 2 << 30
@@ -47,51 +47,74 @@ def pad_with_zeros(scop: Scop) -> Scop:
     return replace(scop, body=tuple(result for statement in scop.body for result in _padded(statement, scop, names)))
 
 
-def _padded(statement: Statement, scop: Scop, names: Names) -> Block:
-    if not isinstance(statement, For) or not (nest := nest_at(statement)).permutes:
-        return (statement,)
+@dataclass(frozen=True)
+class _EdgedSum:
+    """A nest whose body is `if (inside) sum += edged * weight`."""
+
+    nest: Nest
+    inside: Expr
+    sum: Reduce
+    edged: Expr
+    weight: Expr
+
+    def reading(self, operand: Expr) -> For:
+        """The nest with no test, and this in place of `edged`."""
+        body = (replace(self.sum, operands=(binary(Op.MULTIPLY, operand, self.weight),)),)
+        return self.nest.with_blocks(self.nest.prologue, body, self.nest.epilogue).loops[0]
+
+
+def _edged_sum(first: For, scop: Scop) -> _EdgedSum | None:
+    nest = nest_at(first)
     match nest.body:
         case (If(then=(Reduce(operands=(Binary(op=Op.MULTIPLY) as product,)) as sum_,), otherwise=()) as test,):
             pass
         case _:
-            return (statement,)
-    changing = assigned((statement,))
-    counters = {loop.counter for loop in nest.loops}
-    used = test.condition.variables & counters
-    edged, weight = sorted((product.left, product.right), key=lambda side: not used <= side.variables)
-    boxed = all(changing.isdisjoint(loop.start.variables | loop.stop.variables) for loop in nest.loops)
-    written = stores((statement,))
-    stable = _is_stable(weight, written, scop)
-    plain = _is_load(weight) and not (weight.variables | test.condition.variables) & (changing - counters)
-    if not (boxed and stable and plain and sum_.operator.name == "+" and sum_.operator.reorders(scop.clauses.exact)):
+            return None
+    changing, counters = assigned((first,)), {loop.counter for loop in nest.loops}
+
+    def is_edged(value: Expr) -> bool:
+        subscripts = [subscript.variables for element in find(value, Element) for subscript in element.subscripts]
+        tests = operands_of(Op.AND, test.condition)
+        return all(any(each.variables & counters <= used for used in subscripts) for each in tests)
+
+    edged, weight = sorted((product.left, product.right), key=is_edged, reverse=True)
+    boxed = nest.permutes and all(is_box(loop, changing) for loop in nest.loops)
+    on_counters = (weight.variables | test.condition.variables).isdisjoint(changing - counters)
+    plain = on_counters and _is_load(weight) and _is_stable(weight, first, scop)
+    adds = sum_.operator.name == "+" and sum_.operator.reorders(scop.clauses.exact)
+    if boxed and plain and adds and is_edged(edged) and product.type.kind is not Kind.COMPLEX:
+        return _EdgedSum(nest, test.condition, sum_, edged, weight)
+    return None
+
+
+def _padded(statement: Statement, scop: Scop, names: Names) -> Block:
+    if not isinstance(statement, For) or not (found := _edged_sum(statement, scop)):
         return (statement,)
-    reached = all_of(*(_reached(e, test.condition, nest) for e in find((weight, *sum_.targets), Element)))
-    if reached == FALSE or not used <= edged.variables or product.type.kind is Kind.COMPLEX:
+    nest, edged = found.nest, found.edged
+    reached = [_reached(element, found.inside, nest) for element in find((found.weight, *found.sum.targets), Element)]
+    if FALSE in reached:
         return (statement,)
+    tests = [*(compare(Op.LESS, loop.start, loop.stop) for loop in nest.loops), *reached]
     unsafe, pending = names.variable("unsafe", INT32), names.variable("pending", INT32)
     zero, one = Const(INT32, 0), Const(INT32, 1)
-    filled = all_of(*(compare(Op.LESS, loop.start, loop.stop) for loop in nest.loops))
 
-    def reading(operand: Expr) -> Block:
-        body = (replace(sum_, operands=(binary(Op.MULTIPLY, operand, weight),)),)
-        return (nest.with_blocks(nest.prologue, body, nest.epilogue).loops[0], Assign(pending, zero))
-
-    source = find(edged, Element)[0] if _is_load(edged) and _is_stable(edged, written, scop) else None
-    if source and (copy := bordered(source, test.condition, nest, names)):
-        padded: Block = (copy.around(reading(substitute(edged, {source: copy.element}))),)
-        filled = all_of(filled, compare(Op.LESS_EQUAL, copy.size, _LARGEST_COPY))
+    source = find(edged, Element)[0] if _is_load(edged) and _is_stable(edged, statement, scop) else None
+    if source and (copy := bordered(source, found.inside, nest, names)):
+        loops = found.reading(substitute(edged, {source: copy.element}))
+        padded: Block = (copy.around((loops, Assign(pending, zero))),)
+        tests.append(compare(Op.LESS_EQUAL, copy.size, _LARGEST_COPY))
     else:
-        padded = reading(select(test.condition, edged, Const(edged.type, 0)))
-    check = (Assign(unsafe, zero), *_scan(weight, unsafe, nest.loops, names))
+        padded = (found.reading(select(found.inside, edged, Const(edged.type, 0))), Assign(pending, zero))
+    check = (Assign(unsafe, zero), *_scan(found.weight, unsafe, nest.loops, names))
     return (
         Assign(pending, one),
-        *guarded(all_of(filled, reached), (*check, If(binary(Op.EQUAL, unsafe, zero), padded))),
+        *guarded(all_of(*tests), (*check, If(binary(Op.EQUAL, unsafe, zero), padded))),
         If(binary(Op.EQUAL, pending, one), rewrite(_renamed((statement,), nest.loops, "tested", names), _serial)),
     )
 
 
-def _is_stable(value: Expr, written: Sequence[Element], scop: Scop) -> bool:
-    return not any(may_overlap(a.array, b.array, scop.twins) for a in find(value, Element) for b in written)
+def _is_stable(value: Expr, loop: For, scop: Scop) -> bool:
+    return not any(may_overlap(a.array, b.array, scop.twins) for a in find(value, Element) for b in stores((loop,)))
 
 
 def _is_load(value: Expr) -> bool:

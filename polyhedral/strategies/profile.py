@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
-from mdhcc.polyhedral.lockstep import lane_count, varying_variables
+from mdhcc.polyhedral.lockstep import WIDEST_SHUFFLED_STRIDE, lane_count, varying_variables
 from mdhcc.polyhedral.machine import Machine, has_vector_form
 from mdhcc.polyhedral.model.dataflow import operands, statements, targets
 from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Var
@@ -50,6 +50,7 @@ class Access:
     element: Element
     stores: bool
     accumulation: Accumulation | None = None
+    conditional: bool = False
     _slopes: dict[Var, Poly | None] = field(default_factory=dict, compare=False)
 
     def slope(self, loop: For) -> Poly | None:
@@ -62,6 +63,12 @@ class Access:
     def is_contiguous(self, loop: For) -> bool:
         slope = self.slope(loop)
         return slope is not None and abs(slope.value or 0) == self.element.type.size
+
+    def shuffled_vectors(self, loop: For) -> int:
+        """From how many whole vectors a load with a short stride picks its lanes. Zero for any other access."""
+        slope = self.slope(loop)
+        stride, rest = divmod((slope.value or 0) if slope else 0, self.element.type.size)
+        return stride if 1 < stride <= WIDEST_SHUFFLED_STRIDE and not rest and not self.stores else 0
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,10 @@ class Profile:
         seen: set[tuple[Site, Expr]] = set()
         for in_body, block in ((True, nest.body), (False, nest.prologue + nest.epilogue)):
             for statement, around in surrounded(block):
+                known = len(self.accesses)
                 self._record(statement, Site(in_body, tuple(s for s in around if isinstance(s, For))), seen)
+                if any(isinstance(s, If) for s in around):
+                    self.accesses[known:] = (replace(access, conditional=True) for access in self.accesses[known:])
 
     def folds(self, name: str, accumulation: Accumulation) -> bool:
         return self.loops[name].counter in accumulation.folded

@@ -47,6 +47,7 @@ def test_spellings_of_a_matrix_product(code):
         (f"{I} {{ float r = 0; {J} {{ float e = 0; {K} e += A[i][k] * B[k][j]; r += e; }} y[i] = r; }}", "i | j k"),
         (f"{I} {{ float r = 0; {J} {{ if (j < i) continue; {K} r += B[k][j]; }} y[i] = r; }}", "i | j k"),
         (f"{I} {J} if (j <= i && i - 2 < j) {{ C[i][j] = 0; {K} {PRODUCT} }}", "i j | k"),
+        (f"{I} {J} {{ float r = 0; {K} if (k <= i) {{ r += B[k][j]; }} C[i][j] = r; }}", "i j | k"),
         # The load must stay before the stores, and the rows gain nothing from being apart.
         (f"{I} {{ float r = A[i][0]; {J} A[i][j] -= r; }}", "i"),
         (f"{I} {{ {J} C[i][j] = A[i][j]; {J} y[i] += C[i][j]; }}", "i"),

@@ -21,7 +21,7 @@ CASES = [
     ("", "a[i] = a[i - 1] * b[i];", [(6, "iteration i=1 writes a[1], which iteration i=2 then reads")]),
     ("", "a[i] = b[key[i]];", [(6, "give the loop a slot")]),
     ("(+:count[key[i]])", "count[key[i]] += 1;", [(6, "may update the same count[key[i]]")]),
-    ("()", "a[i] = expf(b[3 * i]);", [(6, "b[3*i] is accessed a lane at a time")]),
+    ("()", "a[i] = expf(b[3 * i]);", [(6, "b[3*i] is slow in lanes")]),
     ("()", "a[i] = unseen(b[i]);", [(6, "not vectorised: it calls a function")]),
     ("()", "for (int k = 0; k < key[i]; ++k) a[i] *= a[i];", [(6, "line 7 runs a different number"), (7, "loop k")]),
     ("", "wide[i] *= 2;", [(6, "line 7 has a type")]),

@@ -1,18 +1,18 @@
-/* That a[at[j]] was read once says nothing about it after at[j] has changed. */
+/* That a[where[j]] was read once says nothing about it after where[j] has changed. */
 #include "driver.h"
 
-void kernel(int n, int *at, const int *next, const float *a, float *out)
+void kernel(int n, int *where, const int *next, const float *a, float *out)
 {
 #pragma mdh () schedule(parallel(j); vectorize(j))
     for (int j = 0; j < n; ++j) {
-        float v = a[at[j]];
-        at[j] = next[j];
-        if (at[j] >= 0)
-            v += a[at[j]];
+        float v = a[where[j]];
+        where[j] = next[j];
+        if (where[j] >= 0)
+            v += a[where[j]];
         for (int t = 0; t < 2; ++t) {
-            if (at[j] >= 0)
-                v += a[at[j]];
-            at[j] = -2000000000;
+            if (where[j] >= 0)
+                v += a[where[j]];
+            where[j] = -2000000000;
         }
         out[j] = v;
     }
@@ -21,13 +21,13 @@ void kernel(int n, int *at, const int *next, const float *a, float *out)
 static void run(const int *sizes)
 {
     int n = sizes[0];
-    ARRAY(int, at, n, 3, WHOLE);
+    ARRAY(int, where, n, 3, WHOLE);
     ARRAY(int, next, n, 3, WHOLE);
     ARRAY(float, a, n, 3, WHOLE);
     ARRAY(float, out, n, 3, WHOLE);
     for (int j = 0; j < n; ++j)
-        at[j] = j, next[j] = j % 2 ? -2000000000 : n - 1 - j;
-    kernel(n, at, next, a, out);
+        where[j] = j, next[j] = j % 2 ? -2000000000 : n - 1 - j;
+    kernel(n, where, next, a, out);
     DIGEST(out);
 }
 
