@@ -22,6 +22,8 @@ from mdhcc.polyhedral.strategies.sizes import Samples
 
 _LATENCY = 4
 _LOOP_ENTRY, _TILE_ENTRY, _SCRATCH = 3, 20, 120
+_OUT_AND_IN = 6
+"""Taking a lane out of a vector, and putting a result in."""
 _MASKED_UPDATE = 10
 """A load waits for an overlapping masked store to finish."""
 _ROWS_AT_EASE = 8
@@ -115,8 +117,9 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
     units: dict[Site, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     packed = {node for o in profile.operands if str(o.source.array) in shape.packed for node in walk(o.value)}
     for each in (each for each in profile.arithmetic if each.value not in packed):
-        width = 1 if each.in_lanes or vector not in each.dimensions else shape.lanes
-        units[each.site]["alu"] += each.cost * width * _copies(shape, each.dimensions)
+        whole = each.in_lanes or vector not in each.dimensions
+        cost = each.cost if whole else (each.cost + _OUT_AND_IN) * shape.lanes
+        units[each.site]["alu"] += cost * _copies(shape, each.dimensions)
     for access in profile.accesses:
         if not (access.accumulation and _is_promoted(shape, access)):
             count = _distinct(shape, access)

@@ -171,14 +171,18 @@ class Profile:
             case Element():
                 self.accesses.append(Access(site, dimensions, value, stores=False))
             case Call():
-                self.arithmetic.append(
-                    Arithmetic(site, dimensions, _LIBRARY_CALL, has_vector_form(value.function, self.exact), value)
-                )
+                cost = 2 if _is_instruction(value) else _LIBRARY_CALL
+                in_lanes = has_vector_form(value.function, self.exact)
+                self.arithmetic.append(Arithmetic(site, dimensions, cost, in_lanes, value))
             case Binary(op=Op.DIVIDE | Op.REMAINDER):
                 in_lanes = value.type.kind is Kind.FLOAT or isinstance(value.right, Const)
                 self.arithmetic.append(Arithmetic(site, dimensions, _DIVISION, in_lanes, value))
             case _ if not (fused and self.machine.fused_multiply_add and not self.exact):
                 self.arithmetic.append(Arithmetic(site, dimensions, 1, in_lanes=True, value=value))
+
+
+def _is_instruction(call: Call) -> bool:
+    return call.arguments[0].type.is_integer or call.function.removesuffix("f") in ("fabs", "fmin", "fmax", "copysign")
 
 
 def _values(value: Expr, added: bool = False) -> Iterator[tuple[Expr, bool]]:
