@@ -15,7 +15,7 @@ from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.expressions import TRUE
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Require
-from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.schedule import Plan
 
 
@@ -79,8 +79,15 @@ def _region(entry: Entry) -> _Region:
         None,
         list(dict.fromkeys(claims)),
         remarks(scop, next(iter(entry.plans.values()))),
-        {machine.name: [*map(_nest, plans)] for machine, plans in entry.plans.items()},
+        {
+            machine.name: [_nest(plan) for plan in plans if is_users(plan.nest.loops[0])]
+            for machine, plans in entry.plans.items()
+        },
     )
+
+
+def _users_nests(plans: Sequence[Plan]) -> list[_Nest]:
+    return [_nest(plan) for plan in plans if is_users(plan.nest.loops[0])]
 
 
 def _nest(plan: Plan) -> _Nest:

@@ -132,10 +132,11 @@ class LaneWriter:
     def reversed(self, vector: Expr) -> Expr:
         return Shuffle(vector.type, vector, vector, tuple(range(self.lanes))[::-1])
 
-    def consecutive(self, element: Element, stride: int) -> Element:
+    def consecutive(self, element: Element, stride: int, active: Active) -> Element:
         """The vector in memory that holds all lanes' elements, for a stride of 1 or -1."""
         lowest = element.offset + min(stride, 0) * (self.lanes - 1) * element.type.size
-        return Element(self.type_of(element.type), element.array, element.base, lowest)
+        base = self._if_needed(element.base, active)
+        return Element(self.type_of(element.type), element.array, base, index(self._if_needed(lowest, active)))
 
     def memory_mask(self, element: Element, active: Active, stride: int) -> Expr | None:
         mask = self.mask(replace(active, count=None) if element.array.storage is Storage.PADDED else active)
@@ -163,13 +164,14 @@ class LaneWriter:
             case Cast(operand=Poly() as operand) if (
                 value.type.is_integer and (slope := self._slope(operand)) is not None
             ):
-                start = Broadcast(vector_type, convert(operand, value.type))
+                start = Broadcast(vector_type, self._if_needed(convert(operand, value.type), active))
+                slope = index(self._if_needed(slope, active))
                 steps = tuple(convert(slope * position, value.type) for position in range(self.lanes))
                 return binary(Op.ADD, start, Lanes(vector_type, steps))
             case Binary(left=Poly() as left) if value.op in COMPARISONS:
                 slope = self._slope(left - value.right)
                 if slope is not None and slope.value is not None and abs(slope.value) * self.lanes < self._test_limit:
-                    return self._ramp_test(value.op, left - value.right, slope.value)
+                    return self._ramp_test(value.op, index(self._if_needed(left - value.right, active)), slope.value)
             case _ if all(fits_in_lanes(child.type) for child in value.children if isinstance(child, Expr)):
                 return self._operation(value, vector_type, active)
         return self._gather(value, active)
@@ -204,13 +206,18 @@ class LaneWriter:
 
     def _broadcast(self, value: Expr, active: Active) -> Expr:
         vector_type = self.type_of(value.type)
-        if active.mask is not None and self._may_fault(value):
-            value = select(AnyLane(TRUTH, self.mask(active) or active.mask), value, Const(value.type, 0))
-        elif active.mask is None and isinstance(value, Element):
+        value = self._if_needed(value, active)
+        if active.mask is None and isinstance(value, Element):
             self.touched.add(value)
         if value.type == TRUTH:
             return self._nonzero(Broadcast(self._integers, Cast(self._integers.element, value)))
         return Const(vector_type, value.value) if isinstance(value, Const) else Broadcast(vector_type, value)
+
+    def _if_needed(self, scalar: Expr, active: Active) -> Expr:
+        """What the lanes share must not fault when none of them is active."""
+        if active.mask is None or not self._may_fault(scalar):
+            return scalar
+        return select(AnyLane(TRUTH, self.mask(active) or active.mask), scalar, Const(scalar.type, 0))
 
     def _load(self, element: Element, active: Active) -> Expr:
         if active.mask is None:
@@ -222,14 +229,14 @@ class LaneWriter:
             return self._every_nth(element, stride)
         if stride not in (1, -1):
             return self._gather(element, active)
-        vector = self.consecutive(element, stride)
+        vector = self.consecutive(element, stride, active)
         mask = self.memory_mask(element, active, stride)
         loaded = vector if mask is None else Masked(vector.type, vector, mask)
         return loaded if stride > 0 else self.reversed(loaded)
 
     def _every_nth(self, element: Element, stride: int) -> Expr:
         """The last vector overlaps the one before, so that nothing past the last lane's element is read."""
-        first, lanes = self.consecutive(element, 1), self.lanes
+        first, lanes = self.consecutive(element, 1, Active()), self.lanes
         last = (lanes - 1) * stride + 1 - lanes
         result: Expr = first
         held = [min(lane * stride, lanes - 1) for lane in range(lanes)]

@@ -149,7 +149,7 @@ class _Vectoriser:
         writer = self.writer
         stride = writer.stride(target)
         if stride in (1, -1):
-            memory, mask = writer.consecutive(target, stride), writer.memory_mask(target, active, stride)
+            memory, mask = writer.consecutive(target, stride, active), writer.memory_mask(target, active, stride)
             vector = vector if stride > 0 else writer.reversed(vector)
             return (Assign(memory, vector) if mask is None else MaskedStore(Masked(memory.type, memory, mask), vector),)
         held = self.context.names.variable("scattered", vector.type)

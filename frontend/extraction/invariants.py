@@ -9,7 +9,8 @@ from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.values import Assumption, Reference
 from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Var, any_of, division_may_trap, negation
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import walk
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Require, Statement, guarded
 
 Mark = tuple[int, int, int]
@@ -17,7 +18,8 @@ Mark = tuple[int, int, int]
 
 def may_trap(value: Expr) -> bool:
     """Whether it loads, or divides integers by what may be 0 or -1."""
-    return any(isinstance(node, Reference) or division_may_trap(node) for node in walk(value))
+    nodes = (node for node in find(value, Expr) if node.type != INDEX)  # an index is divided only by a positive one
+    return any(isinstance(node, Reference) or division_may_trap(node) for node in nodes)
 
 
 def requirement(domain: Domain, condition: Expr, reason: str, claim: str) -> Block:

@@ -23,7 +23,7 @@ _PLAIN_FLAG = re.compile(
 )
 """Flags with which the host reads no other file than the unit, and writes no other than the object."""
 
-_HOST_VARIABLES = ("PATH", "PWD", "COMPILER_PATH", "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS")
+_HOST_VARIABLES = ("PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX", "CCC_OVERRIDE_OPTIONS")
 
 
 def translated(request: Request, cache: Cache) -> Translation:
@@ -57,4 +57,5 @@ def object_key(job: Job, translation: Translation, output: Path) -> object | Non
     if re.search(r"\.\s*(incbin|include)\b", "".join(unit)):  # the assembler reads a file
         return None
     host = (file_stamp(job.host.path), job.host.argv, [os.environ.get(name) for name in _HOST_VARIABLES])
-    return unit, translation.prelude, translation.replacements, flags, host, os.getcwd()
+    folder = (os.getcwd(), os.environ.get("PWD")) if command.choice("-g") else None
+    return unit, translation.prelude, translation.replacements, flags, host, folder

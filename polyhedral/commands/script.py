@@ -11,13 +11,13 @@ from mdhcc.polyhedral.commands.arguments import level_text, loops_named, refusal
 from mdhcc.polyhedral.commands.bounds import permuted
 from mdhcc.polyhedral.commands.legality import Fault, Violation, violation
 from mdhcc.polyhedral.commands.transformations import applied, with_inner_points_last
-from mdhcc.polyhedral.model.dataflow import breaks_out
+from mdhcc.polyhedral.model.dataflow import assigned, breaks_out
 from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import For
-from mdhcc.polyhedral.nests import Nest, loop_name, nest_at
+from mdhcc.polyhedral.nests import Nest, is_box, loop_name, nest_at
 from mdhcc.polyhedral.operands import packable
 from mdhcc.polyhedral.schedule import Schedule
 
@@ -48,6 +48,9 @@ def scheduled_nests(scop: Scop) -> dict[Var, tuple[Nest, Schedule]]:
                 raise _illegal(found, commands)
         result[nest.outer[0].counter] = nest, schedule
     return result
+
+
+_NO_BOX = ", or the loops, whose bounds vary, may skip part of what the copy would read"
 
 
 def spell(nest: Nest, schedule: Schedule) -> str:
@@ -112,6 +115,7 @@ def _with_array_names(schedule: Schedule, nest: Nest, commands: Sequence[Command
                 raise refusal(command, "the nest is skewed", "leave out the pack or the skew")
             if array not in arrays:
                 reason = f"'{array}' is not an array that every iteration of the nest reads and none writes"
+                reason += "" if all(is_box(loop, assigned(nest.loops[:1])) for loop in nest.loops) else _NO_BOX
                 raise refusal(command, reason, f"the nest can pack {', '.join(arrays) or 'nothing'}")
     return replace(schedule, packs=tuple(replace(pack, array=arrays[pack.array]) for pack in schedule.packs))
 

@@ -206,19 +206,20 @@ def _is_promoted(shape: Shape, access: Access) -> bool:
 
 def _wait(shape: Shape, chain: Chain) -> float:
     accumulation, profile, vector = chain.accumulation, shape.profile, shape.schedule.vector
+    latency = 1 if all(target.type.is_integer for target in chain.reduce.targets) else _LATENCY
     if accumulation is None:
-        return _LATENCY
+        return latency
     if chain.site.in_body and not profile.folds(shape.schedule.levels[-1].loop, accumulation):
         return 0
     steps = _copies(shape, (name for name in profile.loops if profile.folds(name, accumulation)))
     if profile.reorders(accumulation):
-        return _LATENCY * (steps if any(shape.steps[name] > 1 for name in chain.dimensions) else 1)
+        return latency * (steps if any(shape.steps[name] > 1 for name in chain.dimensions) else 1)
     if vector is None or not profile.folds(vector, accumulation):
-        return _LATENCY * steps
+        return latency * steps
     match chain.reduce.operator.update.body:
         case (If(otherwise=()),) | (Assign(value=Select()),):
             return 2 * steps  # most vectors change nothing
-    return _LATENCY * steps * shape.lanes
+    return latency * steps * shape.lanes
 
 
 def _entry(shape: Shape, chain: Chain) -> Samples:

@@ -64,7 +64,8 @@ def check_trace(case, outcome):
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_case(path, host, tmp_path):
     case = Case(path)
-    builds = Builds(path, host, tmp_path, case.flags)
+    # gcc builds for every x86-64 level and clang for one, which covers both ways in less time.
+    builds = Builds(path, host, tmp_path, (*["-march=native"] * ("clang" in host), *case.flags))
     host_build = builds.with_host()
     assert bool(host_build.status) == bool(case.expected("invalid")), f"bad case: {host_build}"
     build = builds.with_mdhcc()

@@ -22,7 +22,7 @@ x86_64_only() { [ "$(uname -m)" = x86_64 ] || fail "applies to x86-64 hosts only
 SCRATCH=$PWD/scratch LOG=$PWD/scratch/log WANT=$PWD/scratch/want
 mkdir -p "$SCRATCH/tmp" work
 cd work
-export TMPDIR=$SCRATCH/tmp XDG_CACHE_HOME=$SCRATCH/cache CCACHE_DIR=$SCRATCH/ccache LC_ALL=C OMP_NUM_THREADS=2
+export TMPDIR=$SCRATCH/tmp XDG_CACHE_HOME=${XDG_CACHE_HOME:-$SCRATCH/cache} CCACHE_DIR=$SCRATCH/ccache LC_ALL=C OMP_NUM_THREADS=2
 unset MDHCC_FLAGS MDH_TRACE CC CFLAGS CPPFLAGS LDFLAGS MAKEFLAGS
 need "${MDHCC:?}" diff timeout
 use_host "${HOST_CC:?}"
