@@ -9,8 +9,9 @@ from functools import reduce
 
 from mdhcc.frontend.extraction.algebra import ONE, cofactor, total
 from mdhcc.frontend.extraction.signs import data_limits
-from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Var, binary
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Var, binary, division_may_trap
 from mdhcc.polyhedral.model.indices import Monomial, Poly, convert, index, polynomial
+from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Tree, find, walk
 from mdhcc.polyhedral.model.scalars import FLOAT64, INT64
 from mdhcc.polyhedral.model.statements import Assign, Block, For, Require, Statement
@@ -53,7 +54,7 @@ def _test(tree: Tree, parameters: Set[Var]) -> Block:
 
 
 def _majorant(value: Expr, parameters: Set[Var]) -> Poly:
-    """Bounds a magnitude, if each atom in it stands for its own. Counters and addresses count for nothing."""
+    """Bounds a magnitude, if each atom in it stands for its own. Counters, addresses and data count for nothing."""
     match value:
         case Poly(terms=terms):
             return total(math.prod((_majorant(a, parameters) for a in m), start=index(abs(c))) for m, c in terms)
@@ -61,7 +62,8 @@ def _majorant(value: Expr, parameters: Set[Var]) -> Poly:
             return _majorant(dividend, parameters)
         case Binary(left=first, right=second) | Select(then=first, otherwise=second):
             return _covering(_majorant(side, parameters) for side in (first, second))
-    return index(value) if isinstance(value, Cast) and value.variables <= parameters else ONE
+    conditional = any(isinstance(node, Element) or division_may_trap(node) for node in walk(value))
+    return index(value) if isinstance(value, Cast) and value.variables <= parameters and not conditional else ONE
 
 
 def _covering(bounds: Iterable[Poly]) -> Poly:

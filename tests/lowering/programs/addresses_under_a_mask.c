@@ -1,7 +1,13 @@
 /* With no lane active, neither an address nor a bound that the lanes share may be evaluated. */
 #include "driver.h"
 
-void kernel(int m, int n, float **rows, const int *length, const int *divisor, const int *wanted, float *y)
+struct view {
+    float *data;
+    long pitch;
+};
+
+void kernel(int m, int n, float **rows, const int *length, const int *divisor, const int *wanted,
+            const struct view *absent, float *y)
 {
 #pragma mdh ( , ) schedule(parallel(i); vectorize(j))
     for (int i = 0; i < m; ++i)
@@ -11,6 +17,8 @@ void kernel(int m, int n, float **rows, const int *length, const int *divisor, c
                 v += length[i + 1] + j;
             if (wanted[j] && divisor[i])
                 v += rows[i / divisor[i]][j];
+            if (wanted[j] > 100)
+                v += absent->data[i * absent->pitch + j];
             y[i * n + j] = v;
         }
 }
@@ -25,7 +33,7 @@ static void run(const int *sizes)
     ARRAY(int, wanted, n, 2, WHOLE);
     for (int i = 0; i < m; ++i)
         divisor[i] = i % 3;
-    kernel(m, n, rows_of(x, m, n * sizeof *x), length, divisor, wanted, y);
+    kernel(m, n, rows_of(x, m, n * sizeof *x), length, divisor, wanted, 0, y);
     DIGEST(y);
 }
 
