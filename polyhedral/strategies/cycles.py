@@ -74,6 +74,9 @@ def cycles(shape: Shape) -> Samples:
     for site, usual in _issue(shape, unit_strides=False).items():
         each = usual if unit is None else usual + unit * (best_case[site] - usual)
         total = total + each * runs(profile.loops if site.in_body else outer) * profile.sizes.points(site.loops)
+    vector = shape.schedule.vector
+    if vector in profile.free and any(a.stores and a.site.in_body and not a.accumulation for a in profile.accesses):
+        total = total + _MASKED_UPDATE / 2 * (profile.extents[vector] < shape.lanes) * runs(profile.loops)
     for chain in profile.chains:
         if chain.accumulation:
             folded = [name for name in profile.loops if profile.folds(name, chain.accumulation)]
