@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from mdhcc.backends.ir import Hold, Vector
 from mdhcc.backends.lowering.addresses import hoist_addresses
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
 from mdhcc.backends.lowering.ordering import share_loads
 from mdhcc.polyhedral.lockstep import Whole
-from mdhcc.polyhedral.model.dataflow import rewrite_statements
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements
 from mdhcc.polyhedral.model.statements import Block, For, If, Reduce, Statement
 
 
@@ -31,12 +32,21 @@ def _plain(statement: Statement, context: Context) -> Statement | Block:
     return statement
 
 
-def _in_order(statement: Statement, context: Context) -> Statement:
+def _in_order(statement: Statement, context: Context) -> Statement | Block:
     match statement:
         case For():
-            return replace(statement, body=share_loads(statement.body, context))
+            return (replace(statement, body=share_loads(statement.body, context)), *_holds(statement, context))
         case If():
             return If(
                 statement.condition, share_loads(statement.then, context), share_loads(statement.otherwise, context)
             )
     return statement
+
+
+def _holds(loop: For, context: Context) -> Block:
+    """Without these, gcc may keep some of a register tile on the stack, for the sake of the code after the loop."""
+    if any(isinstance(statement, For) for statement in statements(loop.body)):
+        return ()
+    carried = [v for v in assigned(loop.body) & live_before(loop.body) if isinstance(v.type, Vector)]
+    crowded = len(carried) > context.machine.registers // 2
+    return tuple(map(Hold, sorted(carried, key=lambda variable: variable.name))) if crowded else ()

@@ -9,7 +9,18 @@ from functools import reduce
 
 from mdhcc.frontend.extraction.algebra import ONE, cofactor, total
 from mdhcc.frontend.extraction.signs import data_limits
-from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Var, binary, division_may_trap
+from mdhcc.polyhedral.model.expressions import (
+    Binary,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    Op,
+    Select,
+    Var,
+    binary,
+    division_may_trap,
+)
 from mdhcc.polyhedral.model.indices import Monomial, Poly, convert, index, polynomial
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Tree, find, walk

@@ -180,7 +180,7 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
         return tile.count(tile.copies) <= 4
     deepest = max(len(chain.site.loops) for chain in chains)
     held = sum(len(c.reduce.targets) * tile.count(c.dimensions) for c in chains if len(c.site.loops) == deepest)
-    sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))
+    sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))[-2:]
     temporaries = min(sum(a.cost for a in profile.arithmetic if a.site.in_body and len(a.site.loops) == deepest), 3)
     # With none to spare, gcc spills.
     return held + (sides[0] if len(sides) > 1 else 0) + temporaries < profile.machine.registers
