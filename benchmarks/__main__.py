@@ -17,7 +17,7 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from benchmarks import compilation, scoreboard, small, suites
+from benchmarks import compilation, scoreboard, small, spellings, suites
 from benchmarks.builds import NO_OMP, Workshop
 from benchmarks.race import MDHCC, Race
 from benchmarks.workload import Suite, Workload, load_suite
@@ -26,16 +26,16 @@ from benchmarks.workload import Suite, Workload, load_suite
 def parse_options() -> argparse.Namespace:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("benchmark", choices=[*names, "small", "compile"])
+    parser.add_argument("benchmark", choices=[*names, "spellings", "small", "compile"])
     parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
     parser.add_argument("--mdhcc", default=str(Path(sysconfig.get_path("scripts"), "mdhcc")), help="the command")
     parser.add_argument("--cc", default="gcc", help="its host compiler")
     parser.add_argument("--flags", default="-O3 -march=native", help="its flags, as in --flags='-O2'")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the builds in a new folder under this one")
+    parser.add_argument("--rounds", type=int, default=3)
     races = parser.add_argument_group(f"for {', '.join(names)}")
     races.add_argument("--peers", default="*", help="names, with commas and wildcards, or 'none'")
     races.add_argument("--peers-only", action="store_true", help="leave mdhcc out")
-    races.add_argument("--rounds", type=int, default=3)
     races.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_intermixed_args()
     if not (found := shutil.which(options.mdhcc)):
@@ -75,10 +75,12 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
     mdhcc = (options.mdhcc, f"--mdh-cc={options.cc}", "--mdh-strict", *flags)
     workshop = Workshop(folder, mdhcc, (options.cc, *(flag for flag in flags if not flag.startswith("--mdh-"))))
     match options.benchmark:
+        case "spellings":
+            return spellings.run(workshop, choose(list(spellings.SPELLINGS), options.patterns))
         case "small":
             return small.run(workshop, choose(list(small.KINDS), options.patterns))
         case "compile":
-            return compilation.run(workshop, chosen_workloads(load_suite("dense"), options.patterns))
+            return compilation.run(workshop, chosen_workloads(load_suite("dense"), options.patterns), options.rounds)
     return run_races(options, workshop)
 
 

@@ -64,7 +64,7 @@ class Workshop:
 
     def cold_environment(self) -> dict[str, str]:
         """With an empty cache, so that what is measured is what mdhcc makes now."""
-        return os.environ | {"XDG_CACHE_HOME": tempfile.mkdtemp(prefix="cache-", dir=self.folder)}
+        return os.environ | {"MDHCC_CACHE_DIR": tempfile.mkdtemp(prefix="cache-", dir=self.folder)}
 
     def library(self, name: str, compiler: Compiler, workload: Workload) -> str:
         command = build_command(compiler, workload)

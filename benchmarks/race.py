@@ -60,8 +60,6 @@ class Race:
         everyone = {name: Contender(workload) for name in workload.peers}
         if load_suite(self.suite).against_compilers:
             everyone |= {name: Contender(workload, compiler) for name, compiler in COMPILER_PEERS.items()}
-        if workload.plain:
-            everyone["plain"] = Contender(workload.plain, self.workshop.mdhcc)
         everyone[MDHCC] = Contender(workload, self.workshop.mdhcc)
         return {name: contender for name, contender in everyone.items() if self.takes_part(name)}
 

@@ -21,7 +21,7 @@ def show(result: Result) -> None:
 
 def verdict(results: Sequence[Result], geomean: float, floor: float) -> bool:
     # A peer may crash on one workload, as Polly does. One that never ran is missing, and would flatter the ratio.
-    ran = {name for result in results for name in result.seconds} - {MDHCC, "plain"}
+    ran = {name for result in results for name in result.seconds} - {MDHCC}
     broken = sorted({name for result in results for name in result.failed} - ran)
     if broken:
         print(f"no verdict: {', '.join(broken)} failed")

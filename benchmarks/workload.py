@@ -30,8 +30,6 @@ class Workload:
     """Positions of the arguments that are compared, and restored before each timed call."""
     defines: Mapping[str, object] = field(default_factory=dict)
     peers: Mapping[str, Peer] = field(default_factory=dict)
-    plain: Workload | None = None
-    """The plain spelling of the same computation. Built by mdhcc, it is a peer."""
     oracle: Callable[..., object] | None = None
     """Computes the outputs in place with NumPy, where the loops as written would take too long."""
     flops: float | None = None
@@ -51,7 +49,7 @@ class Suite:
     against_compilers: bool = True
 
     def workload(self, name: str) -> Workload:
-        return next(w for each in self.workloads for w in (each, each.plain) if w and w.name == name)
+        return next(workload for workload in self.workloads if workload.name == name)
 
 
 def load_suite(name: str) -> Suite:
