@@ -6,6 +6,9 @@ endif()
 
 get_filename_component(mdhcc_executable "${CMAKE_CURRENT_LIST_DIR}/../../bin/mdhcc" ABSOLUTE)
 foreach(step C_COMPILER C_LINKER CXX_LINKER)
+  if(NOT DEFINED CMAKE_${step}_LAUNCHER)
+    set(CMAKE_${step}_LAUNCHER $ENV{CMAKE_${step}_LAUNCHER})
+  endif()
   list(REMOVE_ITEM CMAKE_${step}_LAUNCHER "${mdhcc_executable}")  # CMake reads this file more than once
   list(PREPEND CMAKE_${step}_LAUNCHER "${mdhcc_executable}")
 endforeach()

@@ -18,6 +18,9 @@ from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local
 from mdhcc.polyhedral.nests import is_users, loop_name, nest_at
 from mdhcc.polyhedral.schedule import Plan
 
+_VOUCH = "give the loop a slot only if no iteration ever writes an element that another one reads or writes"
+_LARGEST_FLOAT = 3.4e38
+
 
 @dataclass(frozen=True)
 class Remark:
@@ -40,7 +43,7 @@ def _serial_loops(scop: Scop) -> Iterator[Remark]:
 def _why_in_order(loop: For, scop: Scop) -> str | None:
     if loop.combine is Combine.SERIAL:
         reason = why_serial(loop, scop)
-        return f"{reason}; if that cannot happen, give the loop a slot" if " may " in reason else reason
+        return f"{reason}; {_VOUCH}" if " may " in reason else reason
     for each in accumulations(nest_at(loop, lambda _: False), scop.twins):
         if loop.counter in each.scattered:
             return f"any two of its iterations may update the same {each.targets[0]}"
@@ -96,12 +99,18 @@ def _widenings(block: Block, line: int = 0) -> Iterator[Remark]:
         for value in find(tuple(operands(statement)), Expr):
             match value:
                 case Binary(left=Const() as constant, right=other) | Binary(left=other, right=Const() as constant):
-                    if _is_widened(other) and value.type == FLOAT64:
+                    if _is_widened(other) and value.type == FLOAT64 and _fits_float(constant):
                         text = f"the double constant {constant} widens float arithmetic, which halves the lanes"
-                        yield Remark(here, f"{text}; write {constant}f")
-                case Call(function=function) if any(map(_is_widened, value.arguments)):
-                    yield Remark(here, f"{function} computes in double on a float; call {function}f")
+                        yield Remark(here, f"{text}; if float is precise enough, write {constant}f")
+                case Call(function=function) if all(_is_widened(a) or _fits_float(a) for a in value.arguments):
+                    yield Remark(
+                        here, f"{function} computes in double on floats; if float is precise enough, call {function}f"
+                    )
         yield from _widenings(inner_statements(statement), here)
+
+
+def _fits_float(value: Expr) -> bool:
+    return isinstance(value, Const) and value.type == FLOAT64 and 1 / _LARGEST_FLOAT < abs(value.value) < _LARGEST_FLOAT
 
 
 def _is_widened(value: Expr) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 import tempfile
@@ -44,9 +43,8 @@ def emit_source(host: Host, command: Command, options: Options) -> int:
     if len(command.inputs) != 1 or not command.inputs[0].c_language:
         raise Failure("--mdh-emit takes exactly one C source")
     [source] = command.inputs
-    with contextlib.suppress(OSError):
-        if command.output and os.path.samefile(command.output, source.value):
-            raise Failure(f"--mdh-emit would overwrite its source '{source.value}'")
+    if command.overwrites_source:
+        raise Failure(f"--mdh-emit would overwrite its source '{source.value}'")
     unit = Preprocessed(preprocess(host, command, source))
     with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
         return _process(Job(host, command, options, source, unit, Path(folder), Cache()))

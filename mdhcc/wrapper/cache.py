@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import shutil
 import sys
 import tempfile
 import zlib
@@ -15,6 +16,7 @@ from pathlib import Path
 import mdhcc
 from mdhcc.wrapper import process
 from mdhcc.wrapper.failure import Failure
+from mdhcc.wrapper.host import Host
 
 _DEFAULT_MEGABYTES = 256
 _SHARDS = 16
@@ -82,9 +84,10 @@ def digest(key: object) -> str:
     return hashlib.sha256(ascii((_installation(), key)).encode()).hexdigest()
 
 
-def file_stamp(path: str) -> tuple[str, int, int]:
-    status = os.stat(path)
-    return os.path.realpath(path), status.st_size, status.st_mtime_ns
+def host_stamp(host: Host) -> object:
+    """Its words, and the state of each program among them: the compiler may stand behind a launcher."""
+    programs = [os.path.realpath(path) for path in (host.path, *map(shutil.which, host.argv[1:])) if path]
+    return host.argv, [(path, os.path.getsize(path), os.stat(path).st_mtime_ns) for path in programs]
 
 
 @cache

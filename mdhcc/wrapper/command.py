@@ -48,7 +48,13 @@ class Command:
     def makes_code(self) -> bool:
         """False for a query, for preprocessing, and for a command that the host is sure to refuse."""
         shares_output = self.stage in ("-c", "-S") and self.output and sum(bool(a.c_language) for a in self.inputs) > 1
-        return not (self.having(Role.NO_CODE) or shares_output)
+        return not (self.having(Role.NO_CODE) or shares_output or self.overwrites_source)
+
+    @property
+    def overwrites_source(self) -> bool:
+        sources = (source.value for source in self.inputs if source.c_language and os.path.isfile(source.value))
+        output = self.output or ""
+        return os.path.isfile(output) and any(os.path.samefile(output, source) for source in sources)
 
     def having(self, *roles: Role) -> list[Argument]:
         return [argument for argument in self.arguments if argument.role in roles]

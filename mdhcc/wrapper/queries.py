@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import mdhcc
-from mdhcc.wrapper.cache import digest, file_stamp
+from mdhcc.wrapper.cache import digest, host_stamp
 from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.linking import RUNTIME_FLAGS
@@ -46,7 +46,7 @@ def answer(query: str, program: str, compiler: list[str]) -> str:
 
 def _identity(host: Host) -> str:
     """Covers what ccache cannot see on the command line."""
-    return digest((os.environ.get("MDHCC_FLAGS", ""), host.argv, file_stamp(host.path)))
+    return digest((os.environ.get("MDHCC_FLAGS", ""), host_stamp(host)))
 
 
 def _cmake_folder(program: str) -> Path:

@@ -11,7 +11,7 @@ from pathlib import Path
 from mdhcc.polyhedral.machine import machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.translation import Request, Translation
-from mdhcc.wrapper.cache import Cache, file_stamp
+from mdhcc.wrapper.cache import Cache, host_stamp
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.job import Job
 
@@ -49,13 +49,13 @@ def _decoded(stored: bytes) -> Translation:
 def object_key(job: Job, translation: Translation, output: Path) -> object | None:
     """None if the object could depend on more, or is not a plain file."""
     command, unit = job.command, [line.text for line in job.unit.lines]
-    flags = command.words(Role.COMPILE, Role.OBJECT)
+    flags = [word for word in job.host.argv if word.startswith(("-", "@"))] + command.words(Role.COMPILE, Role.OBJECT)
     if command.stage not in (None, "-c") or not all(map(_PLAIN_FLAG.fullmatch, flags)):
         return None
     if str(output) == "-" or output.is_symlink() or (output.exists() and not output.is_file()):
         return None
     if re.search(r"\.\s*(incbin|include)\b", "".join(unit)):  # the assembler reads a file
         return None
-    host = (file_stamp(job.host.path), job.host.argv, [os.environ.get(name) for name in _HOST_VARIABLES])
-    folder = (os.getcwd(), os.environ.get("PWD")) if command.choice("-g") else None
+    host = (host_stamp(job.host), [os.environ.get(name) for name in _HOST_VARIABLES])
+    folder = (os.getcwd(), os.environ.get("PWD")) if any(flag.startswith("-g") for flag in flags) else None
     return unit, translation.prelude, translation.replacements, flags, host, folder

@@ -7,6 +7,7 @@ import re
 import sys
 
 from mdhcc.wrapper.command import Argument, Command
+from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
 
@@ -35,4 +36,9 @@ def preprocess(host: Host, command: Command, source: Argument) -> bytes:
         arguments = [*command.words(Role.COMPILE, Role.PREPROCESS), *source.alone]
     else:
         arguments = [*command.words(Role.COMPILE), *_UNRESERVED_MACROS, "-x", "c", source.value]
-    return host.ask([*arguments, "-E", "-dD", "-w"]).stdout
+    outcome = host.ask([*arguments, "-E", "-dD", "-w"])
+    if outcome.status and not outcome.stderr:
+        raise Failure(f"the host compiler '{host.path}' exits with status {outcome.status}", outcome.status)
+    if outcome.status and not host.ask([*arguments, "-E", "-w", "-o", os.devnull]).status:
+        raise Failure(f"{source.value}: the preprocessor's output was cut short; is there a limit on file sizes?")
+    return outcome.stdout

@@ -17,6 +17,7 @@ void f(int n, float *a, const float *b, const int *key, int *count, long double 
 CASES = [
     ("", "a[i] = 0.5f * b[i];", []),
     ("", "a[i] = 0.1 * b[i];", [(7, "write 0.1f")]),
+    ("", "a[i] = 1e300 * b[i];", []),
     ("", "a[i] = exp(b[i]);", [(7, "call expf")]),
     ("", "a[i] = a[i - 1] * b[i];", [(6, "iteration i=1 writes a[1], which iteration i=2 then reads")]),
     ("", "a[i] = b[key[i]];", [(6, "give the loop a slot")]),

@@ -113,3 +113,16 @@ def test_concurrent_writers_stay_within_the_limit_and_read_whole_entries(cache_f
         assert all(pool.map(use, range(300)))
     assert 500_000 < sum(path.stat().st_size for path in entries(cache_folder)) <= 1_000_000
     assert bystander.exists()
+
+
+def test_flags_and_programs_within_the_host_command_count(folder, cache_folder):
+    for _ in range(2):
+        folder.mdhcc(f"--mdh-cc={folder.host} --coverage", "-c", "a.c").succeeded()
+        (folder.path / "a.gcno").unlink()
+    objects = set()
+    for flag in ("", "-ffunction-sections"):
+        folder.write("behind", f'#!/bin/sh\nexec {folder.host} {flag} "$@"\n')
+        (folder.path / "behind").chmod(0o755)
+        folder.mdhcc("--mdh-cc=env ./behind", "-c", "a.c").succeeded()
+        objects.add((folder.path / "a.o").read_bytes())
+    assert len(objects) == 2

@@ -8,7 +8,7 @@ import pytest
 
 import mdhcc
 from mdhcc.wrapper.options import OPTIONS, PREFIX, QUERIES
-from tests.toolchain import ROOT, run
+from tests.toolchain import MDHCC, ROOT, need, run
 
 ROUNDING = """\
 #include <stdio.h>
@@ -110,3 +110,19 @@ def test_a_unit_with_no_directive_loads_nothing_heavy(folder):
     imports = folder.mdhcc("-c", "a.c", PYTHONPROFILEIMPORTTIME="1").succeeded().stderr
     assert "mdhcc.wrapper.scan" in imports
     assert not re.search(r"mdhcc\.(pipeline|wrapper\.build)|islpy|pycparser|numpy", imports)
+
+
+@pytest.mark.parametrize("stage", [["-c"], []])
+def test_an_output_named_like_the_source_is_left_to_the_host_to_refuse(stage, folder):
+    source = folder.read("a.c")
+    assert folder.mdhcc(f"--mdh-cc={need('gcc')}", *stage, "a.c", "-o", "./a.c").status == 1
+    assert folder.read("a.c") == source
+
+
+def test_a_scan_that_fails_for_no_fault_of_the_source_is_an_error(folder):
+    cut_short = run(["bash", "-c", 'ulimit -f 20; exec "$0" gcc -c a.c', MDHCC], folder.path)
+    silent = folder.mdhcc("--mdh-cc=false", "-c", "a.c")
+    for outcome in (cut_short, silent):
+        assert outcome.status == 1
+        assert re.fullmatch(r"mdhcc: error: .*\n", outcome.stderr)
+    assert not (folder.path / "a.o").exists()
