@@ -182,6 +182,9 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     held = sum(len(c.reduce.targets) * tile.count(c.dimensions) for c in chains if len(c.site.loops) == deepest)
     sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))[-2:]
     temporaries = min(sum(a.cost for a in profile.arithmetic if a.site.in_body and len(a.site.loops) == deepest), 3)
+    sliding = {name for _, name in profile.windows}
+    if tile.vector in sliding and sliding.intersection(tile.rows) and held > profile.machine.registers // 2:
+        return False  # a stencil's rows also hold the weights, and the loads that they share
     # With none to spare, gcc spills.
     return held + (sides[0] if len(sides) > 1 else 0) + temporaries < profile.machine.registers
 
@@ -272,7 +275,8 @@ def _packed(
         width = Level(vector, max(profile.machine.l2_bytes // 2 // column // step, 1) * step)
         return (*_levels(*batch), width, depth, *_levels(*reusing, vector, *reductions)), _packs(shared, depth)
 
-    yield panel_of(_PANEL_DEPTH)
+    # Between tiles, a nest's own variables wait in a table, which deeper tiles visit less.
+    yield panel_of(_PANEL_DEPTH * (2 if profile.nest.inner and profile.machine.l2_bytes >= 1 << 20 else 1))
     names = {str(panel.source.array) for panel in shared}
     others_by_row = [o for o in profile.operands if rows and _uses(profile, o, rows[-1])]
     if slivers := [operand for operand in others_by_row if str(operand.source.array) not in names]:
