@@ -37,7 +37,7 @@ static void *allocate(size_t bytes)
 #else
     size_t inside = (bytes + FENCE - 1) / FENCE * FENCE, whole = inside + 2 * FENCE;
     char *start = mmap(NULL, whole, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED || mprotect(start + FENCE, inside, PROT_READ | PROT_WRITE))
+    if (start == MAP_FAILED || (inside && mprotect(start + FENCE, inside, PROT_READ | PROT_WRITE)))
         abort();
     blocks[block_count].start = start;
     blocks[block_count++].bytes = whole;
