@@ -79,10 +79,7 @@ def _region(entry: Entry) -> _Region:
         None,
         list(dict.fromkeys(claims)),
         remarks(scop, next(iter(entry.plans.values()))),
-        {
-            machine.name: [_nest(plan) for plan in plans if is_users(plan.nest.loops[0])]
-            for machine, plans in entry.plans.items()
-        },
+        {machine.name: _users_nests(plans) for machine, plans in entry.plans.items()},
     )
 
 

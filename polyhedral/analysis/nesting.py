@@ -18,7 +18,7 @@ from mdhcc.polyhedral.nests import loop_name, nest_at
 
 MAX_SUNK_OPERATIONS = 4
 """Arithmetic operations that may move into a loop. Lowering moves them out again, but only where it can."""
-_MARGINS = {Op.GREATER_EQUAL: (1, 0), Op.GREATER: (1, 1), Op.LESS_EQUAL: (-1, 0), Op.LESS: (-1, 1)}
+MARGINS = {Op.GREATER_EQUAL: (1, 0), Op.GREATER: (1, 1), Op.LESS_EQUAL: (-1, 0), Op.LESS: (-1, 1)}
 """A comparison holds where `left - right`, times the first number, is at least the second."""
 
 
@@ -71,9 +71,9 @@ def _is_window(loop: For, site: Site) -> bool:
 
 def _within(loop: For, test: Expr, site: Site) -> For | None:
     """The iterations that pass the test, if it is an affine bound of the counter."""
-    if not (isinstance(test, Binary) and test.op in _MARGINS and isinstance(test.left, Poly)):
+    if not (isinstance(test, Binary) and test.op in MARGINS and isinstance(test.left, Poly)):
         return None
-    sign, least = _MARGINS[test.op]
+    sign, least = MARGINS[test.op]
     margin = (test.left - test.right) * sign - least
     if any((step := margin.slope(outer.counter)) is None or step.value is None for outer in site.loops):
         return None

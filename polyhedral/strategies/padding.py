@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from mdhcc.polyhedral.analysis.nesting import MARGINS
 from mdhcc.polyhedral.analysis.operators import arithmetic, constant
 from mdhcc.polyhedral.model.dataflow import assigned, stores
 from mdhcc.polyhedral.model.expressions import (
@@ -37,7 +38,6 @@ from mdhcc.polyhedral.nests import Nest, is_box, nest_at
 from mdhcc.polyhedral.strategies.borders import bordered
 
 _LARGEST_COPY = 2 << 30
-_MARGINS = {Op.GREATER_EQUAL: (1, 0), Op.GREATER: (1, 1), Op.LESS_EQUAL: (-1, 0), Op.LESS: (-1, 1)}
 
 
 def pad_with_zeros(scop: Scop) -> Scop:
@@ -133,9 +133,9 @@ def _reached(element: Element, condition: Expr, nest: Nest) -> Expr:
     ranges = [Range.of(loop) for loop in nest.loops if loop.counter in element.variables]
     tests = []
     for part in operands_of(Op.AND, condition):
-        if not isinstance(part, Binary) or part.op not in _MARGINS or part.left.type != INDEX or find(part, Element):
+        if not isinstance(part, Binary) or part.op not in MARGINS or part.left.type != INDEX or find(part, Element):
             return FALSE
-        sign, needed = _MARGINS[part.op]
+        sign, needed = MARGINS[part.op]
         margin: Poly | None = least(substitute((index(part.left) - part.right) * sign, middle), ranges)
         tests.append(FALSE if margin is None else compare(Op.GREATER_EQUAL, margin, needed))
     return all_of(*tests)
