@@ -55,7 +55,8 @@ def check_range(site: Site, bindings: Bindings) -> None:
     if not isinstance(statement, Range):
         return
     parent = next(node for node in reversed(site.ancestors) if not isinstance(node, c_ast.Label))
-    is_body = not isinstance(parent, c_ast.Compound | c_ast.Case | c_ast.Default) or len(site.node.pragmas) > 1
+    has_construct = not all(map(is_directive, site.node.pragmas))
+    is_body = not isinstance(parent, c_ast.Compound | c_ast.Case | c_ast.Default) or has_construct
     if is_body and len(statement.block_items) != 1:
         message = "only the first statement of this range belongs to the construct above it"
         raise UnmodelledError(site.node.pragmas[-1].location, message, "put braces around the range")
@@ -85,9 +86,13 @@ def _check_statement(pragma: Token, directive: Directive, node: Annotated) -> No
         raise SourceError(pragma.location, "this 'endscop' closes no 'scop'", "put both in the same block")
     if word == "scop" and node.closing is None:
         raise SourceError(pragma.location, "this 'scop' has no 'endscop' in its block", "add '#pragma endscop'")
+    if directive.data:
+        if node.statement is None:
+            raise SourceError(pragma.location, "no statement follows this directive", "put it before a '{ block }'")
+        return
     if not isinstance(node.statement, (*LOOPS, c_ast.Compound)):
         hint = "put it just before a loop, or before a '{ block }' of loops"
         raise SourceError(pragma.location, "no loop or block follows this directive", hint)
     earlier = [token for token in node.pragmas if is_directive(token) and token.offset < pragma.offset]
-    if not directive.data and any(not parse_directive(token).data for token in earlier):
+    if any(not parse_directive(token).data for token in earlier):
         raise SourceError(pragma.location, "this statement has a directive already", "join the two into one")

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+from mdhcc.frontend.data_blocks import data_block
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.lowering.region import lower
 from mdhcc.frontend.marks import Mark, check_range, directive_lines, read_mark
@@ -18,11 +19,16 @@ from mdhcc.frontend.semantics.target import Target
 from mdhcc.frontend.syntax.dialect import Dialect
 from mdhcc.frontend.syntax.tokens import Source, Token
 from mdhcc.polyhedral.model.diagnostics import LocatedError, Location, UnmodelledError
+from mdhcc.polyhedral.model.directives import Clauses, DataBlock
 
 _RECURSION_LIMIT = 10_000
 """A long sum is a deep tree, here and in every later stage."""
 
 T = TypeVar("T")
+
+
+class IgnoredDataError(UnmodelledError):
+    """A `data` directive cannot be honoured. The regions in its block are not affected."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,8 @@ class Region:
     """Its position among the unit's `#pragma mdh`, `scop` and `endscop` lines."""
     closing: int | None
     """The position of the `endscop` of a `scop`."""
-    outcome: LoweredRegion | LocatedError
+    outcome: LoweredRegion | DataBlock | LocatedError
+    """A `DataBlock` is no region: the directives in its statement follow it as outermost ones."""
     inner: tuple[Region, ...] = ()
     """The marked nests in a lowered region. They can take its place if a later stage refuses it."""
 
@@ -62,13 +69,21 @@ class _Unit:
         while position < stop:
             mark, pragma = self._marks[position], self._pragmas[position]
             end = position + 1
-            if isinstance(mark, Mark):
+            if isinstance(mark, Mark) and mark.directive.data:
+                yield Region(pragma.location, position, None, self._data_block(mark, position))
+            elif isinstance(mark, Mark):
                 while end < stop and self._pragmas[end].offset <= mark.site.node.end:
                     end += 1
                 yield from self._with_inner(mark, position, end)
             elif mark and not (isinstance(mark, UnmodelledError) and pragma.location.token == "endscop"):
                 yield Region(pragma.location, position, None, mark)
             position = end
+
+    def _data_block(self, mark: Mark, position: int) -> DataBlock | LocatedError:
+        outcome = _attempt(partial(data_block, mark, position, self._bindings, self._target), mark.pragma)
+        if isinstance(outcome, UnmodelledError):
+            return IgnoredDataError(outcome.location, outcome.message, outcome.hint)
+        return outcome
 
     def _with_inner(self, mark: Mark, position: int, end: int) -> list[Region]:
         inner = list(self._regions(position + 1, end))
@@ -85,11 +100,11 @@ class _Unit:
         where = mark.pragma.location
         if refusal := self._target.refusal:
             raise UnmodelledError(where, f"mdhcc does not model {refusal}")
-        if refusal := _unavailable(mark):
-            raise UnmodelledError(where, refusal)
+        if mark.directive.sparse:
+            raise UnmodelledError(where, "the clause 'sparse' is not supported")
         slots, clauses = dict(mark.slots), mark.directive.clauses
         for other in nested:
-            if _unavailable(other) or other.directive.clauses.schedule:
+            if _needs_own_region(other, clauses):
                 message = f"the directive on line {other.pragma.location.line} has a clause that needs its own region"
                 raise UnmodelledError(where, message, "move the clause here, or remove this directive")
             slots |= other.slots
@@ -98,17 +113,15 @@ class _Unit:
         return lower(self._bindings, self._target, mark.site, slots, where, clauses)
 
 
-def _is_fatal(outcome: LoweredRegion | LocatedError) -> bool:
+def _is_fatal(outcome: LoweredRegion | DataBlock | LocatedError) -> bool:
     return isinstance(outcome, LocatedError) and not isinstance(outcome, UnmodelledError)
 
 
-def _unavailable(mark: Mark) -> str | None:
-    directive = mark.directive
-    if directive.sparse or directive.data:
-        return f"the clause '{'sparse' if directive.sparse else 'data'}' is not supported"
-    if directive.clauses.target not in (None, "openmp"):
-        return f"the target '{directive.clauses.target}' is not supported"
-    return None
+def _needs_own_region(nested: Mark, around: Clauses) -> bool:
+    """A clause that the nested directive leaves out is taken from the region around it."""
+    own = nested.directive.clauses
+    differs = own.target not in (None, around.target) or (own.tf32 and not around.tf32)
+    return bool(differs or own.schedule or nested.directive.sparse)
 
 
 def _attempt(work: Callable[[], T], pragma: Token) -> T | LocatedError:

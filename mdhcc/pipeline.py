@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mdhcc.backends import data_blocks
 from mdhcc.backends.lowering.region import lower
 from mdhcc.backends.openmp import Kernel, emit
 from mdhcc.frontend.extraction.extract import extract
-from mdhcc.frontend.unit import Region, directive_count, regions
+from mdhcc.frontend.unit import IgnoredDataError, Region, directive_count, regions
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
+from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.polyhedral.strategies.padding import pad_with_zeros
 from mdhcc.polyhedral.strategies.planning import plan
 from mdhcc.report import Entry, Optimised, Refused, render
@@ -31,6 +33,10 @@ def translate(request: Request) -> Translation:
     pending = regions(request.text, request.macros, request.flags)
     while pending:
         region = pending.pop(0)
+        if isinstance(region.outcome, DataBlock):
+            replacements[region.directive] = data_blocks.opening(region.outcome)
+            definitions.append(data_blocks.DEFINITIONS)
+            continue
         try:
             kernel, entry = _compile(region, len(definitions), targets, request.exact)
         except LocatedError as error:
@@ -51,6 +57,7 @@ def translate(request: Request) -> Translation:
 def _compile(region: Region, number: int, targets: Sequence[Machine], exact: bool) -> tuple[Kernel, Optimised]:
     if isinstance(region.outcome, LocatedError):
         raise region.outcome
+    assert not isinstance(region.outcome, DataBlock)
     scop = extract(region.outcome)
     scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or exact)))
     scop = pad_with_zeros(scop)
@@ -63,4 +70,5 @@ def _compile(region: Region, number: int, targets: Sequence[Machine], exact: boo
 def _diagnostic(error: LocatedError, strict: bool) -> Diagnostic:
     if not isinstance(error, UnmodelledError) or strict:
         return error.diagnostic(Severity.ERROR)
-    return replace(error.diagnostic(Severity.WARNING), message=f"{error.message}; the loops are compiled as written")
+    result = "the directive is ignored" if isinstance(error, IgnoredDataError) else "the loops are compiled as written"
+    return replace(error.diagnostic(Severity.WARNING), message=f"{error.message}; {result}")

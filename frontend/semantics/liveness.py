@@ -75,11 +75,16 @@ class _Liveness:
             self.after_region = self.after_region or exits.next
         constructs = [pragma for pragma in node.pragmas if pragma.value.startswith(("omp", "acc"))]
         if not constructs:
-            return self.before(node.statement, exits)
+            return self.before(node.statement, exits) or self._is_in_clause(node)
         # A clause may read the variable, and an assignment in the construct may be to a private copy.
         inside = self.before(node.statement, _Exits(next=True) if node in self._around else exits)
-        words = (token.value for pragma in constructs for token in pragma.source.pragma_tokens(pragma))
-        return inside or exits.next or self._symbol.name in words
+        return inside or exits.next or self._is_in_clause(node)
+
+    def _is_in_clause(self, node: Annotated) -> bool:
+        """Whether a pragma that is evaluated at run time names the variable."""
+        lines = ([token.value for token in pragma.source.pragma_tokens(pragma)] for pragma in node.pragmas)
+        evaluated = (words for words in lines if words[0] in ("omp", "acc") or words[:2] == ["mdh", "data"])
+        return any(self._symbol.name in words for words in evaluated)
 
     def _sequence(self, nodes: list[Node], exits: _Exits) -> bool:
         for node in reversed(nodes):

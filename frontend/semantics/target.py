@@ -44,6 +44,10 @@ class Target:
         return "__clang__" in self.macros
 
     @property
+    def has_c99(self) -> bool:
+        return int(self.macros.get("__STDC_VERSION__", "0").rstrip("L")) > 199900
+
+    @property
     def layout_flag(self) -> str | None:
         return next((flag for flag in self.flags if flag.startswith(_LAYOUT_FLAGS)), None)
 

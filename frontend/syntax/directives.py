@@ -86,13 +86,20 @@ class SlotText:
 
 
 @dataclass(frozen=True)
+class SectionText:
+    base: Phrase
+    ranges: tuple[tuple[Phrase | None, Phrase | None], ...]
+    """The start and the length of each `[start:length]`."""
+
+
+@dataclass(frozen=True)
 class Directive:
     slots: tuple[SlotText, ...] = ()
     clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
     names: tuple[Token, ...] = ()
     """The variables that the clauses mention."""
     sparse: Location | None = None
-    data: Location | None = None
+    data: tuple[SectionText, ...] = ()
 
 
 def is_directive(pragma: Token) -> bool:
@@ -118,6 +125,9 @@ def parse_directive(pragma: Token) -> Directive:
             raise keyword.error(f"the clause '{keyword.anchor.value}' is given twice", "join the two into one")
         seen.add(keyword.anchor.value)
         directive = _with_clause(directive, keyword, arguments)
+        if directive.data and (slots or len(seen) > 1):
+            hint = "give 'data' a '#pragma mdh' line of its own, above the other"
+            raise keyword.error("'data' cannot share a directive with slots or other clauses", hint)
     return directive
 
 
@@ -206,10 +216,33 @@ def _sparse(directive: Directive, arguments: Phrase) -> Directive:
 
 
 def _data(directive: Directive, arguments: Phrase) -> Directive:
-    for entry in arguments.split(","):
-        if not re.fullmatch(r"[^\[]+(\[.*:.*\])?", entry.text):
-            raise entry.error(f"expected an array section, like 'A[0:n]', not '{entry.text}'")
-    return replace(directive, data=arguments.anchor.location)
+    return replace(directive, data=tuple(map(_section, arguments.split(","))))
+
+
+def _section(entry: Phrase) -> SectionText:
+    tokens, ranges, position = entry.tokens, [], 0
+    base = list[Token]()
+    while position < len(tokens):
+        group = tokens[position : closing_bracket(tokens, position) + 1]
+        position += len(group)
+        if group[0].value == "[" and group[-1].value == "]" and (bounds := _range(group[1:-1])):
+            ranges.append(bounds)
+        else:
+            base += group
+    if not base or base != tokens[: len(base)]:
+        raise entry.error(f"expected an array section, like 'A[0:n]', not '{entry.text}'")
+    return SectionText(Phrase(base, entry.anchor), tuple(ranges))
+
+
+def _range(tokens: list[Token]) -> tuple[Phrase | None, Phrase | None] | None:
+    """Cut at the colon that belongs to no `?`. None if there is none, as in a plain subscript."""
+    depth = 0
+    for position, token in enumerate(tokens):
+        depth += token.nesting + (token.value == "?") - (token.value == ":")
+        if depth < 0:
+            start, length = tokens[:position], tokens[position + 1 :]
+            return Phrase(start, start[0]) if start else None, Phrase(length, length[0]) if length else None
+    return None
 
 
 _SWITCHES: dict[str, Callable[[Clauses], Clauses]] = {

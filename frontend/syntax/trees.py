@@ -91,7 +91,7 @@ def written(node: Node) -> Node | None:
 def leaves_loop(body: Node, jumps: tuple[type, ...] = (c_ast.Break, c_ast.Continue)) -> bool:
     """Whether a loop's body holds a `break` or a `continue` of that loop."""
     if isinstance(body, c_ast.Switch):
-        jumps = (c_ast.Continue,)
+        jumps = tuple(jump for jump in jumps if jump is not c_ast.Break)
     parts = [] if isinstance(body, LOOPS) else operands(body)
     return isinstance(body, jumps) or any(leaves_loop(part, jumps) for part in parts)
 

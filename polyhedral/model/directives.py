@@ -48,3 +48,31 @@ class Slot:
     counter: Var
     reductions: tuple[ClaimedReduction, ...]
     location: Location
+
+
+@dataclass(frozen=True)
+class Section:
+    """Consecutive elements of an array. Its parts are C expressions, to be evaluated where the directive stands."""
+
+    base: str
+    start: str | None = None
+    length: str | None = None
+    """None for all the rest of a true array."""
+    row_lengths: tuple[str | None, ...] = ()
+    """What the directive gives for each further dimension. These must be whole."""
+
+
+@dataclass(frozen=True)
+class DataBlock:
+    """A statement, for the duration of which some arrays stay on the device."""
+
+    location: Location
+    number: int
+    """It tells the blocks of a unit apart."""
+    sections: tuple[Section, ...]
+    reaches_end: bool = True
+    """False where it is always left by a jump."""
+    has_break: bool = False
+    """A `break` in it ends a loop or a `switch` around it."""
+    ends_open_if: bool = False
+    """An `else` after it would belong to an `if` before it."""
