@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.model.diagnostics import Diagnostic
 
 
@@ -20,6 +21,10 @@ class Request:
     strict: bool = False
     report: str | None = None
     """The report's format, if one is wanted."""
+    target: str = "openmp"
+    """For the regions that have no `target` clause."""
+    devices: tuple[Device, ...] = ()
+    """One for each language that the target or a clause names."""
 
 
 @dataclass(frozen=True)
@@ -30,3 +35,5 @@ class Translation:
     """One line of C, or nothing, for each `#pragma mdh`, `scop` or `endscop` in the text, in order."""
     diagnostics: tuple[Diagnostic, ...]
     report: str = ""
+    kernels: tuple[tuple[str, str], ...] = ()
+    """Each language's device source. The prelude holds OpenCL's; for CUDA's, the wrapper defines `mdh_cuda_image`."""

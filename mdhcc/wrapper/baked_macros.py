@@ -14,6 +14,12 @@ from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import IDENTIFIER, Kind, Line, Preprocessed, quote
 
 _SPELLING = {"MDH_SPELT": "(...) MDH_QUOTED(__VA_ARGS__)", "MDH_QUOTED": "(...) #__VA_ARGS__"}
+_EVEN_IN_C89 = """\
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wvariadic-macros"
+{}
+#pragma GCC diagnostic pop
+"""
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)(n?def)?\b((?:\\\n|.)*)", re.MULTILINE)
 _ADVICE = "has changed since mdhcc emitted this file: emit it again"
 
@@ -31,7 +37,7 @@ def assertions(job: Job) -> str:
     tested = {name for name in tested if name in own or not (name.startswith("_") or name in table)} - {"defined"}
     valued = sorted(own.intersection(macros.used_by("\n".join(code), table)))
     checks = [*(_presence(name, name in table) for name in sorted(tested)), *_values(job, valued, table)]
-    return macros.with_definitions("\n".join(checks), _SPELLING) + "\n" if checks else ""
+    return _EVEN_IN_C89.format(macros.with_definitions("\n".join(checks), _SPELLING)) if checks else ""
 
 
 def _is_users(line: Line) -> bool:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import tempfile
 import traceback
 from pathlib import Path
 
+from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.translation import Request, Translation
 from mdhcc.wrapper import linking, macros, messages, process, reuse, splice
@@ -21,6 +23,8 @@ from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.options import Options
 from mdhcc.wrapper.preprocessed import Preprocessed
 from mdhcc.wrapper.scan import preprocess
+
+_TARGET_CLAUSE = re.compile(r"\btarget\s*\(\s*(\w+)")
 
 
 def build(host: Host, command: Command, options: Options, marked: dict[Argument, bytes]) -> int:
@@ -58,7 +62,7 @@ def _process(job: Job) -> int:
         if any(diagnostic.severity is Severity.ERROR for diagnostic in translation.diagnostics):
             return 1
         return _deliver(job, translation)
-    except OSError:
+    except (OSError, Failure):
         raise
     except Exception as error:
         _own_up(job, error)
@@ -73,6 +77,10 @@ def _deliver(job: Job, translation: Translation) -> int:
         return 0
     if job.command.stage == "-fsyntax-only":
         return 0
+    if translation.kernels:
+        from mdhcc.wrapper.device_code import with_image
+
+        translation = with_image(job, translation)
     if any(translation.replacements):
         return _object_of(job, translation)
     return _show_failure(_compile(job, [*job.command.words(Role.PREPROCESS), *job.source.alone], _output(job)))
@@ -86,17 +94,34 @@ def _translate(job: Job) -> Translation:
     if job.options.off or not job.unit.directives:
         return _as_written(job)
     flags = [a.name for a in job.command.having(Role.COMPILE) if a.name.startswith(("-m", "-f", "-std", "-ansi"))]
-    text = job.unit.text(macros.expand_directives(job.host, job.unit), job.public_name)
-    options = job.options
-    request = Request(text, job.unit.predefined, tuple(flags), options.exact, options.strict, options.report)
+    expanded, options = macros.expand_directives(job.host, job.unit), job.options
+    request = Request(
+        job.unit.text(expanded, job.public_name),
+        job.unit.predefined,
+        tuple(flags),
+        options.exact,
+        options.strict,
+        options.report,
+        options.target,
+        _devices(options, [expanded.get(line, line.text) for line in job.unit.directives]),
+    )
     translation = reuse.translated(request, job.cache)
     messages.show(job, translation.diagnostics)
     process.write(sys.stderr if _fills_stdout(job) else sys.stdout, translation.report)
     return translation
 
 
+def _devices(options: Options, directives: list[str]) -> tuple[Device, ...]:
+    languages = {options.target, *_TARGET_CLAUSE.findall("\n".join(directives))} - {"openmp"}
+    if not languages:
+        return ()
+    from mdhcc.wrapper.devices import wanted
+
+    return wanted(languages, options.device)
+
+
 def _fills_stdout(job: Job) -> bool:
-    return job.command.output in ("-", "/dev/stdout") or (job.options.emit and not job.command.output)
+    return job.command.output in ("-", "/dev/stdout") or bool(job.options.emit and not job.command.output)
 
 
 def _object_of(job: Job, translation: Translation) -> int:

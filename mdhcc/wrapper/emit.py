@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from mdhcc.translation import Translation
-from mdhcc.wrapper import macros, process, splice
+from mdhcc.wrapper import device_code, macros, process, splice
 from mdhcc.wrapper.baked_macros import assertions
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import Line, quote
@@ -17,9 +17,8 @@ _PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma\b(?:\\\r?\n|/\*.*?\*/|[^\n])*", re.DO
 
 
 def emit(job: Job, translation: Translation) -> None:
-    text = _edited_source(job, translation)
-    if text is None:
-        text = splice.as_source(job, translation)
+    formats = {"c": _as_c, "kernels": device_code.sources, "ptx": device_code.ptx}
+    text = formats[job.options.emit](job, translation)
     output = job.command.output
     if output is None or output == "-":
         process.write(sys.stdout, text)
@@ -32,6 +31,12 @@ def emit(job: Job, translation: Translation) -> None:
         if os.path.isfile(output):
             os.remove(output)
         raise
+
+
+def _as_c(job: Job, translation: Translation) -> str:
+    translation = device_code.with_image(job, translation)
+    text = _edited_source(job, translation)
+    return splice.as_source(job, translation) if text is None else text
 
 
 def _edited_source(job: Job, translation: Translation) -> str | None:

@@ -9,7 +9,7 @@ _LONGEST_SUMMARY = 200
 
 
 class Failure(Exception):
-    """Ends the run with one line and an exit status."""
+    """Ends the run with a message and an exit status."""
 
     def __init__(self, message: str, status: int = 1) -> None:
         super().__init__(message)

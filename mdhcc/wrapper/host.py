@@ -42,18 +42,17 @@ class Host:
     def take_over(self, arguments: list[str]) -> NoReturn:
         """Replace this process by the compiler."""
         try:
-            process.become(self.path, self._argv(arguments), self._environment(), self.stdin)
+            process.become(self.path, self._argv(arguments), _environment(self.path), self.stdin)
         except OSError as error:
             raise self._unusable(error) from error
 
     def run(self, arguments: list[str], capture: tuple[int, ...] = ()) -> process.Outcome:
         """Run the compiler for the user, who sees all that is not in `capture`."""
-        return self._run(arguments, self._environment(), self.stdin, capture)
+        return self._run(arguments, _environment(self.path), self.stdin, capture)
 
     def ask(self, arguments: list[str], stdin: bytes | None = None) -> process.Outcome:
         """Run the compiler for mdhcc's own purposes, leaving no trace."""
-        environment = {name: value for name, value in self._environment().items() if name not in _DEPFILE_VARIABLES}
-        return self._run(arguments, environment, self.stdin if stdin is None else stdin, (1, 2))
+        return self._run(arguments, quiet_environment(self.path), self.stdin if stdin is None else stdin, (1, 2))
 
     def _run(
         self, arguments: list[str], environment: dict[str, str], stdin: bytes | None, capture: tuple[int, ...]
@@ -68,14 +67,20 @@ class Host:
     def _argv(self, arguments: list[str]) -> list[str]:
         return [*self.argv, *response_files.shorten(arguments)]
 
-    def _environment(self) -> dict[str, str]:
-        environment = {**os.environ, _CALLERS: os.pathsep.join([*_callers(), os.path.abspath(self.path)])}
-        if sys.flags.utf8_mode and environment.get("LC_CTYPE") == "C.UTF-8" and "PYTHONUTF8" not in environment:
-            environment["LC_CTYPE"] = "C"  # Python replaced the C locale at start-up, which changes gcc's quotes
-        return environment
-
     def _unusable(self, error: OSError) -> Failure:
         return Failure(f"cannot run the host compiler '{self.path}': {error.strerror}", 126)
+
+
+def quiet_environment(compiler: str) -> dict[str, str]:
+    """For a run that must write no depfile."""
+    return {name: value for name, value in _environment(compiler).items() if name not in _DEPFILE_VARIABLES}
+
+
+def _environment(compiler: str) -> dict[str, str]:
+    environment = {**os.environ, _CALLERS: os.pathsep.join([*_callers(), os.path.abspath(compiler)])}
+    if sys.flags.utf8_mode and environment.get("LC_CTYPE") == "C.UTF-8" and "PYTHONUTF8" not in environment:
+        environment["LC_CTYPE"] = "C"  # Python replaced the C locale at start-up, which changes gcc's quotes
+    return environment
 
 
 def is_nested() -> bool:

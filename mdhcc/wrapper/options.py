@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from mdhcc.wrapper import response_files
 from mdhcc.wrapper.failure import Failure
@@ -20,14 +21,16 @@ class Option:
 
 OPTIONS = {
     "cc": Option("the host compiler: gcc or clang, in one or several words", "CC"),
-    "target": Option("what the regions run on", "TARGET", ("openmp",)),
-    "emit": Option("write the transformed C to -o or stdout, and compile nothing", "FORMAT", ("c",), "c"),
+    "target": Option("what the regions run on", "TARGET", ("openmp", "opencl", "cuda")),
+    "device": Option("the device to compile for: native, gpu or cpu for OpenCL, sm_NN for CUDA", "DEVICE"),
+    "emit": Option("only write the transformed C, or its device code", "FORMAT", ("c", "kernels", "ptx"), "c"),
     "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json"), "text"),
     "strict": Option("make it an error if a marked region is left as written"),
     "exact": Option("regroup no reduction and fuse no multiply-add, in every region"),
     "off": Option("ignore every directive"),
 }
 QUERIES = {
+    "devices": Option("list the OpenCL and CUDA devices of this machine"),
     "link-flags": Option("print what another linker driver needs for mdhcc's objects"),
     "cmake-toolchain": Option("print the path of a CMake toolchain file"),
     "cmake-dir": Option("print the folder for CMake's find_package(mdhcc)"),
@@ -40,7 +43,9 @@ QUERIES = {
 class Options:
     def __init__(self, given: dict[str, str]) -> None:
         self.cc = _compiler_words(given.get("cc") or os.environ.get("MDHCC_CC", ""))
-        self.emit = "emit" in given
+        self.target = given.get("target", "openmp")
+        self.device = given.get("device", "native")
+        self.emit = given.get("emit", "")
         self.report = given.get("report")
         self.strict = "strict" in given
         self.exact = "exact" in given
@@ -68,6 +73,8 @@ def _parse(word: str) -> tuple[str, str]:
         raise Failure(f"'{PREFIX}{name}' needs a value, as in {PREFIX}{name}={option.value}")
     if option.choices and value not in option.choices:
         raise Failure(f"'{word}' is not supported; use {' or '.join(option.choices)}")
+    if name == "device" and not re.fullmatch(r"native|gpu|cpu|sm_[0-9]{2,3}", value):
+        raise Failure(f"'{word}' is not supported; use native, gpu, cpu or a CUDA architecture such as sm_90")
     return name, value
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import mdhcc
+from mdhcc.wrapper import nvcc
 from mdhcc.wrapper.cache import digest, host_stamp
 from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.host import Host
@@ -26,6 +27,7 @@ Every ARGUMENT goes to the host compiler.
 _VARIABLES = {
     "MDHCC_CC": "the host compiler, unless the command names one",
     "MDHCC_FLAGS": "options that come before those of the command",
+    "MDHCC_NVCC": "the nvcc that compiles CUDA kernels; by default the one on the PATH",
     "MDHCC_CACHE_DIR": "the cache's folder; by default ~/.cache/mdhcc",
     "MDHCC_CACHE_SIZE": "its limit in megabytes; 0 turns it off",
     "MDHCC_DEBUG": "if 1, show the commands run, and tracebacks",
@@ -34,6 +36,7 @@ _VARIABLES = {
 
 def answer(query: str, program: str, compiler: list[str]) -> str:
     answers: dict[str, Callable[[], object]] = {
+        "devices": _devices,
         "link-flags": lambda: " ".join(RUNTIME_FLAGS),
         "cmake-toolchain": lambda: _cmake_folder(program) / "mdhcc-toolchain.cmake",
         "cmake-dir": lambda: _cmake_folder(program),
@@ -44,9 +47,15 @@ def answer(query: str, program: str, compiler: list[str]) -> str:
     return f"{answers[query]()}\n"
 
 
+def _devices() -> str:
+    from mdhcc.wrapper.devices import listing
+
+    return listing()
+
+
 def _identity(host: Host) -> str:
     """Covers what ccache cannot see on the command line."""
-    return digest((os.environ.get("MDHCC_FLAGS", ""), host_stamp(host)))
+    return digest((os.environ.get("MDHCC_FLAGS", ""), host_stamp(host), nvcc.stamp()))
 
 
 def _cmake_folder(program: str) -> Path:
@@ -73,4 +82,4 @@ def _synopsis(name: str, option: Option) -> str:
 
 
 def _table(rows: dict[str, str]) -> list[str]:
-    return [f"  {name:<26}{meaning}" for name, meaning in rows.items()]
+    return [f"  {name:<33}{meaning}" for name, meaning in rows.items()]

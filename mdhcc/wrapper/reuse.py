@@ -43,7 +43,8 @@ def _decoded(stored: bytes) -> Translation:
         Diagnostic(Severity(each["severity"]), Location(**each["location"]), each["message"], each["hint"])
         for each in fields["diagnostics"]
     )
-    return Translation(fields["prelude"], tuple(fields["replacements"]), tuple(diagnostics), fields["report"])
+    kernels = tuple((language, source) for language, source in fields["kernels"])
+    return Translation(fields["prelude"], tuple(fields["replacements"]), tuple(diagnostics), fields["report"], kernels)
 
 
 def object_key(job: Job, translation: Translation, output: Path) -> object | None:
