@@ -10,7 +10,7 @@ from pathlib import Path
 import ptx
 
 FLAGS = (
-    "-std=c++17 -O1 -w -pipe -fPIC -shared -nostdlib -s -fno-exceptions -fno-math-errno "
+    "-std=c++17 -O1 -march=native -w -pipe -fPIC -shared -nostdlib -s -fno-exceptions -fno-math-errno "
     "-ffp-contract=off -fno-strict-aliasing -fwrapv -fsanitize=alignment -fsanitize-undefined-trap-on-error"
 )
 KERNEL = re.compile(r"__global__\s+void\s+(?:__launch_bounds__\((\d+)[^)]*\)\s*)?(\w+)\s*\(")

@@ -7,7 +7,7 @@
 namespace emulation {
 namespace {
 
-constexpr size_t GUARD = 1 << 20;      // wide enough to catch a row too many
+constexpr size_t GUARD = 1 << 20;       // wide enough to catch a row too many
 constexpr unsigned FIRST_SHARED = 1024; // the hardware reserves the addresses below
 constexpr unsigned char CANARY = 0xFD;
 
@@ -39,7 +39,7 @@ Guarded::Guarded(size_t size, size_t alignment) : size(size)
   size_t mapped = round_up(size, getpagesize());
   void *area = mmap(nullptr, mapped + 2 * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   first_page = static_cast<char *>(area) + GUARD;
-  if (area == MAP_FAILED || mprotect(first_page, mapped, PROT_READ | PROT_WRITE))
+  if (area == MAP_FAILED || (mapped && mprotect(first_page, mapped, PROT_READ | PROT_WRITE)))
     fault("the host cannot spare %zu bytes", size);
   end = first_page + mapped;
   start = end - round_up(size, alignment);
@@ -90,7 +90,7 @@ void check_global_canaries()
       fault("some thread wrote out of bounds, beside an allocation of %zu bytes", each->size);
 }
 
-unsigned shared_address(const void *pointer) { return static_cast<const char *>(pointer) - shared_memory + FIRST_SHARED; }
+unsigned shared_address(const void *pointer) { return (const char *)pointer - shared_memory + FIRST_SHARED; }
 
 char *shared_bytes(unsigned address, unsigned size)
 {
