@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib.resources import files
 
-_OPTIONAL = {"grid.h": ("mdh_blocks(",), "threads.h": ("mdh_threads(", "mdh_parallel("), "scratch.h": ("mdh_reserve(",)}
+_OPTIONAL = {
+    "halves.h": ("mdh_half_to_", "mdh_bfloat_to_", "mdh_float_to_", "mdh_double_to_"),
+    "grid.h": ("mdh_blocks(",),
+    "threads.h": ("mdh_threads(", "mdh_parallel("),
+    "scratch.h": ("mdh_reserve(",),
+}
 """Headers that cost a program something, such as a library to link, and the calls that need them."""
 
 
