@@ -8,7 +8,7 @@ DEMO ?=
 TESTS ?=
 BENCH ?=
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-gpu
 
 demo: $(VENV)/.has-mdhcc
 	@$(VENV)/bin/python samples/demo.py --cc '$(CC)' $(DEMO)
@@ -30,6 +30,10 @@ else
 	    echo "== $$name"; $(BENCH_VENV)/bin/python -m benchmarks $$name || status=1; \
 	done; exit $$status
 endif
+
+# This one installs nothing, so that it runs offline: PYTHON must have PyTorch, and mdhcc must be beside it or on the PATH.
+bench-gpu:
+	$(PYTHON) -m benchmarks gpu $(BENCH)
 
 $(VENV)/bin/pip $(BENCH_VENV)/bin/pip:
 	$(PYTHON) -m venv $(@:/bin/pip=)

@@ -19,6 +19,8 @@ from pathlib import Path
 
 from benchmarks import compilation, scoreboard, small, spellings, suites
 from benchmarks.builds import NO_OMP, Workshop
+from benchmarks.gpu import race as gpu
+from benchmarks.gpu.workloads import workloads as gpu_workloads
 from benchmarks.race import MDHCC, Race
 from benchmarks.workload import Suite, Workload, load_suite
 
@@ -26,9 +28,10 @@ from benchmarks.workload import Suite, Workload, load_suite
 def parse_options() -> argparse.Namespace:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("benchmark", choices=[*names, "spellings", "small", "compile"])
+    parser.add_argument("benchmark", choices=[*names, "spellings", "small", "compile", "gpu", "clblast"])
     parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
-    parser.add_argument("--mdhcc", default=str(Path(sysconfig.get_path("scripts"), "mdhcc")), help="the command")
+    beside_python = shutil.which("mdhcc", path=sysconfig.get_path("scripts"))
+    parser.add_argument("--mdhcc", default=beside_python or "mdhcc", help="the command")
     parser.add_argument("--cc", default="gcc", help="its host compiler")
     parser.add_argument("--flags", default="-O3 -march=native", help="its flags, as in --flags='-O2'")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the builds in a new folder under this one")
@@ -36,11 +39,13 @@ def parse_options() -> argparse.Namespace:
     races = parser.add_argument_group(f"for {', '.join(names)}")
     races.add_argument("--peers", default="*", help="names, with commas and wildcards, or 'none'")
     races.add_argument("--peers-only", action="store_true", help="leave mdhcc out")
-    races.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    races.add_argument("--json", type=Path, metavar="FILE", help="also write the results here; for gpu too")
+    gpu.add_options(parser)
     options = parser.parse_intermixed_args()
-    if not (found := shutil.which(options.mdhcc)):
+    if found := shutil.which(options.mdhcc):
+        options.mdhcc = os.path.abspath(found)
+    elif not options.prebuilt:
         parser.error(f"cannot find {options.mdhcc}")
-    options.mdhcc = os.path.abspath(found)
     return options
 
 
@@ -81,6 +86,14 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
             return small.run(workshop, choose(list(small.KINDS), options.patterns))
         case "compile":
             return compilation.run(workshop, chosen_workloads(load_suite("dense"), options.patterns), options.rounds)
+        case "gpu":
+            workloads = gpu_workloads(options.small)
+            return gpu.run(options, workshop, [workloads[name] for name in choose(list(workloads), options.patterns)])
+        case "clblast":
+            from benchmarks.gpu import clblast  # it needs pyopencl
+
+            names = choose(list(clblast.RESIDENT_CALLS), options.patterns)
+            return clblast.run(workshop, [gpu_workloads()[name] for name in names], options.rounds)
     return run_races(options, workshop)
 
 
