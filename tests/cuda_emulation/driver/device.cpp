@@ -13,10 +13,7 @@ namespace {
 
 pid_t owner; // as with the real driver, a forked child cannot go on using the device
 Result initial_status = NOT_INITIALIZED;
-thread_local struct {
-  void *contexts[16];
-  int top;
-} current;
+thread_local int pushed_contexts;
 
 double setting(const char *name, double otherwise)
 {
@@ -86,7 +83,7 @@ template <class T> Result answer(T *place, std::type_identity_t<T> value, int nu
 Result context_status()
 {
   Result status = device_status();
-  return status ? status : current.contexts[current.top] ? device.failure : INVALID_CONTEXT;
+  return status ? status : pushed_contexts ? device.failure : INVALID_CONTEXT;
 }
 
 extern "C" {
@@ -112,33 +109,28 @@ Result cuDeviceGetName(char *name, int size, int number)
 
 Result cuDevicePrimaryCtxRetain(void **context, int number) { return answer(context, &device, number); }
 Result cuDevicePrimaryCtxRelease_v2(int number) { return device_status(number); }
-Result cuCtxGetCurrent(void **context) { return answer(context, current.contexts[current.top]); }
-Result cuCtxSetCurrent(void *context) { return answer(&current.contexts[current.top], context); }
 
 Result cuCtxPushCurrent_v2(void *context)
 {
-  if (++current.top == std::ssize(current.contexts))
-    fault("contexts are pushed, but not popped");
-  return cuCtxSetCurrent(context);
+  if (context != &device)
+    return INVALID_CONTEXT;
+  ++pushed_contexts;
+  return device_status();
 }
 
 Result cuCtxPopCurrent_v2(void **context)
 {
-  if (!current.top)
+  if (!pushed_contexts)
     return INVALID_CONTEXT;
-  if (context)
-    cuCtxGetCurrent(context);
-  --current.top;
-  return device_status();
+  --pushed_contexts;
+  return answer(context, &device);
 }
 
-Result cuGetErrorName(int result, const char **name)
+Result cuGetErrorString(int result, const char **text)
 {
-#define NAME(each) result == each ? "CUDA_ERROR_" #each:
-  *name = NAME(INVALID_VALUE) NAME(OUT_OF_MEMORY) NAME(NOT_INITIALIZED) NAME(NO_DEVICE) NAME(INVALID_DEVICE)
-      NAME(INVALID_IMAGE) NAME(INVALID_CONTEXT) NAME(NO_BINARY_FOR_GPU) NAME(INVALID_HANDLE) NAME(NOT_FOUND)
-      NAME(NOT_READY) NAME(LAUNCH_OUT_OF_RESOURCES) NAME(LAUNCH_FAILED) "CUDA_SUCCESS";
-#undef NAME
+  thread_local char buffer[40];
+  snprintf(buffer, sizeof buffer, "emulated CUDA error %d", result);
+  *text = buffer;
   return SUCCESS;
 }
 

@@ -16,7 +16,7 @@ void report_signal(int signal)
 {
   // The alignment checks trap, which is SIGILL on x86-64 and SIGTRAP on AArch64.
   bool trapped = signal == SIGILL || signal == SIGTRAP;
-  fault(trapped ? "misaligned access" : signal == SIGFPE ? "integer division fails" : "access out of bounds");
+  fault("%s", trapped ? "misaligned access" : signal == SIGFPE ? "division by zero" : "access out of bounds");
 }
 
 } // namespace

@@ -49,7 +49,7 @@ Side on_host(const void *address, size_t pitch = 0) { return {0, 0, Side::HOST, 
 Side on_device(unsigned long address) { return {0, 0, Side::DEVICE, nullptr, address, nullptr, 0}; }
 
 // As in the real driver, a pageable source is read before the call returns, and a pageable destination is written.
-Result transfer(Transfer copy, Stream *stream, bool is_async)
+Result transfer(Transfer copy, Stream *stream)
 {
   ENTER;
   if (!copy.width || !copy.height)
@@ -65,16 +65,7 @@ Result transfer(Transfer copy, Stream *stream, bool is_async)
     return SUCCESS;
   }
   enqueue(stream, copy);
-  bool involves_host = copy.from.memory == Side::HOST || copy.to.memory == Side::HOST;
-  return is_pageable(copy.to) || (involves_host && !is_async) ? finish(stream) : SUCCESS;
-}
-
-Result transfer_rows(const Transfer &copy, Stream *stream, bool is_async)
-{
-  for (const Side &side : {copy.from, copy.to})
-    if (side.pitch < side.x + copy.width || side.pitch > 0x7FFFFFFF)
-      return INVALID_VALUE;
-  return transfer(copy, stream, is_async);
+  return is_pageable(copy.to) ? finish(stream) : SUCCESS;
 }
 
 } // namespace
@@ -101,13 +92,6 @@ Result cuMemFree_v2(unsigned long address)
   return device.failure;
 }
 
-Result cuMemGetInfo_v2(size_t *free, size_t *total)
-{
-  ENTER;
-  *total = device.memory, *free = device.memory - global_bytes_in_use();
-  return SUCCESS;
-}
-
 Result cuMemHostAlloc(char **address, size_t size, unsigned)
 {
   ENTER;
@@ -118,8 +102,6 @@ Result cuMemHostAlloc(char **address, size_t size, unsigned)
   return SUCCESS;
 }
 
-Result cuMemAllocHost_v2(char **address, size_t size) { return cuMemHostAlloc(address, size, 0); }
-
 Result cuMemFreeHost(char *address)
 {
   ENTER;
@@ -129,33 +111,23 @@ Result cuMemFreeHost(char *address)
   return device.failure;
 }
 
-Result cuMemcpyHtoD_v2(unsigned long to, const void *from, size_t size)
-{
-  return transfer({on_host(from), on_device(to), size, 1}, nullptr, false);
-}
-
-Result cuMemcpyDtoH_v2(void *to, unsigned long from, size_t size)
-{
-  return transfer({on_device(from), on_host(to), size, 1}, nullptr, false);
-}
-
 Result cuMemcpyHtoDAsync_v2(unsigned long to, const void *from, size_t size, Stream *stream)
 {
-  return transfer({on_host(from), on_device(to), size, 1}, stream, true);
+  return transfer({on_host(from), on_device(to), size, 1}, stream);
 }
 
 Result cuMemcpyDtoHAsync_v2(void *to, unsigned long from, size_t size, Stream *stream)
 {
-  return transfer({on_device(from), on_host(to), size, 1}, stream, true);
+  return transfer({on_device(from), on_host(to), size, 1}, stream);
 }
 
-Result cuMemcpyDtoDAsync_v2(unsigned long to, unsigned long from, size_t size, Stream *stream)
+Result cuMemcpy2DAsync_v2(const Transfer *copy, Stream *stream)
 {
-  return transfer({on_device(from), on_device(to), size, 1}, stream, true);
+  for (const Side &side : {copy->from, copy->to})
+    if (side.pitch < side.x + copy->width || side.pitch > 0x7FFFFFFF)
+      return INVALID_VALUE;
+  return transfer(*copy, stream);
 }
-
-Result cuMemcpy2D_v2(const Transfer *copy) { return transfer_rows(*copy, nullptr, false); }
-Result cuMemcpy2DAsync_v2(const Transfer *copy, Stream *stream) { return transfer_rows(*copy, stream, true); }
 
 } // extern "C"
 } // namespace emulation

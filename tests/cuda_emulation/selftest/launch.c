@@ -3,9 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-int cuInit(unsigned), cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *);
+int cuInit(unsigned), cuDevicePrimaryCtxRetain(void **, int), cuCtxPushCurrent_v2(void *);
 int cuModuleLoadData(void **, void *), cuModuleGetFunction(void **, void *, char *);
-int cuMemAlloc_v2(void **, size_t), cuMemcpyHtoD_v2(void *, void *, size_t), cuMemcpyDtoH_v2(void *, void *, size_t);
+int cuMemAlloc_v2(void **, size_t);
+int cuMemcpyHtoDAsync_v2(void *, void *, size_t, void *), cuMemcpyDtoHAsync_v2(void *, void *, size_t, void *);
 int cuLaunchKernel(void *, int, int, int, int, int, int, int, void *, void **, void **);
 
 static char image[1 << 22], data[1 << 22];
@@ -25,13 +26,13 @@ int main(int count, char **words)
   check(!fread(image, 1, sizeof image, fopen(words[1], "rb")));
   check(cuInit(0));
   check(cuDevicePrimaryCtxRetain(&context, 0));
-  check(cuCtxSetCurrent(context));
+  check(cuCtxPushCurrent_v2(context));
   check(cuModuleLoadData(&module, image));
   check(cuModuleGetFunction(&kernel, module, words[2]));
   check(cuMemAlloc_v2(&memory, size));
-  check(cuMemcpyHtoD_v2(memory, data, size));
+  check(cuMemcpyHtoDAsync_v2(memory, data, size, 0));
   check(cuLaunchKernel(kernel, atoi(words[3]), 1, 1, atoi(words[4]), 1, 1, atoi(words[5]), 0, parameters, 0));
-  check(cuMemcpyDtoH_v2(data, memory, size));
+  check(cuMemcpyDtoHAsync_v2(data, memory, size, 0));
   fwrite(data, 1, size, fopen(words[6], "wb"));
   puts("0");
   return 0;
