@@ -47,7 +47,7 @@ def _check_place(mark: Mark, target: Target) -> None:
     site, where = mark.site, mark.pragma.location
     if refusal := target.refusal:
         raise UnmodelledError(where, f"mdhcc does not model {refusal}")
-    if not target.has_c99:
+    if target.standard < 1999:
         raise UnmodelledError(where, "a 'data' block needs C99", "compile with -std=gnu99 or later")
     if isinstance(site.node.statement, Range):
         raise UnmodelledError(where, "a 'scop' range is not one statement", "put braces around the range")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ from mdhcc.polyhedral.model.directives import Clauses, DataBlock
 
 _RECURSION_LIMIT = 10_000
 """A long sum is a deep tree, here and in every later stage."""
+_RETARGETING = re.compile(r'target(?:_clones)?_*[\s(]+"[^;\n]*(?:fp16|avx10|arch=|cpu=)')
 
 T = TypeVar("T")
 
@@ -57,7 +59,8 @@ def regions(text: str, macros: Mapping[str, str], flags: Sequence[str] = ()) -> 
 class _Unit:
     def __init__(self, text: str, macros: Mapping[str, str], flags: Sequence[str]) -> None:
         source = Source(text, Dialect.of(macros, flags))
-        self._target, self._bindings = Target(macros, flags), Bindings(FileScope(source))
+        is_retargeted = not all(source.is_in_system_header(found.start()) for found in _RETARGETING.finditer(text))
+        self._target, self._bindings = Target(macros, flags, is_retargeted), Bindings(FileScope(source))
         self._pragmas = [Token("PPPRAGMA", line, offset, source) for offset, line in directive_lines(text)]
         self._positions = {pragma.offset: position for position, pragma in enumerate(self._pragmas)}
         self._marks = [_attempt(partial(read_mark, pragma, self._bindings), pragma) for pragma in self._pragmas]

@@ -40,6 +40,7 @@ WRAPPING = frozenset([Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.SHIFT_LEFT])
 """These are done without a sign: regrouped sums and idle lanes may overflow where the user's loops do not."""
 
 PREFERS_LEFT = {Op.MIN: Op.LESS, Op.MAX: Op.GREATER}
+_HALF_CONVERSIONS = ("half_to_float", "bfloat_to_float", "float_to_half", "float_to_bfloat", "double_to_half")
 
 
 def variable_name(variable: Var) -> str:
@@ -144,6 +145,8 @@ class ExpressionPrinter:
 
     def _call(self, expr: Call) -> str:
         arguments = [self(argument) for argument in expr.arguments]
+        if expr.function in _HALF_CONVERSIONS:
+            return call(f"mdh_{expr.function}", *arguments)
         stem = expr.function.removesuffix("f")
         if stem in ("fmin", "fmax"):
             extreme = self._extreme(Op(stem[1:]), expr.type, "A", "B")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from mdhcc.frontend.lowering import operators
 from mdhcc.frontend.lowering.accesses import converted, load, store
 from mdhcc.frontend.lowering.operands import NOTHING, Object, Operand, Split, Stored, map_expressions
-from mdhcc.frontend.semantics import types, values
+from mdhcc.frontend.semantics import halves, types, values
 from mdhcc.frontend.semantics.values import Value, number
 from mdhcc.frontend.syntax.trees import Node
 from mdhcc.polyhedral.model.expressions import Op
@@ -25,6 +25,8 @@ def assign(cx: Context, node: Node, is_used: bool) -> Operand:
     assert not isinstance(value, Stored) and not isinstance(target, Value)
     cx.assigned[node.lvalue] = target
     if node.op != "=":
+        if isinstance(value.type, types.Half) and types.is_integer(target.type):
+            raise halves.unknown_rounding(value.type)  # clang rounds less than for `i = i + h`
         value = operators.apply(cx, Op(node.op[:-1]), _scalar(cx, target), _scalar(cx, value))
     return _stored(cx, target, value, is_used)
 

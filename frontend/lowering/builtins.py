@@ -16,7 +16,7 @@ from mdhcc.frontend.semantics.library import PureFunction
 from mdhcc.frontend.semantics.types import Pointer, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, arithmetic_type, common_type, convert, from_truth, number, operate
 from mdhcc.frontend.syntax.trees import Node
-from mdhcc.polyhedral.model.expressions import Call, Const, Op, binary
+from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Op, binary
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
@@ -96,16 +96,21 @@ def _floating_point(cx: Context, name: str, nodes: list[Node]) -> Value:
             if name == stem + suffix and all(getattr(node, "value", None) == '""' for node in nodes):
                 return Value(ctype, Const(ctype.scalar, special))
     if name == "isnan" and len(nodes) == 1:
-        tested = cx.out.shared(cx.value(nodes[0]).expr)
+        tested = cx.out.shared(_tested(cx, nodes[0]))
         return from_truth(binary(Op.NOT_EQUAL, tested, tested))
     if name in _CLASSIFIERS and len(nodes) == 1:
-        return Value(types.INT, Call(types.INT.scalar, name, (cx.value(nodes[0]).expr,)))
+        return Value(types.INT, Call(types.INT.scalar, name, (_tested(cx, nodes[0]),)))
     if name in _QUIET_COMPARISONS and len(nodes) == 2:
         return operate(_QUIET_COMPARISONS[name], *_values(cx, nodes))
     if name == "complex" and len(nodes) == 2:
         real, imaginary = _values(cx, nodes)
         return complex_numbers.composed(arithmetic_type(real.type), real.expr, imaginary.expr)
     raise UnsupportedError(f"mdhcc does not model the built-in function '__builtin_{name}'")
+
+
+def _tested(cx: Context, node: Node) -> Expr:
+    value = cx.value(node)
+    return convert(value, arithmetic_type(value.type)).expr
 
 
 def call_overloaded(cx: Context, name: str, nodes: list[Node]) -> Value:

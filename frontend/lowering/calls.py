@@ -89,6 +89,8 @@ def _invoke(cx: Context, name: str, address: Expr, ctype: Function, nodes: list[
         raise UnsupportedError(f"{what} has no fixed list of parameters", "call it through a function that has one")
     if any(isinstance(passed, types.Record) for passed in (ctype.returns, *ctype.parameters)):
         raise UnsupportedError(f"{what} takes or returns a struct by value", "define the function in this file")
+    for half in (passed for passed in (ctype.returns, *ctype.parameters) if isinstance(passed, types.Half)):
+        raise UnsupportedError(f"{what} takes or returns a '{half.name}'", "define the function in this file")
     function = address if isinstance(address, Var) else cx.out.copied(address)
     passed = map(converted, _arguments(cx, nodes), ctype.parameters)
     arguments = tuple(value.expr for value in passed if isinstance(value, Value))

@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mdhcc.frontend.lowering.accesses import store
-from mdhcc.frontend.lowering.operands import NOTHING, Split
-from mdhcc.frontend.semantics import types
+from mdhcc.frontend.lowering.operands import NOTHING, Split, parts_of
+from mdhcc.frontend.semantics import half_arithmetic, types
 from mdhcc.frontend.semantics.declarators import adjusted
 from mdhcc.frontend.semantics.types import CType, Opaque, Pointer, Record, UnsupportedError, Void
 from mdhcc.frontend.semantics.values import Value, common_type, convert, from_truth, truth
 from mdhcc.frontend.syntax.trees import Node
-from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Const, Op, binary, select
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Const, Expr, Op, binary, select
+from mdhcc.polyhedral.model.statements import Statement
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
@@ -47,6 +48,21 @@ def conditional(cx: Context, node: Node) -> Value | Split:
         then = cx.rvalue(node.iftrue) if node.iftrue else tested
     with cx.out.aside() as other_effects:
         otherwise = cx.rvalue(node.iffalse)
+    half = half_arithmetic.common_half(then.type, otherwise.type)
+    if isinstance(then, Value) and isinstance(otherwise, Value):
+        then, otherwise = half_arithmetic.as_float(then, half), half_arithmetic.as_float(otherwise, half)
+    chosen = _chosen(cx, condition, then, then_effects, otherwise, other_effects)
+    return Value(half, parts_of(chosen)[0]) if half else chosen
+
+
+def _chosen(
+    cx: Context,
+    condition: Expr,
+    then: Value | Split,
+    then_effects: list[Statement],
+    otherwise: Value | Split,
+    other_effects: list[Statement],
+) -> Value | Split:
     ctype = _common(then, otherwise)
     if isinstance(then, Value) and isinstance(otherwise, Value) and not then_effects and not other_effects:
         return Value(ctype, select(condition, convert(then, ctype).expr, convert(otherwise, ctype).expr))

@@ -9,7 +9,7 @@ from mdhcc.frontend.lowered import Claim, Combination, Memory
 from mdhcc.frontend.lowering.accesses import places
 from mdhcc.frontend.lowering.operands import Object
 from mdhcc.frontend.semantics.slots import BoundReduction, BoundSlot
-from mdhcc.frontend.semantics.types import Array, Function, UnsupportedError
+from mdhcc.frontend.semantics.types import Array, Function, Half, UnsupportedError
 from mdhcc.frontend.syntax.directives import OPERATORS
 from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import ClaimedReduction
@@ -24,11 +24,13 @@ if TYPE_CHECKING:
 def claim(cx: Context, slot: BoundSlot, body: Block, called: list[str]) -> Claim | None:
     """The claim on a lowered body, which calls the functions in `called`.
 
-    None where a user's operator has been inlined like any other function. The loop's dependences then decide.
+    None where a user's operator has been inlined like any other function, or where a built-in one rounds to 16 bits
+    at each step. The loop's dependences then decide.
     """
     found = [claimed for reduction in slot.reductions for claimed in _claimed(cx, reduction, called)]
     kept_whole = {*OPERATORS, *(combination.function for combination in find(body, Combination))}
     is_visible = all(reduction.operator in kept_whole for reduction in found)
+    is_visible &= not any(_rounds_each_step(cx, reduction) for reduction in slot.reductions)
     return Claim(tuple(dict.fromkeys(found)), slot.location) if is_visible else None
 
 
@@ -44,6 +46,10 @@ def _claimed(cx: Context, reduction: BoundReduction, called: list[str]) -> Itera
         if not all(isinstance(scalar, Var | Memory) for scalar in scalars):
             raise text.target.error(f"the loop never updates '{spelling}'", "name what the loop updates")
         yield ClaimedReduction(operator, cast(tuple[Place, ...], scalars), text.scan, spelling, text.operator.location)
+
+
+def _rounds_each_step(cx: Context, reduction: BoundReduction) -> bool:
+    return reduction.function is None and any(isinstance(target.type, Half) for target in _targets(cx, reduction))
 
 
 def _targets(cx: Context, reduction: BoundReduction) -> list[Object]:

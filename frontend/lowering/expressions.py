@@ -10,10 +10,10 @@ from pycparser import c_ast
 from mdhcc.frontend.lowering import assignments, calls, choices, declarations, operators
 from mdhcc.frontend.lowering.accesses import converted, store
 from mdhcc.frontend.lowering.operands import NOTHING, Operand, Split, Stored, address_of, dereference, subobject
-from mdhcc.frontend.semantics import complex_numbers, literals, types, values
+from mdhcc.frontend.semantics import complex_numbers, half_arithmetic, literals, types, values
 from mdhcc.frontend.semantics.declarators import adjusted
 from mdhcc.frontend.semantics.symbols import Symbol
-from mdhcc.frontend.semantics.types import Array, Pointer, Record, UnsupportedError, Void
+from mdhcc.frontend.semantics.types import Array, Half, Pointer, Record, UnsupportedError, Void
 from mdhcc.frontend.semantics.values import Value, convert, from_truth, negated, number
 from mdhcc.frontend.syntax.trees import STEPS, Foreign, Node, StatementExpression, is_expression
 from mdhcc.polyhedral.model.expressions import Op, UnaryOp
@@ -50,9 +50,7 @@ def evaluate(cx: Context, node: Node) -> Operand:
         case c_ast.FuncCall():
             return calls.call(cx, node)
         case c_ast.ExprList():
-            for effect in node.exprs[:-1]:
-                cx.execute(effect)
-            return cx.rvalue(node.exprs[-1])
+            return _comma(cx, node)
         case c_ast.CompoundLiteral():
             return declarations.compound_literal(cx, node)
         case StatementExpression():
@@ -94,6 +92,13 @@ def _binary(cx: Context, op: Op, left: Node, right: Node) -> Value:
     return operators.apply(cx, op, *cx.out.in_order([partial(cx.value, left), partial(cx.value, right)]))
 
 
+def _comma(cx: Context, node: Node) -> Value | Split:
+    for effect in node.exprs[:-1]:
+        cx.execute(effect)
+    last = cx.rvalue(node.exprs[-1])
+    return half_arithmetic.after_comma(last) if isinstance(last, Value) and isinstance(last.type, Half) else last
+
+
 def _member(cx: Context, node: Node) -> Operand:
     whole = dereference(cx.value(node.name)) if node.type == "->" else cx.lvalue(node.name)
     if not isinstance(whole.type, Record):
@@ -119,14 +124,17 @@ def _unary(cx: Context, node: Node) -> Operand:
             return Value(Pointer(target.type), address_of(target))
         case "!":
             return from_truth(negated(cx.condition(node.expr)))
-        case "+":
-            operand = cx.value(node.expr)
-            return convert(operand, values.promoted(operand.type))
-        case "-" | "~":
-            return values.unary(UnaryOp(node.op), cx.value(node.expr))
+        case "+" | "-" | "~":
+            return _signed(node.op, cx.value(node.expr))
         case "real" | "imag":
             return complex_numbers.part(cx.value(node.expr), imaginary=node.op == "imag")
     return _measure(cx, node)
+
+
+def _signed(op: str, operand: Value) -> Value:
+    if isinstance(operand.type, Half) and op != "~":
+        return operand if op == "+" else half_arithmetic.negated(operand)
+    return convert(operand, values.promoted(operand.type)) if op == "+" else values.unary(UnaryOp(op), operand)
 
 
 def _measure(cx: Context, node: Node) -> Value:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mdhcc.frontend.lowered import Advance
-from mdhcc.frontend.semantics import complex_numbers, types, values
-from mdhcc.frontend.semantics.types import Pointer, UnsupportedError
+from mdhcc.frontend.semantics import complex_numbers, half_arithmetic, types, values
+from mdhcc.frontend.semantics.types import Half, Pointer, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, cast, convert, fold, from_truth
 from mdhcc.polyhedral.model.expressions import COMPARISONS, Op, UnaryOp
 from mdhcc.polyhedral.model.scalars import INT64, POINTER, Kind, Scalar
@@ -21,6 +21,9 @@ _OVERFLOWING = (Op.ADD, Op.SUBTRACT, Op.MULTIPLY)
 def apply(cx: Context, op: Op, left: Value, right: Value) -> Value:
     if isinstance(left.type, Pointer) or isinstance(right.type, Pointer):
         return _on_pointers(cx, op, left, right)
+    is_complex = complex_numbers.is_complex(left) or complex_numbers.is_complex(right)
+    if (isinstance(left.type, Half) or isinstance(right.type, Half)) and not is_complex:
+        return half_arithmetic.operate(op, left, right)
     if complex_numbers.is_complex(left) != complex_numbers.is_complex(right) and op not in COMPARISONS:
         if complex_numbers.scales(op, left, right):
             left, right = (replace(side, expr=cx.out.shared(side.expr)) for side in (left, right))

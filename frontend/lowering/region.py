@@ -61,9 +61,9 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
     for outside in used.values():
         _check_reachable(cx, outside)
     assigned = assigned_in(body)
-    inputs = tuple(Capture(variable, outside.text) for variable, outside in used.items())
+    inputs = tuple(Capture(variable, outside.spelling("const ")) for variable, outside in used.items())
     outputs = tuple(
-        Capture(variable, outside.text)
+        Capture(variable, outside.spelling())
         for variable, outside in used.items()
         if variable in assigned and outside.symbol and is_read_after(outside.symbol, cx.site, cx.bindings)
     )
@@ -92,7 +92,7 @@ def _check_reachable(cx: Context, outside: Outside) -> None:
     if symbol and not cx.bindings.is_visible(symbol, cx.site):
         message = f"'{symbol.name}' is hidden or not yet declared where the region begins"
         raise UnmodelledError(outside.first_use, message, "declare it earlier, or rename what hides it")
-    if symbol and outside.is_address and "register" in symbol.declaration.storage:
+    if symbol and (outside.is_address or outside.is_half) and "register" in symbol.declaration.storage:
         raise UnmodelledError(outside.first_use, f"'{symbol.name}' has no address", "remove its 'register'")
 
 

@@ -11,7 +11,7 @@ from mdhcc.frontend.lowering.operands import Object, Reference, Split, Stored
 from mdhcc.frontend.semantics import types
 from mdhcc.frontend.semantics.openmp import is_shared_with_team
 from mdhcc.frontend.semantics.symbols import Symbol
-from mdhcc.frontend.semantics.types import Array, CType, Function
+from mdhcc.frontend.semantics.types import Array, CType, Function, Half
 from mdhcc.frontend.semantics.values import Value
 from mdhcc.polyhedral.model import memory
 from mdhcc.polyhedral.model.diagnostics import Location
@@ -32,6 +32,11 @@ class Outside:
     symbol: Symbol | None
     is_address: bool
     first_use: Location
+    is_half: bool = False
+
+    def spelling(self, qualifier: str = "") -> str:
+        """A `_Float16` or a `__bf16` travels as its bits."""
+        return f"*({qualifier}mdh_u16_at *)&{self.text}" if self.is_half else self.text
 
 
 class Variables:
@@ -102,9 +107,9 @@ class Variables:
             text = symbol.name if isinstance(ctype, Array | Function) else f"&{symbol.name}"
             return Stored(ctype, self.capture(symbol.name, POINTER, text, symbol))
         whole = self._cx.out.fresh(ctype, symbol.name, symbol)
-        for part in whole.parts:
+        for part, leaf in zip(whole.parts, types.leaves(ctype), strict=True):
             assert isinstance(part, Var)
-            self.outside[part] = Outside(str(part), symbol, False, self._cx.out.origin)
+            self.outside[part] = Outside(str(part), symbol, False, self._cx.out.origin, isinstance(leaf.type, Half))
         return whole
 
     def _is_private(self, symbol: Symbol, ctype: CType) -> bool:

@@ -106,7 +106,7 @@ class Declarators:
     def _counted(self, node: Node, owner: Node) -> int | None:
         """The length that an initialiser gives, where each of its items is plainly one element."""
         items = owner.init.exprs if isinstance(owner.init, c_ast.InitList) else []
-        is_scalar = isinstance(self._declarator(node.type, owner), types.Arithmetic | Pointer)
+        is_scalar = isinstance(self._declarator(node.type, owner), types.Arithmetic | types.Half | Pointer)
         is_listed = not any(isinstance(item, c_ast.NamedInitializer) or is_string(item) for item in items)
         return len(items) if is_listed and (is_scalar or all(isinstance(i, c_ast.InitList) for i in items)) else None
 

@@ -8,15 +8,15 @@ from fractions import Fraction
 from mdhcc.frontend.semantics import types
 from mdhcc.frontend.semantics.complex_numbers import composed
 from mdhcc.frontend.semantics.target import Target
-from mdhcc.frontend.semantics.types import UnsupportedError
+from mdhcc.frontend.semantics.types import Excess, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, convert, number, rounded
 from mdhcc.frontend.syntax.escapes import unescaped
 from mdhcc.polyhedral.model.expressions import Const
 from mdhcc.polyhedral.model.scalars import Kind
 
 _INTEGER = re.compile(r"(0x[0-9a-f]{1,99}|0b[01]{1,99}|0[0-7]{0,99}|[1-9][0-9]{0,99})(u?l{0,2}|l{1,2}u)")
-_DECIMAL = re.compile(r"(?=.*[.e])(\d{0,999})\.?(\d{0,999})(?:e([+-]?\d{1,4}))?([ij]?[fl]?|[fl][ij])")
-_HEXADECIMAL = re.compile(r"0x([0-9a-f]*)\.?([0-9a-f]*)p([+-]?\d{1,5})([ij]?[fl]?|[fl][ij])")
+_DECIMAL = re.compile(r"(?=.*[.e])(\d{0,999})\.?(\d{0,999})(?:e([+-]?\d{1,4}))?([ij]?[fl]?|[fl][ij]|b?f16)")
+_HEXADECIMAL = re.compile(r"0x([0-9a-f]*)\.?([0-9a-f]*)p([+-]?\d{1,5})([ij]?[fl]?|[fl][ij]|b?f16)")
 _INTEGERS = (types.INT, types.UNSIGNED, types.LONG, types.UNSIGNED_LONG, types.LONG_LONG, types.UNSIGNED_LONG_LONG)
 _WORDS = {"true": (types.BOOL, 1), "false": (types.BOOL, 0), "nullptr": (types.Pointer(types.VOID), 0)}
 
@@ -47,6 +47,10 @@ def _integer(digits: str, suffix: str) -> Value | None:
 
 
 def _floating(exact: Fraction, suffix: str, target: Target) -> Value | None:
+    if suffix.endswith("f16"):
+        half = target.half("_Float16" if suffix == "f16" else "__bf16")
+        keeps_excess = half.excess in (Excess.KEPT, Excess.UNKNOWN)
+        return Value(half, Const(types.FLOAT.scalar, rounded(exact, 4) if keeps_excess else half.format.nearest(exact)))
     plain = types.FLOAT if target.has("single-precision-constant") and not target.is_clang else types.DOUBLE
     ctype = types.FLOAT if "f" in suffix else target.long_double if "l" in suffix else plain
     nearest = rounded(exact, min(ctype.scalar.size, 8))

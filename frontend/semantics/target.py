@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mdhcc.frontend.semantics import types
-from mdhcc.frontend.semantics.types import VOID, Arithmetic, CType, Opaque
+from mdhcc.frontend.semantics.types import VOID, Arithmetic, CType, Excess, Half, Opaque
 from mdhcc.frontend.syntax.dialect import is_set
 from mdhcc.polyhedral.model.scalars import INT8, UINT8, Kind, Scalar
 
@@ -26,6 +26,8 @@ _INTERCHANGE_FORMATS = {"_Float32": types.FLOAT, "_Float64": types.DOUBLE, "_Flo
 class Target:
     macros: Mapping[str, str]
     flags: Sequence[str]
+    is_retargeted: bool = False
+    """An attribute or a pragma gives some function another instruction set."""
 
     @property
     def refusal(self) -> str | None:
@@ -44,8 +46,9 @@ class Target:
         return "__clang__" in self.macros
 
     @property
-    def has_c99(self) -> bool:
-        return int(self.macros.get("__STDC_VERSION__", "0").rstrip("L")) > 199900
+    def standard(self) -> int:
+        """The year of the C standard."""
+        return int(self.macros.get("__STDC_VERSION__", "1989")[:4])
 
     @property
     def layout_flag(self) -> str | None:
@@ -77,6 +80,25 @@ class Target:
     def long_double(self) -> Arithmetic:
         return Arithmetic("long double", Scalar(Kind.FLOAT, int(self.macros.get("__SIZEOF_LONG_DOUBLE__", "16"))))
 
+    def half(self, name: str) -> Half:
+        """`_Float16` or `__bf16`."""
+        excess = self._excess(name)
+        return Half(name, excess, rounds_integers=excess is not Excess.KEPT or self.standard < 2011)
+
+    def _excess(self, name: str) -> Excess:
+        macros = self.macros
+        if not macros.keys() & {"__x86_64__", "__aarch64__"}:
+            return Excess.UNKNOWN
+        if [flag for flag in self.flags if flag.startswith("-fexcess-precision=")][-1:] == ["-fexcess-precision=16"]:
+            return Excess.NONE
+        if not self.is_clang:
+            method = None if self.is_retargeted else macros.get("__FLT_EVAL_METHOD_TS_18661_3__")
+            return {"0": Excess.KEPT, "16": Excess.NONE}.get(method or "", Excess.UNKNOWN)
+        if int(macros["__clang_major__"]) < 19 or (name == "__bf16" and "__AVX10_2__" in macros):
+            return Excess.UNKNOWN
+        is_native = name == "_Float16" and macros.keys() & {"__AVX512FP16__", "__aarch64__"}
+        return Excess.NONE if is_native else Excess.CHAINED
+
     def basic_type(self, specifiers: Sequence[str]) -> CType:
         """The type that keywords such as `unsigned long int` name."""
         core = tuple(sorted(word for word in specifiers if word not in ("signed", "unsigned", "int", "_Complex")))
@@ -88,6 +110,8 @@ class Target:
                 return types.complex_of(real)
         elif list(specifiers) == ["char"]:
             return self.char
+        elif core in (("_Float16",), ("__bf16",)):
+            return self.half(core[0])
         elif core in _INTEGERS:
             return _INTEGERS[core]["unsigned" in specifiers]
         elif found := (reals | {("void",): VOID, ("_Bool",): types.BOOL}).get(core):

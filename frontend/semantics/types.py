@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Self
 
+from mdhcc.frontend.semantics import formats
 from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.syntax.trees import Node
 from mdhcc.polyhedral.model import scalars
@@ -46,6 +48,36 @@ class Void(CType):
 class Arithmetic(CType):
     name: str
     scalar: Scalar
+
+
+class Excess(Enum):
+    """How long the host compiler keeps the result of 16-bit arithmetic as a `float`."""
+
+    NONE = auto()
+    CHAINED = auto()
+    """While it is an operand of more such arithmetic, as clang does."""
+    KEPT = auto()
+    """Until an assignment or a cast, as gcc does."""
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Half(CType):
+    """`_Float16` or `__bf16`. It is no `Arithmetic`, so that no code takes its bits for a number."""
+
+    name: str
+    excess: Excess
+    rounds_integers: bool
+    """An integer operand beside it is rounded to this type, rather than to `float`."""
+
+    @property
+    def format(self) -> formats.Format:
+        return formats.BFLOAT if self.name == "__bf16" else formats.HALF
+
+    @property
+    def tag(self) -> str:
+        """In the names of the model's conversions."""
+        return "bfloat" if self.name == "__bf16" else "half"
 
 
 @dataclass(frozen=True)
@@ -172,6 +204,8 @@ def is_integer(ctype: CType) -> bool:
 def unusable(ctype: CType) -> UnsupportedError:
     if isinstance(ctype, Opaque):
         return UnsupportedError(f"mdhcc does not model {ctype.what}")
+    if isinstance(ctype, Half):
+        return UnsupportedError(f"mdhcc does not model this use of '{ctype.name}'", "convert the value to 'float'")
     return UnsupportedError(f"mdhcc does not model this use of a value of {type(ctype).__name__.lower()} type")
 
 
@@ -180,6 +214,8 @@ def scalar_of(ctype: CType) -> Scalar:
         return ctype.scalar
     if isinstance(ctype, Pointer):
         return POINTER
+    if isinstance(ctype, Half):
+        return scalars.UINT16
     raise unusable(ctype)
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from mdhcc.frontend.semantics import types
-from mdhcc.frontend.semantics.types import BOOL, INT, Arithmetic, CType, UnsupportedError, scalar_of
+from mdhcc.frontend.semantics import formats, halves, types
+from mdhcc.frontend.semantics.types import BOOL, INT, Arithmetic, CType, Half, UnsupportedError, scalar_of
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     FALSE,
@@ -44,8 +44,6 @@ _FOLDS: dict[Op, Callable[[Any, Any], Any]] = {
 }
 _SHIFTS = (Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
 _ON_FLOATS = COMPARISONS | {Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE}
-_FORMATS = {4: (24, -149, 128), 8: (53, -1074, 1024)}
-"""By size: the bits of precision, the exponent of the least number, and the exponent that overflows."""
 
 
 @dataclass(frozen=True)
@@ -60,18 +58,13 @@ class Value:
     @property
     def integer(self) -> int | None:
         """The integer constant that this is, if it is one."""
-        return self.expr.value if isinstance(self.expr, Const) and isinstance(self.expr.value, int) else None
+        found = self.expr.value if isinstance(self.expr, Const) and not isinstance(self.type, Half) else None
+        return found if isinstance(found, int) else None
 
 
 def rounded(exact: Fraction, size: int) -> float:
-    """The nearest float of a size, ties to even. To go through a `double` would round twice."""
-    precision, least, overflow = _FORMATS[size]
-    magnitude = abs(exact)
-    exponent = magnitude.numerator.bit_length() - magnitude.denominator.bit_length()
-    exponent += magnitude >= Fraction(2) ** exponent
-    unit = Fraction(2) ** max(exponent - precision, least)
-    nearest = round(magnitude / unit) * unit
-    return (math.inf if nearest >= 2**overflow else float(nearest)) * (-1 if exact < 0 else 1)
+    """The nearest `float` or `double`."""
+    return (formats.SINGLE if size == 4 else formats.DOUBLE).nearest(exact)
 
 
 def constant(scalar: Scalar, number: int | float | complex) -> Const | None:
@@ -114,12 +107,20 @@ def _can_skip(inner: Cast, outer: Scalar) -> bool:
 
 
 def convert(value: Value, ctype: CType) -> Value:
+    if isinstance(value.type, Half):
+        if ctype.plain == value.type.plain:
+            return Value(ctype.plain, halves.bits(value.type, value.expr))
+        value = Value(types.FLOAT, halves.widened(value.type, value.expr))
+    if isinstance(ctype, Half):
+        return Value(ctype.plain, halves.narrowed(ctype, value.expr))
     if ctype.plain == BOOL and value.type != BOOL:
         return Value(BOOL, cast(BOOL.scalar, truth(value)))
     return Value(ctype.plain, cast(scalar_of(ctype), value.expr))
 
 
 def truth(value: Value) -> Expr:
+    if isinstance(value.type, Half):
+        value = convert(value, types.FLOAT)
     if isinstance(value.expr, Cast) and value.expr.operand.type == TRUTH:
         return value.expr.operand
     return fold(Op.NOT_EQUAL, value.expr, number(value.type, 0).expr)

@@ -71,6 +71,10 @@ class Source:
         file = unescaped(quoted[1:-1]).decode("utf-8", "surrogateescape")
         return Location(file, line, offset - self._line_starts[row - 1] + 1, token)
 
+    def is_in_system_header(self, offset: int) -> bool:
+        end = self._marker_ends[bisect_right(self._marker_ends, offset) - 1]
+        return self.text.endswith((" 3\n", " 3 4\n"), 0, end)
+
     def tokens(self, spans: Iterable[tuple[int, int]]) -> list[Token]:
         """A pragma is one token. Attributes and assembler names are left out, and noted on the token after them."""
         raw = [token for start, end in spans for token in self._scan(start, end)]

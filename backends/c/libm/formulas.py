@@ -8,7 +8,19 @@ from fractions import Fraction
 
 from mdhcc.backends.c.simd.expressions import Reinterpret, vector_of
 from mdhcc.backends.ir import MultiplyAdd, Vector
-from mdhcc.polyhedral.model.expressions import COMPARISONS, Binary, Call, Const, Expr, Op, Select, Unary, UnaryOp, Var
+from mdhcc.polyhedral.model.expressions import (
+    COMPARISONS,
+    Binary,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    Op,
+    Select,
+    Unary,
+    UnaryOp,
+    Var,
+)
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Assign, Statement
 
@@ -90,6 +102,9 @@ class Value:
     @property
     def sign(self) -> Value:
         return self.bits & self.sign_bit
+
+    def resized(self, size: int) -> Value:
+        return self.sheet.let(Cast(replace(self.type, size=size), self.variable))
 
     def flipped(self, sign: Value) -> Value:
         return (self.bits ^ sign).floats

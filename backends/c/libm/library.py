@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mdhcc.backends.c.libm import elementary, exact
+from mdhcc.backends.c.libm import elementary, exact, halves
 from mdhcc.backends.c.libm.formulas import Sheet, Value
 from mdhcc.backends.c.outlining import Function
 from mdhcc.backends.c.simd.expressions import stem, vector_of
@@ -17,7 +17,8 @@ from mdhcc.polyhedral.model.statements import Assign
 def implementation(call: Call, machine: Machine, bit_identical: bool) -> tuple[Function, bool]:
     """A function for calls like this one, and whether it is short enough to inline."""
     parameters = tuple(Var(argument.type, f"x{n}") for n, argument in enumerate(call.arguments))
-    formula = (exact.FUNCTIONS if bit_identical else exact.FUNCTIONS | elementary.FUNCTIONS).get(stem(call))
+    from_libm = exact.FUNCTIONS if bit_identical else exact.FUNCTIONS | elementary.FUNCTIONS
+    formula = halves.FUNCTIONS.get(call.function) or from_libm.get(stem(call))
     if formula is None:
         return _lane_by_lane(call, parameters), call.arguments[0].type.kind is not Kind.FLOAT
     sheet = Sheet(machine.fused_multiply_add)
