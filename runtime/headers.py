@@ -5,13 +5,32 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib.resources import files
 
+_OPENCL, _CUDA = ("&mdh_opencl",), ("&mdh_cuda",)
+_DEVICES = _OPENCL + _CUDA
+_DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_DEVICES)
+
 _OPTIONAL = {
-    "halves.h": ("mdh_half_to_", "mdh_bfloat_to_", "mdh_float_to_", "mdh_double_to_"),
     "grid.h": ("mdh_blocks(",),
     "threads.h": ("mdh_threads(", "mdh_parallel("),
     "scratch.h": ("mdh_reserve(",),
+    "process.h": _DATA_BLOCKS,
+    "residents.h": _DATA_BLOCKS,
+    "caller.h": _DEVICES,
+    "driver.h": _DEVICES,
+    "pool.h": _DEVICES,
+    "boxes.h": _DEVICES,
+    "mirrors.h": _DEVICES,
+    "transfers.h": _DEVICES,
+    "programs.h": _DEVICES,
+    "offload.h": _DEVICES,
+    "binaries.h": _OPENCL,
+    "opencl.h": _OPENCL,
+    "cuda.h": _CUDA,
 }
-"""Headers that cost a program something, such as a library to link, and the calls that need them."""
+"""Headers that cost a program something, such as a library to link, and the calls that need them.
+
+Each may use those before it.
+"""
 
 
 def prelude(definitions: Sequence[str]) -> str:

@@ -4,6 +4,7 @@
 struct mdh_run {
   long threads; /* of the largest team so far */
   double start;
+  const char *reason; /* why a device did not run the region */
 };
 
 struct mdh_time {
@@ -37,14 +38,18 @@ MDH_APART void mdh_read_trace_setting(void)
   __atomic_store_n(&mdh_trace_setting, wanted ? MDH_TRACING : MDH_SILENT, __ATOMIC_RELAXED);
 }
 
+MDH_INLINE int mdh_traces(void)
+{
+  if (__atomic_load_n(&mdh_trace_setting, __ATOMIC_RELAXED) == MDH_UNREAD)
+    mdh_read_trace_setting();
+  return mdh_may_trace();
+}
+
 MDH_INLINE void mdh_begin(struct mdh_run *run)
 {
-  run->threads = 1;
-  if (mdh_may_trace()) {
-    if (__atomic_load_n(&mdh_trace_setting, __ATOMIC_RELAXED) == MDH_UNREAD)
-      mdh_read_trace_setting();
+  run->threads = 1, run->reason = 0;
+  if (mdh_may_trace() && mdh_traces())
     run->start = mdh_microseconds();
-  }
 }
 
 MDH_INLINE int mdh_refused(const char *place, const char *reason)
@@ -57,7 +62,8 @@ MDH_INLINE int mdh_refused(const char *place, const char *reason)
 MDH_INLINE int mdh_finished(const struct mdh_run *run, const char *place, const char *machine)
 {
   if (mdh_may_trace())
-    mdh_dprintf(MDH_STDERR, "mdh: %s: openmp time=%.1fus threads=%ld machine=%s\n", place,
-                mdh_microseconds() - run->start, run->threads, machine);
+    mdh_dprintf(MDH_STDERR, "mdh: %s: openmp time=%.1fus threads=%ld machine=%s%s%s\n", place,
+                mdh_microseconds() - run->start, run->threads, machine, run->reason ? " reason=" : "",
+                run->reason ? run->reason : "");
   return 1;
 }
