@@ -13,6 +13,7 @@ _OPTIONAL = {
     "grid.h": ("mdh_blocks(",),
     "threads.h": ("mdh_threads(", "mdh_parallel("),
     "scratch.h": ("mdh_reserve(",),
+    "halves.h": ("mdh_half_to_", "mdh_bfloat_to_", "mdh_float_to_", "mdh_double_to_"),
     "process.h": _DATA_BLOCKS,
     "residents.h": _DATA_BLOCKS,
     "caller.h": _DEVICES,
