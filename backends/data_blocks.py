@@ -9,9 +9,6 @@ from __future__ import annotations
 from mdhcc.backends.c.spelling import call, string_literal
 from mdhcc.polyhedral.model.directives import DataBlock, Section
 
-DEFINITIONS = "/* A data block calls mdh_enter_data() and mdh_leave_data(). */"
-"""For `runtime.headers.prelude`, which picks its headers by the calls that it finds."""
-
 
 def opening(block: DataBlock) -> str:
     name = f"mdh_data{block.number}"

@@ -104,6 +104,13 @@ class GridArithmetic(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class OnHost(Expr):
+    """An address, once the host's copy is current of any array there that a `data` block keeps on a device."""
+
+    address: Expr
+
+
+@dataclass(frozen=True, eq=False)
 class Hold(Statement):
     """Keeps a vector in a register, where the host compiler would load it again for each use."""
 

@@ -14,6 +14,8 @@ from mdhcc.backends.c.outlining import RUN, Function, outline
 from mdhcc.backends.c.scratch import place_locals
 from mdhcc.backends.c.spelling import Loose, call, cast, prefix, scalar_type, string_literal
 from mdhcc.backends.c.statements import Code, if_else
+from mdhcc.backends.gpu.offload import Offload
+from mdhcc.backends.residents import EVICTION, reading_current
 from mdhcc.polyhedral.machine import THREADS, Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scalars import POINTER
@@ -29,14 +31,22 @@ class Kernel:
     """An expression on one line. It is zero if the guard fails, and then has changed nothing."""
 
 
-def emit(scop: Scop, bodies: Mapping[Machine, Block], number: int) -> Kernel:
+def region_name(number: int) -> str:
+    return f"mdh_region{number}"
+
+
+def emit(
+    scop: Scop, bodies: Mapping[Machine, Block], number: int, offload: Offload | None = None, residents: bool = False
+) -> Kernel:
     """`bodies` replace the Scop's: the first whose machine the processor can run is taken, or else the last.
 
-    `number` tells the regions of a unit apart.
+    `number` tells the regions of a unit apart. An `offload` is tried first. With `residents`, the region heeds the
+    arrays that `data` blocks keep on a device.
     """
-    name, macros = f"mdh_region{number}", Macros()
+    name, macros = region_name(number), Macros()
     modules = [Module(f"{name}_{machine.name}", machine, scop.clauses.exact, macros) for machine in bodies]
-    entry = _EntryPrinter(modules[-1], scop).function(name, [(module, bodies[module.machine]) for module in modules])
+    versions = [(module, bodies[module.machine]) for module in modules]
+    entry = _EntryPrinter(modules[-1], scop).function(name, versions, offload, residents)
     functions = [definition for module in modules for definition in module.definitions]
     return Kernel(str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry])), _call(scop, name))
 
@@ -72,21 +82,28 @@ class _EntryPrinter(CpuPrinter):
         self._place = string_literal(f"{scop.location.file}:{scop.location.line}")
         self.text.bind(RUN, "(char *)&run")
 
-    def function(self, name: str, versions: list[tuple[Module, Block]]) -> Code:
-        scop = self._scop
+    def function(
+        self, name: str, versions: list[tuple[Module, Block]], offload: Offload | None, residents: bool
+    ) -> Code:
+        scop, values = self._scop, cgen.Value(f"volatile struct {name} *", "values")
         fields = dict.fromkeys(capture.variable for capture in scop.inputs + scop.outputs)
         body: Code = [cgen.Statement("mdh_begin(&run)")]
         body += [cgen.Assign(self.text(c.variable), f"values->{variable_name(c.variable)}") for c in scop.inputs]
-        body += self.block(outline(place_locals(scop.guard), frozenset()).body)
+        guard = reading_current(scop.guard) if residents else scop.guard
+        body += self.block(outline(place_locals(guard), frozenset()).body)
+        if offload:
+            attempt, inputs = offload.define(self._module, values, self._place)
+            body.append(if_else(call(attempt, "&run", "values", *map(self.text, inputs)), [cgen.Statement("return 1")]))
+        body += [cgen.Statement(EVICTION)] * residents
         for module, block in versions[:-1]:
             tests = (call("__builtin_cpu_supports", string_literal(feature)) for feature in module.machine.features)
             body.append(if_else(" && ".join(tests) or "1", self._version(module, block)))
         body += self._version(*versions[-1])
         body = [cgen.Value("struct mdh_run", "run"), *self.declarations(()), *body]
+        self._module.definitions.insert(0, cgen.Struct(name, [self.declarator(variable) for variable in fields]))
         return [
-            cgen.Struct(name, [self.declarator(variable) for variable in fields]),
             # Without `volatile`, clang merges the loads of neighbours, which then wait for the caller's stores.
-            function_definition("MDH_APART int", name, [cgen.Value(f"volatile struct {name} *", "values")], body),
+            function_definition("MDH_APART int", name, [values], body),
         ]
 
     def _version(self, module: Module, body: Block) -> Code:

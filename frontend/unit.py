@@ -44,6 +44,10 @@ class Region:
     """A `DataBlock` is no region: the directives in its statement follow it as outermost ones."""
     inner: tuple[Region, ...] = ()
     """The marked nests in a lowered region. They can take its place if a later stage refuses it."""
+    takes_prefix: bool = False
+    """An `if` can stand before its statement, even if the region is refused."""
+    is_enclosed: bool = False
+    """In another region, whose loops then run as written."""
 
 
 def directive_count(text: str) -> int:
@@ -89,11 +93,12 @@ class _Unit:
         return outcome
 
     def _with_inner(self, mark: Mark, position: int, end: int) -> list[Region]:
-        inner = list(self._regions(position + 1, end))
+        inner = [replace(region, is_enclosed=True) for region in self._regions(position + 1, end)]
         nested = [other for other in self._marks[position + 1 : end] if isinstance(other, Mark)]
         outcome = _attempt(partial(self._lower, mark, nested), mark.pragma)
         closing = mark.site.node.closing
         region = Region(mark.pragma.location, position, self._positions[closing.offset] if closing else None, outcome)
+        region = replace(region, takes_prefix=not _attempt(partial(self._check_place, mark), mark.pragma))
         errors = [other for other in inner if _is_fatal(other.outcome)]
         if errors:
             return errors
@@ -111,9 +116,12 @@ class _Unit:
                 message = f"the directive on line {other.pragma.location.line} has a clause that needs its own region"
                 raise UnmodelledError(where, message, "move the clause here, or remove this directive")
             slots |= other.slots
+        self._check_place(mark)
+        return lower(self._bindings, self._target, mark.site, slots, where, clauses)
+
+    def _check_place(self, mark: Mark) -> None:
         check_surroundings(mark.site)
         check_range(mark.site, self._bindings)
-        return lower(self._bindings, self._target, mark.site, slots, where, clauses)
 
 
 def _is_fatal(outcome: LoweredRegion | DataBlock | LocatedError) -> bool:

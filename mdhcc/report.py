@@ -7,12 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from mdhcc.advice import Remark, remarks
+from mdhcc.backends.gpu.offload import Offload
 from mdhcc.polyhedral.analysis.describe import md_hom, view
 from mdhcc.polyhedral.commands.script import spell
+from mdhcc.polyhedral.gpu.placement import Offloaded
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import statements
 from mdhcc.polyhedral.model.diagnostics import Location
-from mdhcc.polyhedral.model.expressions import TRUE
+from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Require
 from mdhcc.polyhedral.nests import is_users, loop_name
@@ -23,6 +25,7 @@ from mdhcc.polyhedral.schedule import Plan
 class Optimised:
     scop: Scop
     plans: Mapping[Machine, Sequence[Plan]]
+    offload: Offload | None = None
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,28 @@ def _region(entry: Entry) -> _Region:
         None,
         list(dict.fromkeys(claims)),
         remarks(scop, next(iter(entry.plans.values()))),
-        {machine.name: _users_nests(plans) for machine, plans in entry.plans.items()},
+        _on_device(entry.offload) | {machine.name: _users_nests(plans) for machine, plans in entry.plans.items()},
     )
+
+
+def _on_device(offload: Offload | None) -> dict[str, list[_Nest]]:
+    if offload is None:
+        return {}
+    kernels = (statement for statement in statements(offload.placed) if isinstance(statement, Offloaded))
+    return {f"{offload.device.language} {offload.device.name}": [*map(_kernel, kernels)]}
+
+
+def _kernel(kernel: Offloaded) -> _Nest:
+    grid, count = kernel.nest, len(kernel.versions)
+    versions = [_Version(_when(v.condition, count), str(v.mapping), v.why, []) for v in kernel.versions]
+    operators = "; ".join(dict.fromkeys(partial.operator.name for partial in grid.partials))
+    combines = ", ".join(["++"] * len(grid.free) + [operators] * len(grid.reduced))
+    names = [*map(loop_name, grid.loops)]
+    return _Nest(kernel.origin.line, names, f"md_hom(f, ({combines}))", view(kernel.body), versions)
+
+
+def _when(condition: Expr, versions: int) -> str:
+    return f"if {condition}" if condition != TRUE else "otherwise" if versions > 1 else "always"
 
 
 def _users_nests(plans: Sequence[Plan]) -> list[_Nest]:
@@ -89,17 +112,16 @@ def _users_nests(plans: Sequence[Plan]) -> list[_Nest]:
 
 def _nest(plan: Plan) -> _Nest:
     nest = plan.nest
-    last = "otherwise" if len(plan.versions) > 1 else "always"
     versions = [
         _Version(
-            last if version.condition == TRUE else f"if {version.condition}",
+            _when(version.condition, len(plan.versions)),
             spell(nest, version.schedule),
             version.why,
             [*map(_nest, version.inside)],
         )
         for version in plan.versions
     ]
-    return _Nest(nest.outer[0].origin.line, [*map(loop_name, nest.loops)], md_hom(nest), view(nest), versions)
+    return _Nest(nest.outer[0].origin.line, [*map(loop_name, nest.loops)], md_hom(nest), view(nest.loops[:1]), versions)
 
 
 def _region_lines(region: _Region) -> Iterator[str]:
@@ -115,7 +137,7 @@ def _region_lines(region: _Region) -> Iterator[str]:
 
 
 def _nest_lines(nest: _Nest) -> Iterator[str]:
-    yield f"loops {', '.join(nest.loops)} (line {nest.line}): {nest.md_hom} o {nest.view}"
+    yield f"loops {', '.join(nest.loops) or 'in order'} (line {nest.line}): {nest.md_hom} o {nest.view}"
     for version in nest.versions:
         yield f"  {version.when}:"
         yield f"    schedule({version.schedule})"

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
-from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, loads, statements, stores
+from mdhcc.polyhedral.model.dataflow import (
+    assigned,
+    breaks_out,
+    inner_statements,
+    live_before,
+    loads,
+    statements,
+    stores,
+)
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element, Twins, may_overlap
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local, Operator, Place, Reduce, Statement
-from mdhcc.polyhedral.nests import Nest
+from mdhcc.polyhedral.nests import Nest, nest_at
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,19 @@ def accumulations(nest: Nest, twins: Twins) -> list[Accumulation]:
             places.setdefault(statement.targets, []).append((statement, around))
     found = (_accumulation(nest, updates, twins) for updates in places.values())
     return [accumulation for accumulation in found if accumulation.folded or accumulation.scattered]
+
+
+def cuttable_nest(first: Statement, twins: Twins) -> Nest | None:
+    """The nest that starts here, and ends before the first loop whose iterations may not be cut apart."""
+    if not isinstance(first, For) or first.combine is Combine.SERIAL or breaks_out(first.body):
+        return None
+    nest = nest_at(first, lambda loop: loop.combine is not Combine.SERIAL)
+    while scattered := {counter for each in accumulations(nest, twins) for counter in each.scattered}:
+        kept = list(takewhile(lambda loop: loop.counter not in scattered, nest.loops))
+        if not kept:
+            return None
+        nest = nest_at(first, kept.__contains__)
+    return nest
 
 
 def _accumulation(nest: Nest, updates: list[tuple[Reduce, Block]], twins: Twins) -> Accumulation:

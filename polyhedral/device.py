@@ -45,7 +45,7 @@ class Device:
 
 OPENCL_GPU = Device("gpu", Language.OPENCL, 256, 32 * KIB)
 """What every GPU with the full profile offers."""
-OPENCL_CPU = Device("cpu", Language.OPENCL, 1, 0, vector_bytes=32, warp=1)
+OPENCL_CPU = Device("cpu", Language.OPENCL, 256, 0, vector_bytes=32, warp=1)
 
 OLDEST_CUDA, DEFAULT_CUDA = 75, 80
 """Compute capabilities. The driver compiles the default's PTX for any later device."""

@@ -98,10 +98,11 @@ def _with_own_caches(machine: Machine) -> Machine:
 
 
 _EXACT_IN_LANES = "sqrt fabs fmin fmax floor ceil trunc rint nearbyint round copysign fma"
+_ON_INTEGERS_IN_LANES = "abs labs llabs half_to_float float_to_half bfloat_to_float float_to_bfloat"
 _APPROXIMATED_IN_LANES = "exp log sin cos tanh pow"
 
 
 def has_vector_form(function: str, exact: bool) -> bool:
     """Whether a `Call` on vectors costs about as much as one on scalars. Any other is computed lane by lane."""
     names = _EXACT_IN_LANES.split() + ([] if exact else _APPROXIMATED_IN_LANES.split())
-    return function in ("abs", "labs", "llabs") or function in names or function.removesuffix("f") in names
+    return function in _ON_INTEGERS_IN_LANES.split() or function in names or function.removesuffix("f") in names

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.spelling import (
     Loose,
@@ -16,7 +18,7 @@ from mdhcc.backends.c.spelling import (
     tag,
     tight,
 )
-from mdhcc.backends.ir import GridArithmetic, MultiplyAdd
+from mdhcc.backends.ir import GridArithmetic, MultiplyAdd, OnHost
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     Binary,
@@ -96,6 +98,8 @@ class ExpressionPrinter:
                 return cast(scalar_type(expr.type), cast("long", self(expr.operand)) if through else self(expr.operand))
             case Call():
                 return self._call(expr)
+            case OnHost():
+                return call("mdh_on_host", self(expr.address))
             case GridArithmetic():
                 return call(f"mdh_{expr.function}", f"(const long[]){{{', '.join(map(self, expr.arguments))}}}")
             case MultiplyAdd() if self.fuses and expr.type in (FLOAT32, FLOAT64):
@@ -125,12 +129,12 @@ class ExpressionPrinter:
             return Loose(f" {op} ".join(tight(self(operand)) for operand in operands_of(op, expr)))
         left, right = self(expr.left), self(expr.right)
         if op in PREFERS_LEFT:
-            return self._extreme(op, value_type, left, right)
+            return self.helper(f"{op}_{tag(value_type)}", value_type, (expr.left, expr.right), _extreme(op))
         if op is Op.FLOOR_DIVIDE:
             divisor = index(expr.right).value
             if divisor and divisor.bit_count() == 1:
                 return infix(left, ">>", str(divisor.bit_length() - 1))
-            return self.macros.apply("floor_divide", (left, right), "A / B - (A % B < 0)")
+            return self.helper("floor_divide", INDEX, (expr.left, expr.right), "A / B - (A % B < 0)")
         if op in COMPARISONS and value_type == POINTER:
             left, right = (cast(scalar_type(UINT64), side) for side in (left, right))
         elif op in WRAPPING and value_type.is_integer:
@@ -140,8 +144,9 @@ class ExpressionPrinter:
                 return cast(scalar_type(value_type), infix(left, op, right))
         return _narrowed(infix(left, op, right), expr.type)
 
-    def _extreme(self, op: Op, value_type: Scalar, left: str, right: str) -> str:
-        return self.macros.apply(f"{op}_{tag(value_type)}", (left, right), f"A {PREFERS_LEFT[op]} B ? A : B")
+    def helper(self, name: str, result: Scalar, operands: Sequence[Expr], form: str) -> str:
+        """A use of a formula that calls its operands A, B and C, and evaluates each once."""
+        return self.macros.apply(name, [*map(self, operands)], form)
 
     def _call(self, expr: Call) -> str:
         arguments = [self(argument) for argument in expr.arguments]
@@ -149,10 +154,14 @@ class ExpressionPrinter:
             return call(f"mdh_{expr.function}", *arguments)
         stem = expr.function.removesuffix("f")
         if stem in ("fmin", "fmax"):
-            extreme = self._extreme(Op(stem[1:]), expr.type, "A", "B")
+            extreme = f"({_extreme(Op(stem[1:]))})"
             plain = call(f"__builtin_{expr.function}", "A", "B")
             return self.macros.apply(expr.function, arguments, f"MDH_FMIN_IS_CALL ? (B != B ? A : {extreme}) : {plain}")
         return cast(scalar_type(expr.type), call(f"__builtin_{expr.function}", *arguments))
+
+
+def _extreme(op: Op) -> str:
+    return f"A {PREFERS_LEFT[op]} B ? A : B"
 
 
 def _narrowed(text: str, value_type: Scalar) -> str:

@@ -26,7 +26,7 @@ def finish(block: Block, context: Context) -> Block:
 def _plain(statement: Statement, context: Context) -> Statement | Block:
     match statement:
         case Reduce():
-            return expand(statement, context)
+            return expand(statement, context.names)
         case Whole():
             return statement.body
     return statement

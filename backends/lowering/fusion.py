@@ -14,16 +14,16 @@ from mdhcc.polyhedral.model.statements import Assign, Statement
 def fuse_multiply_adds(statement: Statement) -> Statement:
     if not isinstance(statement, Assign | MaskedStore):
         return statement
-    value = _fused(statement.value)
+    value = fused(statement.value)
     if isinstance(value, MultiplyAdd) and value.addend == statement.target and not isinstance(value.type, Vector):
         return statement  # a lone running sum waits for each step, and an addition's wait is the shorter
     return statement if value is statement.value else replace(statement, value=value)
 
 
-def _fused(value: Expr) -> Expr:
+def fused(value: Expr) -> Expr:
     if isinstance(value, Element) or value.type.kind is not Kind.FLOAT or value.type.size > 8:
         return value
-    value = value.map_children(_fused)
+    value = value.map_children(fused)
     if isinstance(value, Binary) and value.op in (Op.ADD, Op.SUBTRACT):
         subtracts = value.op is Op.SUBTRACT
         match value.left, value.right:

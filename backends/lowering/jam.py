@@ -12,6 +12,7 @@ from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_bef
 from mdhcc.polyhedral.model.expressions import Expr, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, substitute
 from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Invoke, Reduce, Statement
 
@@ -25,25 +26,27 @@ def jam(
 
     `independent` copies touch nothing that another one writes, except to reduce.
     """
-    if len(positions) == 1:
-        return substitute(block, {counter: positions[0], **(own[0] if own else {})})
-    varying = varying_variables(block, [counter, *(own[0] if own else ())])
+    copies = [{counter: position, **(own[number] if own else {})} for number, position in enumerate(positions)]
+    return jam_copies(block, copies, context.names, independent)
+
+
+def jam_copies(block: Block, copies: Sequence[Copy], names: Names, independent: bool) -> Block:
+    """Like `jam`, for copies that differ in any variables."""
+    if len(copies) == 1:
+        return substitute(block, copies[0])
+    varying = varying_variables(block, copies[0])
     private = sorted((varying & assigned(block)) - live_before(block), key=lambda variable: variable.name)
     if len(block) == 1 and isinstance(block[0], Whole):
         private = []
-    copies: list[Copy] = [
-        {variable: context.names.variable(str(variable), variable.type) for variable in private}
-        | {counter: position, **(own[number] if own else {})}
-        for number, position in enumerate(positions)
-    ]
-    return _Jam(copies, varying, context, independent).block(block)
+    renamed = [{**{v: names.variable(str(v), v.type) for v in private}, **copy} for copy in copies]
+    return _Jam(renamed, varying, names, independent).block(block)
 
 
 @dataclass(frozen=True)
 class _Jam:
-    copies: list[Copy]
+    copies: Sequence[Copy]
     varying: set[Var]
-    context: Context
+    names: Names
     independent: bool
 
     def block(self, block: Block) -> Block:
@@ -65,7 +68,7 @@ class _Jam:
         for store in copies:
             assert isinstance(store, Assign | MaskedStore)
             if not isinstance(store.value, Var):
-                value = self.context.names.variable("value", store.value.type)
+                value = self.names.variable("value", store.value.type)
                 values.append(Assign(value, store.value))
                 store = replace(store, value=value)
             writes.append(store)

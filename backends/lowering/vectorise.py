@@ -175,7 +175,7 @@ class _Vectoriser:
     def _reduce(self, reduce: Reduce, active: Active, confined: frozenset[Var]) -> Block:
         writer = self.writer
         if all(target in writer.varying or _is_strided(target, writer) for target in reduce.targets):
-            plain = rewrite_statements(expand(reduce, self.context), _as_selection)
+            plain = rewrite_statements(expand(reduce, self.context.names), _as_selection)
             temporaries = assigned(plain) - set(reduce.targets)
             writer.varying.update(temporaries)
             self.uses.update(variable for variable in find(plain, Var) if variable in temporaries)

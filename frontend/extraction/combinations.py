@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any, cast
 
 from mdhcc.frontend.extraction.jumps import remove_jumps
-from mdhcc.frontend.extraction.pruning import prune
 from mdhcc.frontend.lowered import Combination, Loop
 from mdhcc.polyhedral.analysis import operators
 from mdhcc.polyhedral.model.expressions import negation
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import rewrite
+from mdhcc.polyhedral.model.pruning import prune
 from mdhcc.polyhedral.model.statements import Block, Break, Place, Reduce, Repeat, guarded
 
 

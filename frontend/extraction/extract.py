@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 
 from mdhcc.frontend.extraction.arrays import Group, group
@@ -11,10 +11,9 @@ from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.elements import Elements
 from mdhcc.frontend.extraction.invariants import Invariants, requirement
 from mdhcc.frontend.extraction.jumps import remove_jumps
-from mdhcc.frontend.extraction.magnitudes import without_overflow
+from mdhcc.frontend.extraction.magnitudes import fits, without_overflow
 from mdhcc.frontend.extraction.overlaps import Overlaps
 from mdhcc.frontend.extraction.parameters import Parameters
-from mdhcc.frontend.extraction.pruning import prune
 from mdhcc.frontend.extraction.readability import readability
 from mdhcc.frontend.extraction.reliances import lost_bets
 from mdhcc.frontend.extraction.scope import Ledger, Scope, value_of
@@ -24,10 +23,12 @@ from mdhcc.frontend.lowered import LoweredRegion, Memory
 from mdhcc.polyhedral.model.dataflow import assigned, mentioned, operands, statements
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.directives import Slot
+from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, walk
-from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.pruning import prune
+from mdhcc.polyhedral.model.scop import Hull, Scop
 from mdhcc.polyhedral.model.statements import Block, For, Invoke, Local, Place
 
 
@@ -100,7 +101,16 @@ def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
             if loop.counter in slots
         ),
         region.clauses,
+        tuple(_hulls(arrays, elements, ledger.invariants.parameters, used)),
     )
+
+
+def _hulls(arrays: list[Group], elements: Elements, parameters: Set[Var], known: Set[Var]) -> Iterator[Hull]:
+    for array in arrays:
+        if array.storage is not Storage.LOCAL and array.footprint:
+            reach, first, stop = elements.inserted((array.context.reach, *array.footprint))
+            if mentioned((reach, first, stop)) <= known:
+                yield Hull(elements.arrays[array], reach, first, stop, fits((first, stop), parameters))
 
 
 def _with_targets(slot: Slot, change: Callable[[Place], Place]) -> Slot:

@@ -10,6 +10,7 @@ from functools import reduce
 from mdhcc.frontend.extraction.algebra import ONE, cofactor, total
 from mdhcc.frontend.extraction.signs import data_limits
 from mdhcc.polyhedral.model.expressions import (
+    TRUE,
     Binary,
     Call,
     Cast,
@@ -51,6 +52,11 @@ def _compared(body: Block) -> Iterator[Poly]:
 
 
 def _test(tree: Tree, parameters: Set[Var]) -> Block:
+    condition = fits(tree, parameters)
+    return () if condition == TRUE else (Require(condition, "wrap", "no index overflows 64 bits"),)
+
+
+def fits(tree: Tree, parameters: Set[Var]) -> Expr:
     """A few products in floating point, which bound every sum of terms."""
     sums = (value for value in dict.fromkeys(find(tree, Poly)) if value.atom is None and value.value is None)
     bounds = (_majorant(value, parameters) for value in sums)
@@ -59,9 +65,9 @@ def _test(tree: Tree, parameters: Set[Var]) -> Block:
     for monomial, coefficient in worst.terms:  # The highest degrees come first.
         weights[next((wide for wide in weights if cofactor(wide, monomial) is not None), monomial)] += coefficient
     if not weights:
-        return ()
+        return TRUE
     products = (_chain(Op.MULTIPLY, [_real(weight), *map(_size, atoms)]) for atoms, weight in weights.items())
-    return (Require(binary(Op.LESS, _chain(Op.ADD, products), _real(LIMIT)), "wrap", "no index overflows 64 bits"),)
+    return binary(Op.LESS, _chain(Op.ADD, products), _real(LIMIT))
 
 
 def _majorant(value: Expr, parameters: Set[Var]) -> Poly:

@@ -13,7 +13,7 @@ from mdhcc.polyhedral.model.memory import Element, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Combine, For, Reduce
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Reduce
 from mdhcc.polyhedral.nests import Nest
 
 
@@ -31,9 +31,8 @@ def md_hom(nest: Nest) -> str:
     return f"md_hom({_function(nest)}, ({', '.join(map(combine, nest.loops))}))"
 
 
-def view(nest: Nest) -> str:
+def view(whole: Block) -> str:
     """Such as `view(A[i][k], B[k][j]) -> C[i][j]`: the elements that an iteration reads, and where its result goes."""
-    whole = nest.loops[:1]
     private = {statement.target for statement in find(whole, Assign)}
     totals = [target for update in find(whole, Reduce) for target in update.targets]
     results = [e for e in stores(whole) if e.array.storage is not Storage.LOCAL] + [

@@ -53,7 +53,7 @@ def arithmetic(op: Op, state_type: Scalar, operand_type: Scalar) -> Operator:
         wide = arithmetic(op, operand_type, operand_type)
         return replace(wide, update=update, merge=update, commutative=False)
     identity = constant(state_type, {Op.ADD: -0.0, Op.MULTIPLY: 1, Op.BIT_AND: -1}.get(op, 0))
-    return Operator(op.value, update, (identity,), update, update, commutative=True, exact=state_type.is_integer)
+    return _single(op.value, update, (identity,), commutative=True, exact=state_type.is_integer)
 
 
 def fused_sum(function: str, value_type: Scalar) -> Operator:
@@ -67,7 +67,7 @@ def library_extreme(function: str, value_type: Scalar) -> Operator:
     """`fmin` or `fmax`, which ignore a NaN on either side and may return either zero."""
     (state,), (operand,) = formals("state", [value_type]), formals("operand", [value_type])
     fold = Fold((state,), (operand,), (Assign(state, Call(value_type, function, (state, operand))),))
-    return Operator(function[1:4], fold, (constant(value_type, math.nan),), fold, fold, commutative=True, exact=True)
+    return _single(function[1:4], fold, (constant(value_type, math.nan),), commutative=True, exact=True)
 
 
 def logical(op: Op, value_type: Scalar) -> Operator:
@@ -124,7 +124,7 @@ def extreme(preference: Preference, types: Sequence[Scalar], *, one_zero: bool) 
     if len(types) > 1 and preference.op in (Op.LESS_EQUAL, Op.GREATER_EQUAL):  # An empty part must not win a tie.
         return _flagged(preference.name, update, start, (If(taken, (*copies, Assign(_SEEN, _FILLED))),))
     commutative = len(types) == 1 and (key.is_integer or one_zero)
-    return Operator(preference.name, update, start, update, update, commutative, exact=True)
+    return _single(preference.name, update, start, commutative=commutative, exact=True)
 
 
 def _restarting(name: str, update: Fold, taken: Expr) -> Operator:
@@ -135,7 +135,15 @@ def _restarting(name: str, update: Fold, taken: Expr) -> Operator:
     gather = (If(any_of(binary(Op.EQUAL, _SEEN, _EMPTY), taken), marked),)
     wins = any_of(binary(Op.EQUAL, _SEEN_OPERAND, _RESTARTED), all_of(binary(Op.EQUAL, _SEEN_OPERAND, _FILLED), taken))
     operator = _flagged(name, update, _zeros(update.state), gather)
-    return replace(operator, merge=replace(operator.merge, body=(If(wins, copies),)))
+    restart = If(binary(Op.EQUAL, _SEEN_OPERAND, _RESTARTED), (*copies, Assign(_SEEN, _RESTARTED)), operator.join.body)
+    return replace(
+        operator, merge=replace(operator.merge, body=(If(wins, copies),)), join=replace(operator.join, body=(restart,))
+    )
+
+
+def _single(name: str, fold: Fold, start: tuple[Const, ...], *, commutative: bool, exact: bool) -> Operator:
+    """An operator whose partial results are like its operands and its targets."""
+    return Operator(name, fold, start, fold, fold, fold, commutative, exact)
 
 
 def _flagged(name: str, update: Fold, start: tuple[Const, ...], gather: Block) -> Operator:
@@ -152,6 +160,7 @@ def _flagged(name: str, update: Fold, start: tuple[Const, ...], gather: Block) -
         (*start, _EMPTY),
         Fold((*update.state, _SEEN), update.operands, gather),
         Fold(update.state, (*update.operands, _SEEN_OPERAND), (merge,)),
+        Fold((*update.state, _SEEN), (*update.operands, _SEEN_OPERAND), (If(filled, gather),)),
         commutative=False,
         exact=True,
     )

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.directives import Clauses, Slot
-from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.memory import Twins
+from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.model.memory import Array, Twins
 from mdhcc.polyhedral.model.statements import Block
 
 
@@ -17,6 +18,19 @@ class Capture:
 
     variable: Var
     text: str
+
+
+@dataclass(frozen=True)
+class Hull:
+    """Bounds on the bytes of an array that the region touches, counted from its base. They need not be tight."""
+
+    array: Array
+    reach: Expr
+    """Unless this holds, it touches none."""
+    first: Poly
+    stop: Poly
+    fits: Expr
+    """That the bounds can be computed in 64 bits."""
 
 
 @dataclass(frozen=True)
@@ -39,3 +53,5 @@ class Scop:
     twins: Twins = frozenset()
     slots: tuple[Slot, ...] = ()
     clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
+    hulls: tuple[Hull, ...] = ()
+    """For the arrays whose subscripts have bounds, in terms of what the guard leaves behind."""

@@ -148,8 +148,10 @@ class Operator:
     start: tuple[Const, ...]
     gather: Fold
     merge: Fold
+    join: Fold
+    """Extends a partial result by that of the next part."""
     commutative: bool
-    """Operands may come in any order. The three folds are then the same, and `start` is the identity."""
+    """Operands may come in any order. The folds are then all the same, and `start` is the identity."""
     exact: bool
     """Regrouping changes no bit of the result."""
 

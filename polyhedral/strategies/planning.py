@@ -6,20 +6,19 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import takewhile
 
 import numpy as np
 
-from mdhcc.polyhedral.accumulations import accumulations, surrounded
+from mdhcc.polyhedral.accumulations import cuttable_nest, surrounded
 from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.machine import THREADS, Machine
-from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands
+from mdhcc.polyhedral.model.dataflow import inner_statements, operands
 from mdhcc.polyhedral.model.expressions import TRUE, Op, Var, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, Combine, For
-from mdhcc.polyhedral.nests import Nest, nest_at
+from mdhcc.polyhedral.model.statements import Block, For
+from mdhcc.polyhedral.nests import Nest
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 from mdhcc.polyhedral.strategies.candidates import RegisterTile, candidates, operations, threaded
 from mdhcc.polyhedral.strategies.choice import conditions, shortlist
@@ -64,7 +63,7 @@ class _Planner:
                 nest, schedule = self.given[statement.counter]
                 inside = tuple(self._given_within(nest.prologue + nest.body + nest.epilogue))
                 yield Plan(nest, (Version(TRUE, schedule, "the schedule clause says so", inside=inside),))
-            elif not any(self._given_within((statement,))) and (found := self._nest(statement)):
+            elif not any(self._given_within((statement,))) and (found := cuttable_nest(statement, self.scop.twins)):
                 yield self._plan(found, Sizes(found.outer[0]), threads=True)[0]
             else:
                 yield from self.outermost(inner_statements(statement))
@@ -75,18 +74,6 @@ class _Planner:
                 yield from self.outermost((statement,))
             else:
                 yield from self._given_within(inner_statements(statement))
-
-    def _nest(self, first: object) -> Nest | None:
-        """It ends before the first loop whose iterations may not be cut apart."""
-        if not isinstance(first, For) or first.combine is Combine.SERIAL or breaks_out(first.body):
-            return None
-        nest = nest_at(first, lambda loop: loop.combine is not Combine.SERIAL)
-        while scattered := {c for each in accumulations(nest, self.scop.twins) for c in each.scattered}:
-            kept = list(takewhile(lambda loop: loop.counter not in scattered, nest.loops))
-            if not kept:
-                return None
-            nest = nest_at(first, kept.__contains__)
-        return nest
 
     def _plan(self, nest: Nest, sizes: Sizes, threads: bool) -> tuple[Plan, Samples]:
         profile = Profile(nest, sizes, self.machine, self.scop.twins, self.scop.clauses.exact)
@@ -121,7 +108,7 @@ class _Planner:
         """Adds plans for the block's nests, and tells how long it then takes."""
         total = np.zeros(sizes.count)
         for statement in block:
-            if nest := self._nest(statement):
+            if nest := cuttable_nest(statement, self.scop.twins):
                 found, time = self._plan(nest, sizes, threads=False)
                 plans.append(found)
             else:

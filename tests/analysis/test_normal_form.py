@@ -33,7 +33,7 @@ def _shape(scop):
 )
 def test_spellings_of_a_matrix_product(code):
     (nest,) = _nests(analysed(code))
-    assert (md_hom(nest), view(nest)) == ("md_hom(*, (++, ++, +))", "view(A[i][k], B[k][j]) -> C[i][j]")
+    assert (md_hom(nest), view(nest.loops[:1])) == ("md_hom(*, (++, ++, +))", "view(A[i][k], B[k][j]) -> C[i][j]")
     assert not nest.inner
 
 

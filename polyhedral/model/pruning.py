@@ -1,4 +1,4 @@
-"""Removes the assignments that nothing needs: most of those to counters and pointers, once they are substituted."""
+"""Removes the assignments that nothing needs, and the loops and conditions that are then empty."""
 
 from __future__ import annotations
 

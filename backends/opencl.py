@@ -1,0 +1,54 @@
+"""Kernels in OpenCL C 1.2."""
+
+from __future__ import annotations
+
+from mdhcc.backends.gpu.functions import bfloat_forms
+from mdhcc.backends.gpu.ir import LOCAL_MEMORY, Kernel
+from mdhcc.backends.gpu.printing import KernelExpressions, KernelPrinter, Program, Spellings, pointer_name
+
+_TO_HALF = "ushort bits; vstore_half_rte(A, 0, (half *)&bits); bits"
+_SPELLINGS = Spellings(
+    group="get_group_id(0)",
+    item="get_local_id(0)",
+    barrier="barrier(CLK_LOCAL_MEM_FENCE)",
+    helper="static inline",
+    global_space="__global ",
+    local_space="__local ",
+    chunk="uint4",
+    float_suffix="",
+    forms={
+        "as_float": "as_float",
+        "count_ones": "popcount",
+        "count_leading_zeros": "clz",
+        "half_to_float": "vload_half(0, (const half *)&A)",
+        "float_to_half": _TO_HALF,
+        "double_to_half": _TO_HALF,
+        **bfloat_forms("as_float", "as_uint"),
+    },
+)
+
+PREAMBLE = """\
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif"""
+
+
+class OpenclPrinter(KernelPrinter):
+    def __init__(self, program: Program, kernel: Kernel) -> None:
+        super().__init__(KernelExpressions(_SPELLINGS, program, kernel), kernel)
+
+    def frame(self, name: str) -> tuple[str, list[str], list[str]]:
+        """An array comes as a buffer, and the distance of its base from the buffer's start."""
+        kernel = self.kernel
+        heading = f"__kernel __attribute__((reqd_work_group_size({kernel.items}, 1, 1))) void {name}"
+        parameters, opening = [], []
+        for array in kernel.arrays:
+            pointer = pointer_name(array)
+            parameters += [f"__global char *{self.restriction(array, 'restrict')}{pointer}", f"long {pointer}_shift"]
+            opening.append(f"{pointer} += {pointer}_shift")
+        if kernel.local_bytes:
+            opening.append(
+                f"__local char {pointer_name(LOCAL_MEMORY)}[{kernel.local_bytes}] __attribute__((aligned(16)))"
+            )
+        return heading, parameters, opening

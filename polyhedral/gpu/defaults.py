@@ -1,0 +1,156 @@
+"""The mappings that a nest gets by default, and the sizes at which each serves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mdhcc.polyhedral.device import Device
+from mdhcc.polyhedral.gpu.grid_nests import GridNest
+from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Mapping, Version
+from mdhcc.polyhedral.gpu.shapes import Shape, fill, groups, is_contiguous, occupies, spread
+from mdhcc.polyhedral.gpu.staged import product_of, staged_versions
+from mdhcc.polyhedral.model.dataflow import loads, stores
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Op, all_of, negation
+from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import For
+
+GROUP = 256
+"""Work-items, where nothing speaks for another number."""
+_GROUPS_PER_UNIT = 8
+IN_FLIGHT = 4
+"""Independent loads that each work-item needs for memory to run at full speed."""
+SLIDING_RUN = 8
+UNROLL = 8
+_HEAVY = 1500
+"""The size of code that gains nothing from copies."""
+_SHORTEST_SHARE = 16
+"""Iterations of a split reduction for each work-item."""
+
+
+def versions(nest: GridNest, device: Device, scop: Scop) -> tuple[Version, ...]:
+    kept: list[Version] = []
+    for version in _candidates(Shape(nest, device, scop)):
+        if version.condition != FALSE and not (kept and kept[-1].condition == TRUE):
+            kept.append(version)
+    return tuple(kept)
+
+
+def joining(nest: GridNest, device: Device) -> Mapping:
+    """For the nest that joins the partial results of work-groups."""
+    if device.warp == 1:
+        return _flat(nest, GROUP)
+    lanes = device.warp if nest.free else 1
+    along = Cut(nest.reduced, lanes=device.warp // lanes, warps=GROUP // device.warp)
+    return Mapping((*_flat(nest, lanes).cuts, along), unroll=IN_FLIGHT)
+
+
+def _candidates(shape: Shape) -> Iterator[Version]:
+    nest = shape.nest
+    if not nest.loops:
+        yield Version(TRUE, Mapping(), "it has no parallel loop")
+        return
+    if nest.free and shape.window == nest.reduced:
+        yield from _pointwise(shape)
+    elif shape.device.warp == 1:
+        yield from _on_processor(shape)
+    else:
+        yield from staged_versions(shape)
+        yield from _shared_reductions(shape)
+    yield Version(
+        TRUE,
+        replace(_flat(nest, GROUP // 2), unroll=IN_FLIGHT if shape.is_light else 1),
+        "each work-item takes one point",
+    )
+
+
+def _flat(nest: GridNest, lanes: int) -> Mapping:
+    return Mapping((Cut(nest.free, lanes=lanes),) if nest.free else ())
+
+
+def _pointwise(shape: Shape) -> Iterator[Version]:
+    """Lanes along the contiguous loop. A work-item's points share loads, or else have theirs in flight together."""
+    first, *others = (Cut((loop,)) for loop in shape.by_contiguity)
+    accesses = loads(shape.work) + stores(shape.work)
+    may_copy = shape.may_copy and shape.weight < _HEAVY and shape.device.warp > 1
+    across = [loop for loop in shape.sliding if loop not in first.loops]
+    across += [cut.loops[0] for cut in others if any(is_contiguous(element, cut.loops[0]) for element in accesses)]
+    across = [loop for loop in across if may_copy and (loop.extent.value or SLIDING_RUN) >= SLIDING_RUN]
+    narrow = max(4 // max((element.type.size for element in accesses), default=4), 1) if may_copy else 1
+    shares = [
+        ("run", narrow),
+        ("lanes", 32),
+        ("warps", GROUP // 64),
+        ("copies", 1 if across or not may_copy else IN_FLIGHT),
+    ]
+    others = [replace(cut, run=SLIDING_RUN) if cut.loops == (*across[:1],) else cut for cut in others]
+    if cuts := spread([first, *others], [*shares, ("warps", 2)], 128 * narrow):
+        why = "lanes run along the contiguous loop" + ", and a work-item's points share their loads" * bool(across)
+        yield Version(all_of(fill(cuts, 0.5), occupies(groups(cuts), 1)), Mapping(tuple(cuts)), why)
+
+
+def _shared_reductions(shape: Shape) -> Iterator[Version]:
+    """Work-items share a reduction where it is contiguous, or where the points are too few for the device."""
+    nest, warp = shape.nest, shape.device.warp
+    commutes = all(partial.operator.commutative for partial in nest.partials)
+    choices = [loop for loop in nest.reduced if loop not in shape.window] if commutes else nest.reduced[:1]
+    choices = choices or nest.reduced[:1]
+    contiguous = [loop for loop in choices if any(is_contiguous(element, loop) for element in shape.streams)]
+    along, split = (contiguous or choices)[-1], choices[0] if nest.is_box(choices[0]) else None
+    extent = along.extent if nest.is_box(along) else index(GROUP)
+    unroll = UNROLL if shape.is_light else 1
+
+    def shared(points: int, cut: Cut, split: For | None) -> Version:
+        flat = _flat(nest, points).cuts
+        cuts = (cut, *flat) if cut.lanes > 1 else (*flat, cut)
+        cuts = tuple(replace(c, lanes=1, warps=c.lanes) if cut.lanes > 1 and c is not cut else c for c in cuts)
+        most = split.extent // (cut.tile * _SHORTEST_SHARE if split is along else 1) if split else index(1)
+        parts = maximum(minimum(index(UNITS) * _GROUPS_PER_UNIT // maximum(groups(flat), 1), most), 1)
+        why = f"{cut.items} work-items share each point's reduction"
+        return Version(TRUE, Mapping(cuts, split, unroll), why, parts)
+
+    few = negation(occupies(shape.points, GROUP * 4))
+    if contiguous or not nest.free:
+        whole = shared(1, Cut((along,), lanes=warp, warps=GROUP // warp), split)
+        yield replace(whole, condition=compare(Op.GREATER_EQUAL, extent, 8 * GROUP) if nest.free else TRUE)
+        by_warps = shared(GROUP // warp, Cut((along,), lanes=warp), split if split is not along else None)
+        yield replace(by_warps, condition=compare(Op.GREATER_EQUAL, extent, warp // 2))
+    else:
+        lone = all_of(compare(Op.LESS, shape.points, warp // 4), compare(Op.GREATER_EQUAL, extent, 8 * GROUP))
+        if not product_of(shape):
+            yield replace(shared(1, Cut((along,), lanes=warp, warps=GROUP // warp), split), condition=lone)
+        across = shared(warp, Cut((along,), warps=GROUP // warp), split)
+        yield replace(across, condition=all_of(few, compare(Op.GREATER_EQUAL, extent, warp // 2)))
+
+
+def _on_processor(shape: Shape) -> Iterator[Version]:
+    """A work-group is one thread's task, and runs fill its vector registers."""
+    nest = shape.nest
+    lanes = max(shape.device.vector_bytes // (4 * shape.words), 1)
+    order = [Cut((loop,)) for loop in shape.by_contiguity]
+    commutes = all(partial.operator.commutative for partial in nest.partials)
+    light, along = shape.may_copy and shape.is_light, nest.reduced[-1]
+    split = nest.reduced[0] if nest.is_box(nest.reduced[0]) else None
+
+    def version(cuts: list[Cut], why: str) -> Version:
+        free = [cut for cut in cuts if along not in cut.loops]
+        most = split.extent // (GROUP * _SHORTEST_SHARE) if split else index(1)
+        parts = maximum(minimum(index(UNITS) * 2 // maximum(groups(free), 1), most), 1)
+        return Version(fill(free, 0), Mapping(tuple(cuts), split), why, parts)
+
+    if light and (product := product_of(shape)):
+        runs = {product.columns[0]: 2 * lanes, product.rows[0]: PROCESSOR_ROWS}
+        cuts = [replace(cut, run=runs.get(cut.loops[0], 1)) for cut in order]
+        yield version(
+            sorted(cuts, key=lambda cut: product.rows[0] not in cut.loops), "a register tile reuses its loads"
+        )
+    elif light and commutes and any(is_contiguous(element, along) for element in shape.streams):
+        yield version([Cut((along,), run=2 * lanes), *order], "vector lanes share each point's reduction")
+    elif light and order:
+        yield version([replace(order[0], run=2 * lanes), *order[1:]], "a work-item's points fill its vector lanes")
+    if not nest.free:
+        yield version([], "work-groups share the reduction")
+
+
+PROCESSOR_ROWS = 6

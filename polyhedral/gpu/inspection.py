@@ -1,0 +1,76 @@
+"""Finds the hull of an array with indirect subscripts, by running on the host only what computes them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.model.dataflow import loads, operands, rewrite_statements, statements, stores, targets
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var, negation
+from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.memory import Array, Element
+from mdhcc.polyhedral.model.pruning import prune
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, guarded
+
+
+@dataclass(frozen=True)
+class Ends:
+    """Variables for the first byte of an array that is touched, and the one after the last."""
+
+    first: Var
+    stop: Var
+
+    def covering(self, first: Expr, stop: Expr) -> Block:
+        return Assign(self.first, minimum(self.first, first)), Assign(self.stop, maximum(self.stop, stop))
+
+
+def inspection(scop: Scop, ends: Mapping[Array, Ends]) -> Block:
+    """Widens each array's ends to its accesses. Raises `UnmodelledError` if they depend on what the region stores."""
+
+    def noted(statement: Statement) -> Block:
+        stored = [target for target in targets(statement) if isinstance(target, Element)]
+        notes = tuple(note for value in (*operands(statement), *stored) for note in _notes(value, ends))
+        if not isinstance(statement, Reduce):
+            return notes if stored else (*notes, statement)
+        return notes if stored else (*notes, *statement.operator.update.applied(statement.targets, statement.operands))
+
+    wanted = {variable for each in ends.values() for variable in (each.first, each.stop)}
+    sliced, _ = prune(rewrite_statements(scop.body, noted), wanted)
+    written = {element.array for element in stores(scop.body)}
+    for element in (element for element in loads(sliced) if element.array in written):
+        message = f"what the loops touch of '{next(iter(ends))}' depends on their own stores to '{element.array}'"
+        raise UnmodelledError(scop.location, message)
+    return rewrite_statements(sliced, lambda statement: _at_its_ends(statement, wanted))
+
+
+def _notes(value: Expr, ends: Mapping[Array, Ends]) -> Iterator[Statement]:
+    match value:
+        case Select(condition=condition, then=then, otherwise=otherwise):
+            yield from _notes(condition, ends)
+            yield from guarded(condition, tuple(_notes(then, ends)), tuple(_notes(otherwise, ends)))
+        case Binary(op=Op.AND | Op.OR, left=left, right=right):
+            yield from _notes(left, ends)
+            yield from guarded(left if value.op is Op.AND else negation(left), tuple(_notes(right, ends)))
+        case _:
+            for child in dict.fromkeys(value.children):
+                yield from _notes(child, ends) if isinstance(child, Expr) else ()
+            if isinstance(value, Element) and value.array in ends:
+                yield from ends[value.array].covering(value.offset, value.offset + value.type.size)
+
+
+def _at_its_ends(loop: Statement, wanted: set[Var]) -> Statement | Block:
+    """Where all subscripts are affine in a loop's counter, its first and its last iteration are enough."""
+    if not isinstance(loop, For):
+        return loop
+    for statement in statements(loop.body):
+        match statement:
+            case Assign(target=target, value=value) if target in wanted:
+                sides = (index(side) for atom in value.children for side in atom.children if isinstance(side, Expr))
+                if any(side.slope(loop.counter) is None for side in sides):
+                    return loop
+            case _:
+                return loop
+    both = (substitute(loop.body, {loop.counter: end}) for end in (loop.start, loop.stop - 1))
+    return guarded(compare(Op.LESS, loop.start, loop.stop), sum(both, ()))

@@ -1,0 +1,118 @@
+"""How a kernel's loops are cut among work-groups, work-items and registers."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.device import MatrixUnit
+from mdhcc.polyhedral.gpu.tiles import Tile
+from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.indices import Poly, index, maximum
+from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.nests import loop_name
+
+UNITS = Var(INDEX, "units")
+"""How many compute units the device has. It is known at run time."""
+
+
+def pieces(whole: Poly, piece: Poly | int) -> Poly:
+    return (maximum(whole, 0) + piece - 1) // piece
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A work-group's share of one dimension. Its points are numbered `((warp*copies + copy)*lanes + lane)*run + r`.
+
+    A work-item has all the `copies` and the whole `run` in its registers. Along a reduction, the work-items step
+    through the loop a tile at a time, and their partial results are then joined.
+    """
+
+    loops: tuple[For, ...]
+    """Several count as one, the last the fastest. They then have no run and no copies."""
+    run: int = 1
+    lanes: int = 1
+    copies: int = 1
+    warps: int = 1
+
+    @property
+    def items(self) -> int:
+        return self.lanes * self.warps
+
+    @property
+    def points(self) -> int:
+        """Of one work-item."""
+        return self.run * self.copies
+
+    @property
+    def tile(self) -> int:
+        return self.items * self.points
+
+    @property
+    def extent(self) -> Poly:
+        if len(self.loops) == 1:
+            return self.loops[0].extent
+        return math.prod((maximum(loop.extent, 0) for loop in self.loops), start=index(1))
+
+    @property
+    def tiles(self) -> Poly:
+        return pieces(self.extent, self.tile)
+
+    def __str__(self) -> str:
+        factors = {"warps": self.warps, "copies": self.copies, "lanes": self.lanes, "run": self.run}
+        given = (f"{name}:{count}" for name, count in factors.items() if count > 1)
+        return ", ".join(["*".join(map(loop_name, self.loops)), *given])
+
+
+@dataclass(frozen=True)
+class Staging:
+    """Operands pass through local memory, a few iterations of one reduction loop at a time."""
+
+    loop: For
+    depth: int
+    stages: int
+    """How many such steps local memory holds: all but one are on their way while that one is used."""
+    tiles: tuple[Tile, ...]
+    unit: MatrixUnit = MatrixUnit.NONE
+    """With one, the first two cuts are the product's columns and rows, and the tiles its left and right factors."""
+
+    @property
+    def stage_bytes(self) -> int:
+        return sum(tile.bytes for tile in self.tiles)
+
+
+@dataclass(frozen=True)
+class Mapping:
+    cuts: tuple[Cut, ...] = ()
+    """For every free loop, and for at most one reduction. Neighbouring lanes, warps and groups differ in the first."""
+    split: For | None = None
+    """A reduction that several work-groups may share. A second kernel then joins their partial results."""
+    unroll: int = 1
+    """For the innermost reduction that is not unrolled whole."""
+    staging: Staging | None = None
+    occupancy: int = 1
+    """The work-groups that a compute unit must have registers for."""
+
+    @property
+    def items(self) -> int:
+        return math.prod(cut.items for cut in self.cuts)
+
+    def __str__(self) -> str:
+        parts = [f"cut({cut})" for cut in self.cuts] or ["serial()"]
+        parts += [f"split({loop_name(self.split)})"] if self.split else []
+        if staging := self.staging:
+            arrays = ", ".join(str(tile.source.array) for tile in staging.tiles)
+            parts.append(f"local({arrays}, {loop_name(staging.loop)}:{staging.depth}, stages:{staging.stages})")
+            parts += [f"tensor({staging.unit.name.lower()})"] * (staging.unit is not MatrixUnit.NONE)
+        return "; ".join(parts)
+
+
+@dataclass(frozen=True)
+class Version:
+    condition: Expr
+    """On sizes. A nest runs by its first version whose condition holds; the last one's is true."""
+    mapping: Mapping
+    why: str
+    parts: Poly = index(1)  # noqa: RUF009 (immutable)
+    """Into how many the split reduction is worth cutting."""

@@ -1,0 +1,177 @@
+"""What the default mappings ask about a nest, and how they share out a work-group."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mdhcc.polyhedral.analysis.effects import Effects, size
+from mdhcc.polyhedral.device import Device
+from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
+from mdhcc.polyhedral.gpu.mapping import UNITS, Cut
+from mdhcc.polyhedral.model.dataflow import assigned, loads, statements, stores
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, For, Local, Repeat
+from mdhcc.polyhedral.nests import is_box
+from mdhcc.polyhedral.operands import slides
+
+LONGEST_WINDOW = 64
+"""Iterations of constant reduction loops that are unrolled whole."""
+_LIGHT = 400
+_MOST_UNITS = 256
+_MOST_WASTE = 1.34
+
+Factors = Sequence[tuple[str, int]]
+"""Fields of `Cut`, each with a power of two."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    nest: GridNest
+    device: Device
+    scop: Scop
+
+    @cached_property
+    def work(self) -> Block:
+        """What runs most often."""
+        return self.nest.body or self.nest.finish
+
+    @cached_property
+    def by_contiguity(self) -> list[For]:
+        """The free loops. Neighbouring lanes do best to differ in the first."""
+        nest = self.nest
+        accesses = stores(nest.finish) * 2 + loads(nest.finish) + self.streams * 8
+
+        def strides(loop: For) -> tuple[int, int]:
+            slopes = [element.offset.slope(loop.counter) for element in stores(nest.finish)]
+            steps = [abs(slope.value) for slope in slopes if slope is not None and slope.value]
+            return -sum(is_contiguous(element, loop) for element in accesses), min(steps, default=1 << 62)
+
+        return sorted(nest.free, key=lambda loop: (strides(loop), -nest.free.index(loop)))
+
+    @cached_property
+    def streams(self) -> list[Element]:
+        """The body's accesses that nothing reuses."""
+        nest = self.nest
+        elements = dict.fromkeys(loads(nest.body) + stores(nest.body))
+        return [e for e in elements if all(loop.counter in e.variables for loop in nest.loops if _is_long(loop))]
+
+    @cached_property
+    def window(self) -> tuple[For, ...]:
+        return window_of(self.nest)
+
+    @cached_property
+    def sliding(self) -> list[For]:
+        """The free loops whose neighbouring iterations load the same elements, outermost first."""
+
+        def follows_window(element: Element, loop: For) -> bool:
+            slopes = [element.offset.slope(each.counter) for each in self.window]
+            return loop.counter in element.variables and element.offset.slope(loop.counter) in slopes
+
+        return [
+            loop
+            for loop in self.nest.free
+            if slides(self.work, {loop.counter}, None) or any(follows_window(e, loop) for e in loads(self.work))
+        ]
+
+    @cached_property
+    def may_copy(self) -> bool:
+        """Whether a work-item may take several points, of which those past an edge repeat the last one's gathering."""
+        nest = self.nest
+        whole, changing = nest.as_block, assigned(nest.as_block)
+        for statement in statements(nest.setup + nested(nest.reduced, nest.body) + nest.finish):
+            if isinstance(statement, Local | Repeat) or (
+                isinstance(statement, For) and not is_box(statement, changing)
+            ):
+                return False
+        effects = Effects.of(whole, self.scop.twins)
+        disturbed = any(effects.write(element.array) for element in loads(nest.setup + nest.body))
+        return nest.inside == TRUE and not stores(nest.body) and not disturbed
+
+    @cached_property
+    def weight(self) -> int:
+        """The size of the code for one point."""
+        return sum(map(size, self.work))
+
+    @property
+    def is_light(self) -> bool:
+        """Whether one iteration of the rolled loops is so short that it pays to unroll them."""
+        window = math.prod(loop.extent.value or 1 for loop in self.window)
+        return self.weight * window < _LIGHT and not find(self.work, For)
+
+    @cached_property
+    def words(self) -> int:
+        """The registers that one point's partial results take."""
+        return sum(math.ceil(each.type.size / 4) for partial in self.nest.partials for each in partial.registers)
+
+    @cached_property
+    def points(self) -> Poly:
+        return volume(self.nest.free)
+
+
+def _is_long(loop: For) -> bool:
+    return loop.extent.value is None or loop.extent.value > 1
+
+
+def window_of(nest: GridNest) -> tuple[For, ...]:
+    """The innermost reductions, as far as they are short enough to unroll whole."""
+    count, window = 1, []
+    for loop in reversed(nest.reduced):
+        count *= loop.extent.value or LONGEST_WINDOW + 1
+        if not 0 < count <= LONGEST_WINDOW or loop.extent.value not in range(1, 12):
+            break
+        window.append(loop)
+    return tuple(reversed(window))
+
+
+def is_contiguous(element: Element, loop: For) -> bool:
+    slope = element.offset.slope(loop.counter)
+    return slope is not None and 0 < abs(slope.value or 0) <= 2 * element.type.size
+
+
+def volume(loops: Sequence[For]) -> Poly:
+    return math.prod((maximum(loop.extent, 0) for loop in loops), start=index(1))
+
+
+def spread(cuts: Sequence[Cut], factors: Factors, longest: int) -> list[Cut] | None:
+    """Gives each factor of two to the first cut that has room. One of unknown extent has it up to `longest`."""
+    result = list(cuts)
+    for name, count in factors:
+        for _ in range(count.bit_length() - 1):
+            number = next((n for n, cut in enumerate(result) if _has_room(cut, longest, cut is result[-1])), None)
+            number = (
+                next((n for n, c in enumerate(result) if c.extent.value is None), None) if number is None else number
+            )
+            if number is None:
+                return None
+            result[number] = replace(result[number], **{name: 2 * getattr(result[number], name)})
+    return result
+
+
+def _has_room(cut: Cut, longest: int, is_last: bool) -> bool:
+    tile, extent = 2 * cut.tile, cut.extent.value
+    within = is_last or tile <= longest
+    return within and (extent is None or math.ceil(extent / tile) * tile <= _MOST_WASTE * extent)
+
+
+def fill(cuts: Sequence[Cut], share: float) -> Expr:
+    """That each extent holds a run, and this share of a tile."""
+    least = ((cut, max(cut.run, math.ceil(cut.tile * share))) for cut in cuts if cut.tile > 1)
+    return all_of(*(compare(Op.GREATER_EQUAL, cut.extent, count) for cut, count in least))
+
+
+def groups(cuts: Sequence[Cut]) -> Poly:
+    return math.prod((cut.tiles for cut in cuts), start=index(1))
+
+
+def occupies(count: Poly, per_unit: float) -> Expr:
+    """That there are so many for each compute unit. For constants, it is decided wherever any device would agree."""
+    if count.value is not None and not 2 * per_unit <= count.value < _MOST_UNITS * per_unit:
+        return TRUE if count.value > 2 * per_unit else FALSE
+    return compare(Op.GREATER_EQUAL, count * 4, index(UNITS) * round(4 * per_unit))

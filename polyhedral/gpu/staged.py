@@ -1,0 +1,196 @@
+"""Default mappings for nests that reuse their operands as a matrix product does: through local memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from mdhcc.polyhedral.analysis.effects import is_plain
+from mdhcc.polyhedral.device import MatrixUnit
+from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Mapping, Staging, Version
+from mdhcc.polyhedral.gpu.products import Format, factors
+from mdhcc.polyhedral.gpu.shapes import Factors, Shape, fill, groups, occupies, spread, volume
+from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW, Tile, tile_of
+from mdhcc.polyhedral.model.dataflow import assigned, operands
+from mdhcc.polyhedral.model.expressions import Expr, Op, all_of, division_may_trap
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find, walk
+from mdhcc.polyhedral.model.statements import For, Reduce
+from mdhcc.polyhedral.operands import evaluated_children
+
+
+@dataclass(frozen=True)
+class Tiling:
+    columns: Factors
+    rows: Factors
+    depth: int
+    """In bytes of the widest operand."""
+    stages: int
+    occupancy: int = 1
+    unit: MatrixUnit = MatrixUnit.NONE
+    transposes: bool = True
+    """Each tile is turned so that a work-item's run is contiguous."""
+
+
+def _side(run: int, lanes: int, copies: int, warps: int) -> Factors:
+    return ("run", run), ("lanes", lanes), ("copies", copies), ("warps", warps)
+
+
+LARGE = Tiling(_side(4, 8, 4, 1), _side(4, 4, 2, 4), 64, 3, 2)
+WIDE = Tiling(_side(2, 8, 4, 2), _side(2, 4, 4, 2), 64, 3, 1)
+"""For partial results of two words."""
+MEDIUM = Tiling(_side(4, 8, 1, 2), _side(4, 4, 2, 2), 64, 3, 2)
+SMALL = Tiling(_side(2, 8, 1, 2), _side(2, 4, 2, 2), 128, 2, 1)
+TENSOR_GROUP = Tiling(_side(2, 4, 32, 1), _side(1, 8, 2, 8), SWIZZLED_ROW, 4, 1, MatrixUnit.WARP_GROUP)
+TENSOR_LARGE = Tiling(_side(2, 4, 8, 2), _side(1, 8, 8, 2), 64, 4, 2, MatrixUnit.WARP)
+TENSOR_MEDIUM = Tiling(_side(2, 4, 4, 2), _side(1, 8, 4, 2), 128, 3, 2, MatrixUnit.WARP)
+
+_LIGHT = 80
+"""The size of a body that is little more than a product."""
+_LEAST_WORK = 1 << 21
+"""Iterations. With fewer, the time to fill the stages shows."""
+_SHORTEST_PART = 8
+"""In steps."""
+_IMAGE_ROW = 32
+
+
+@dataclass(frozen=True)
+class Product:
+    """Two operands, each of which is the same along some free loops in which the other varies."""
+
+    left: Element
+    right: Element
+    rows: list[For]
+    columns: list[For]
+
+
+def product_of(shape: Shape) -> Product | None:
+    order, found = shape.by_contiguity, _stageable(shape)
+    pairs = (
+        Product(left, right, _own(left, right, order), _own(right, left, order)) for left in found for right in found
+    )
+    products = [p for p in pairs if p.rows and p.columns and order.index(p.columns[0]) < order.index(p.rows[0])]
+    return min(products, key=lambda each: order.index(each.columns[0]), default=None)
+
+
+def _own(element: Element, other: Element, loops: Sequence[For]) -> list[For]:
+    return [loop for loop in loops if loop.counter in element.variables - other.variables]
+
+
+def _stageable(shape: Shape) -> list[Element]:
+    """The loads that every iteration makes, that move with a reduction, and that are affine in all loops."""
+    nest = shape.nest
+    straight = all(isinstance(statement, Reduce) or is_plain((statement,)) for statement in nest.body)
+    if not (straight and shape.may_copy) or any(map(division_may_trap, walk(nest.body))):
+        return []
+
+    def certain(value: Expr) -> Iterator[Element]:
+        yield from [value] if isinstance(value, Element) else []
+        yield from (element for child in evaluated_children(value) for element in certain(child))
+
+    changing, counters = assigned(nest.as_block), {loop.counter for loop in nest.loops}
+
+    def is_affine(element: Element) -> bool:
+        slopes = [element.offset.slope(counter) for counter in counters]
+        static = element.variables & changing <= counters and not find(element.offset, Element)
+        return static and all(slope is not None and counters.isdisjoint(slope.variables) for slope in slopes)
+
+    found = (element for statement in nest.body for value in operands(statement) for element in certain(value))
+    moving = (e for e in dict.fromkeys(found) if any(loop.counter in e.variables for loop in nest.reduced))
+    return [element for element in moving if is_affine(element)]
+
+
+def staged_versions(shape: Shape) -> Iterator[Version]:
+    """Large tiles where they fill the device; else smaller ones, whose work-groups may share the reduction."""
+    product = product_of(shape)
+    if not product or not shape.device.local_bytes:
+        return
+    mappings = [found for tiling in _tilings(shape) if (found := _mapping(shape, product, tiling))]
+    work = compare(Op.GREATER_EQUAL, volume(shape.nest.loops), _LEAST_WORK)
+    for mapping in mappings:
+        assert mapping.staging
+        tile = " by ".join(str(cut.tile) for cut in mapping.cuts if cut.tile > 1)
+        why = f"a work-group reuses its operands from local memory for a tile of {tile}"
+        if mapping is not mappings[-1]:
+            yield Version(all_of(work, fill(mapping.cuts, 0.75), occupies(groups(mapping.cuts), 0.9)), mapping, why)
+        else:
+            split = mapping.staging.loop
+            may_split = split is shape.nest.reduced[0] or all(p.operator.commutative for p in shape.nest.partials)
+            parts = _parts(mapping, split.extent // (_SHORTEST_PART * mapping.staging.depth))
+            condition = all_of(work, fill(mapping.cuts, 0.25))
+            yield Version(condition, replace(mapping, split=split if may_split else None), why, parts)
+
+
+def _parts(mapping: Mapping, most: Poly) -> Poly:
+    return maximum(minimum(index(UNITS) * 3 // maximum(groups(mapping.cuts), 1), most), 1)
+
+
+def _tilings(shape: Shape) -> list[Tiling]:
+    formats, unit = {factor.format for factor in factors(shape.nest)}, shape.device.matrix_unit
+    if formats and unit is not MatrixUnit.NONE and (Format.TF32 not in formats or shape.scop.clauses.tf32):
+        in_groups = unit is MatrixUnit.WARP_GROUP and Format.TF32 not in formats
+        return [TENSOR_GROUP if in_groups else TENSOR_LARGE, TENSOR_MEDIUM]
+    if shape.weight > 4 * _LIGHT or shape.words > 4:
+        return []
+    if shape.weight > _LIGHT or shape.words > 2:
+        return [SMALL]
+    if shape.window[1:]:
+        return [MEDIUM if shape.words == 1 else SMALL]
+    return [LARGE, MEDIUM] if shape.words == 1 else [WIDE, SMALL]
+
+
+def _mapping(shape: Shape, product: Product, tiling: Tiling) -> Mapping | None:
+    nest, device, on_cores = shape.nest, shape.device, tiling.unit is not MatrixUnit.NONE
+    window = () if on_cores else shape.window[len(shape.window) == len(nest.reduced) :]
+    stepped = nest.reduced[len(nest.reduced) - len(window) - 1]
+    sides = []
+    for loops, shares, operand in (
+        (product.columns, tiling.columns, product.right),
+        (product.rows, tiling.rows, product.left),
+    ):
+        deep = operand.offset.slope(stepped.counter) == index(operand.type.size)
+        shares = _without_run(shares) if deep and not tiling.transposes else shares
+        longest = _IMAGE_ROW if loops[0] in shape.sliding else 1 << 10
+        sides.append(spread([Cut((loop,)) for loop in loops[: 1 if on_cores else None]], shares, longest))
+    if sides[0] is None or sides[1] is None:
+        return None
+    cuts = sides[0] + sides[1]
+    cuts += [Cut((loop,)) for loop in shape.by_contiguity if all(loop not in cut.loops for cut in cuts)]
+    sources = [product.left, product.right]
+    sources += [element for element in _stageable(shape) if element not in sources and not on_cores]
+    if any(stepped.counter not in source.variables for source in sources[:2]):
+        return None
+
+    inside = {loop: loop.extent.value or 1 for loop in window}
+    deepest = max(tiling.depth // max(source.type.size for source in sources), 1)
+    deepest = 1 << math.ceil(math.log2(max(deepest * (2 if window else 1) / math.prod(inside.values()), 1)))
+    depth = deepest if on_cores else min(deepest, 1 << max((stepped.extent.value or deepest) - 1, 1).bit_length())
+    spans = {cut.loops[0]: cut.tile for cut in cuts} | {stepped: depth} | inside
+    tiles = [_laid_out(tile_of(source, spans, {stepped, *window}), cuts, stepped, tiling) for source in sources]
+    if not all(tile.axes for tile in tiles) or (on_cores and any(len(tile.axes) != 2 for tile in tiles)):
+        return None
+    staging = Staging(stepped, depth, tiling.stages, tuple(tiles), tiling.unit)
+    stages = min(tiling.stages if device.asynchronous_copies else 2, device.local_bytes // staging.stage_bytes)
+    if stages < (tiling.stages if tiling.unit is MatrixUnit.WARP_GROUP else 2):
+        return replace_depth(shape, product, tiling) if not on_cores and depth > 1 else None
+    return Mapping(tuple(cuts), staging=replace(staging, stages=stages), occupancy=tiling.occupancy)
+
+
+def replace_depth(shape: Shape, product: Product, tiling: Tiling) -> Mapping | None:
+    return _mapping(shape, product, replace(tiling, depth=tiling.depth // 2))
+
+
+def _without_run(shares: Factors) -> Factors:
+    counts = dict(shares)
+    return _side(1, counts["lanes"], counts["copies"] * counts["run"], counts["warps"])
+
+
+def _laid_out(tile: Tile, cuts: Sequence[Cut], stepped: For, tiling: Tiling) -> Tile:
+    """Tensor cores can transpose only 16-bit elements."""
+    if tiling.unit is MatrixUnit.NONE:
+        runs = [cut.loops[0] for cut in cuts if cut.run > 1 and cut.loops[0].counter in tile.source.variables]
+        return tile.along(runs[0]) if runs and tile.source.type.size * cuts[0].run >= CHUNK // 2 else tile
+    tile = tile if tile.source.type.size == 2 else tile.along(stepped)
+    return replace(tile, swizzled=tiling.unit is MatrixUnit.WARP_GROUP)

@@ -1,0 +1,60 @@
+"""What the host works out before a region goes to a device: where each array's footprint starts and ends."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.gpu.footprints import Footprint, footprints
+from mdhcc.polyhedral.gpu.inspection import Ends, inspection
+from mdhcc.polyhedral.model.dataflow import loads
+from mdhcc.polyhedral.model.expressions import TRUE, Cast, Expr, Op, any_of
+from mdhcc.polyhedral.model.indices import compare, index
+from mdhcc.polyhedral.model.memory import Array, may_overlap
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.scalars import INDEX, INT64
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Assign, Block, Require, guarded
+
+_FAR = 1 << 62
+
+
+@dataclass(frozen=True)
+class Survey:
+    footprints: list[Footprint]
+    ends: Mapping[Array, Ends]
+    block: Block
+    """Sets the ends. If a `Require` in it fails, the region stays on the host."""
+
+
+def survey(scop: Scop) -> Survey:
+    """Exact boxes where there are any; else the bounds of the subscripts; else a look at the index arrays."""
+    found, names = footprints(scop), Names("s")
+    ends = {each.array: Ends(names.variable("first", INDEX), names.variable("stop", INDEX)) for each in found}
+    block: Block = ()
+    for each in found:
+        own = ends[each.array]
+        block += (Assign(own.first, index(_FAR)), Assign(own.stop, index(-_FAR)))
+        for box in each.boxes:
+            block += guarded(box.reach, own.covering(box.first, box.stop))
+        if each.is_doubtful and (hull := each.hull):
+            test = () if hull.fits == TRUE else (Require(hull.fits, "footprint"),)
+            block += guarded(hull.reach, test + own.covering(hull.first, hull.stop))
+    if unbounded := {each.array: ends[each.array] for each in found if not each.boxes and not each.hull}:
+        inspected = inspection(scop, unbounded)
+        trusted = {element.array for element in loads(inspected)}
+        pairs = ((a, b) for a in found for b in found if a.writes and b.array in trusted)
+        tests = (_apart(a, b, ends) for a, b in pairs if may_overlap(a.array, b.array, scop.twins))
+        block += (*inspected, *(Require(test, "overlap") for test in tests))
+    return Survey(found, ends, block)
+
+
+def _apart(first: Footprint, second: Footprint, ends: Mapping[Array, Ends]) -> Expr:
+    def precedes(one: Footprint, other: Footprint) -> Expr:
+        stop, start = (
+            index(Cast(INT64, one.base)) + ends[one.array].stop,
+            index(Cast(INT64, other.base)) + ends[other.array].first,
+        )
+        return compare(Op.LESS_EQUAL, stop, start)
+
+    return any_of(precedes(first, second), precedes(second, first))
