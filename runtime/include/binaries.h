@@ -8,7 +8,6 @@ extern int mdh_fclose(void *) __asm__("fclose");
 extern int mdh_rename(const char *, const char *) __asm__("rename");
 extern int mdh_remove(const char *) __asm__("remove");
 extern int mdh_mkdir(const char *, unsigned) __asm__("mkdir");
-extern int mdh_getpid(void) __asm__("getpid");
 
 enum { MDH_BINARY_FILES = 1024, MDH_LARGEST_BINARY = 4 << 20, MDH_LONGEST_PATH = 4096 };
 

@@ -6,7 +6,8 @@ struct mdh_caller {
 };
 
 /* Declares a variable. Until the function returns, the floating-point environment is the default one. */
-#define MDH_PRESERVE_CALLER struct mdh_caller caller __attribute__((__cleanup__(mdh_restore_caller))) = mdh_save_caller()
+#define MDH_PRESERVE_CALLER \
+  struct mdh_caller caller __attribute__((__cleanup__(mdh_restore_caller))) = mdh_save_caller()
 
 MDH_APART struct mdh_caller mdh_save_caller(void)
 {

@@ -45,7 +45,7 @@ struct mdh_span {
   unsigned long size;
 };
 
-extern int mdh_own_id(void) __asm__("getpid");
+extern int mdh_getpid(void) __asm__("getpid");
 extern long mdh_read_process(int, const struct mdh_span *, unsigned long, const struct mdh_span *, unsigned long,
                              unsigned long) __asm__("process_vm_readv");
 
@@ -144,14 +144,14 @@ MDH_APART mdh_failure mdh_add_array(const struct mdh_array *array)
   return mdh_device_address(array) % alignment ? "alignment" : 0;
 }
 
-/* The kernel reports an unmapped page, where a load would crash. */
+/* Linux reports an unmapped page, where a load would crash. */
 MDH_APART int mdh_read_doubtful(char *to, struct mdh_range range)
 {
   while (range.start < range.end) {
     struct mdh_span here, there;
     long done;
     here.start = to, there.start = (void *)range.start, here.size = there.size = mdh_length(range);
-    if ((done = mdh_read_process(mdh_own_id(), &here, 1, &there, 1, 0)) <= 0)
+    if ((done = mdh_read_process(mdh_getpid(), &here, 1, &there, 1, 0)) <= 0)
       return 0;
     to += done, range.start += done;
   }

@@ -88,7 +88,9 @@ MDH_INLINE struct mdh_cl_entries *mdh_cl(struct mdh_device *device)
 
 MDH_INLINE mdh_failure mdh_cl_failure(int status, mdh_failure otherwise)
 {
-  return !status ? 0 : status == MDH_CL_ALLOCATION_FAILURE || status == MDH_CL_OUT_OF_HOST_MEMORY ? "memory" : otherwise;
+  if (status == MDH_CL_ALLOCATION_FAILURE || status == MDH_CL_OUT_OF_HOST_MEMORY)
+    return "memory";
+  return status ? otherwise : 0;
 }
 
 /* A property of up to 64 bits, or 0. Both hosts are little-endian. */
@@ -193,10 +195,11 @@ MDH_APART unsigned long mdh_cl_key(const struct mdh_program *program)
 MDH_APART int mdh_cl_restore(struct mdh_program *program, const char *path, unsigned long key)
 {
   struct mdh_cl_device *own = mdh_cl_own(program->device);
+  void *context = program->device->context;
   mdh_size size;
   char *binary = mdh_read_binary(path, key, &size);
   if (binary)
-    program->module = own->entries.clCreateProgramWithBinary(own->common.context, 1, &own->handle, &size, &binary, 0, 0);
+    program->module = own->entries.clCreateProgramWithBinary(context, 1, &own->handle, &size, &binary, 0, 0);
   __builtin_free(binary);
   if (program->module && mdh_cl_make_kernels(program))
     mdh_cl_discard(program);
@@ -303,7 +306,9 @@ MDH_APART mdh_failure mdh_cl_launch(struct mdh_device *device, const struct mdh_
   void *queue = device->queues[MDH_KERNEL_QUEUE], **latest = &mdh_cl_own(device)->latest_kernel, *event;
   mdh_size items = dispatch->kernel->items, all_items = items * dispatch->groups;
   int status = mdh_cl_pass(cl, dispatch);
-  if (status || (status = cl->clEnqueueNDRangeKernel(queue, dispatch->function, 1, 0, &all_items, &items, 0, 0, &event)))
+  if (!status)
+    status = cl->clEnqueueNDRangeKernel(queue, dispatch->function, 1, 0, &all_items, &items, 0, 0, &event);
+  if (status)
     return mdh_cl_failure(status, "launch");
   if (*latest)
     cl->clReleaseEvent(*latest);

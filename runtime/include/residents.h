@@ -18,7 +18,7 @@ struct mdh_data_block {
   char driver[8];
 };
 
-/* A registered section. The records are reused and never freed, so that mdh_on_host can search them without the lock. */
+/* A registered section. Records are reused and never freed, so that mdh_on_host can search them without the lock. */
 struct mdh_resident {
   struct mdh_resident *next;
   struct mdh_data_block *block; /* null if the record is free */

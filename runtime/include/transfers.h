@@ -69,8 +69,8 @@ MDH_INLINE long mdh_rows_below(unsigned long address, unsigned long start, struc
   return count < rows.count ? count : rows.count;
 }
 
-MDH_APART void mdh_move_rows(struct mdh_link *link, const struct mdh_transfer *transfer, unsigned long start, long width,
-                             struct mdh_level rows)
+MDH_APART void mdh_move_rows(struct mdh_link *link, const struct mdh_transfer *transfer, unsigned long start,
+                             long width, struct mdh_level rows)
 {
   const struct mdh_mirror *mirror = transfer->mirror;
   struct mdh_range part = transfer->part;
@@ -125,7 +125,8 @@ MDH_APART void mdh_move_boxes(struct mdh_link *link, const struct mdh_transfer *
 }
 
 /* Returns whether anything below `limit` was still due. */
-MDH_APART int mdh_upload(struct mdh_link *link, struct mdh_arrays arrays, struct mdh_mirror *mirror, unsigned long limit)
+MDH_APART int mdh_upload(struct mdh_link *link, struct mdh_arrays arrays, struct mdh_mirror *mirror,
+                         unsigned long limit)
 {
   struct mdh_range hull = mirror->read.hull;
   struct mdh_transfer transfer;
