@@ -72,8 +72,9 @@ MDH_APART void mdh_bring_all_back(int evict)
   mdh_unlock();
 }
 
-/* Goes before any code of a region that runs on the CPU. */
-MDH_INLINE void mdh_evict(void)
+/* Goes before any code of a region that runs on the CPU. That may be in the user's function, into which gcc cannot
+   inline it under --coverage. */
+MDH_APART void mdh_evict(void)
 {
   if (mdh_any_on_device())
     mdh_bring_all_back(1);

@@ -19,7 +19,7 @@ def test_threads_may_run_regions_and_blocks_at_once(on_device):
     assert {line.path for line in on_device.run("threads").succeeded().trace} == {on_device.driver}
 
 
-@pytest.mark.parametrize("flags", [["-O2", "-flto"], ["-fsanitize=address,undefined"]], ids=str)
+@pytest.mark.parametrize("flags", [["-O2", "-flto"], ["-fsanitize=address,undefined", "--coverage"]], ids=str)
 def test_other_builds(on_opencl, host, flags, tmp_path):
     devices.build(tmp_path, devices.opencl(), [host], flags)
     settings = {"ASAN_OPTIONS": "detect_leaks=0", "UBSAN_OPTIONS": "halt_on_error=1"}  # PoCL leaks

@@ -10,7 +10,7 @@ void with_data(int *a, int *b, long count, void (*body)(void))
   }
 }
 
-int peek(int *address)
+__attribute__((MDH_ATTRIBUTES)) int peek(int *address)
 {
   return *(int *)mdh_on_host((char *)address);
 }

@@ -41,7 +41,7 @@ static void walk_twice(struct mdh_offload *job, struct mdh_array *arrays, struct
     walk(job, &arrays[0], scratch, shape);
 }
 
-int add_one(int *out, const int *in, struct shape shape, int options)
+__attribute__((MDH_ATTRIBUTES)) int add_one(int *out, const int *in, struct shape shape, int options)
 {
   struct mdh_run run;
   struct mdh_offload job;
