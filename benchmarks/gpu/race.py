@@ -17,12 +17,15 @@ from benchmarks.gpu.worker import Worker
 from benchmarks.gpu.workloads import Workload
 from benchmarks.race import MDHCC
 
+LIMITS_S = {"cuda": 20, "opencl": 120}
+"""An OpenCL library compiles its kernels at its first call."""
+
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("for gpu")
     group.add_argument("--target", choices=["cuda", "opencl"], default="cuda")
     group.add_argument("--small", action="store_true", help="small sizes, to try the benchmark without a GPU")
-    group.add_argument("--limit", type=int, default=20, metavar="SECONDS", help="for each library's calls")
+    group.add_argument("--limit", type=int, metavar="SECONDS", help="for each library's calls")
     group.add_argument("--variant", metavar="NAME", help="build WORKLOAD.NAME.so, a further contender")
     folders = group.add_mutually_exclusive_group()
     folders.add_argument("--build", type=Path, metavar="DIR", help="only build the libraries, here")
@@ -72,7 +75,7 @@ def libraries(workload: Workload, folder: Path) -> dict[str, Path]:
 
 
 def race(options: argparse.Namespace, worker: Worker, table: Table, workload: Workload, paths: dict[str, Path]) -> None:
-    peer = None
+    peer, limit_s = None, options.limit or LIMITS_S[options.target]
     try:
         peer = worker.call("time_peer", workload.name, options.small)
         table.add(workload, peer)
@@ -80,7 +83,7 @@ def race(options: argparse.Namespace, worker: Worker, table: Table, workload: Wo
         table.fail(workload, "peer", error)
     for name, path in paths.items():
         try:
-            times = worker.call("time_library", workload.name, options.small, name, path, options.target, options.limit)
+            times = worker.call("time_library", workload.name, options.small, name, path, options.target, limit_s)
             table.add(workload, times, peer, binding=name == MDHCC)
         except ContenderError as error:
             table.fail(workload, name, error)
