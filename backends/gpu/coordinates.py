@@ -11,7 +11,7 @@ from mdhcc.backends.gpu.ir import GROUP, ITEM, digit
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var, all_of
-from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum, substitute
+from mdhcc.polyhedral.model.indices import IndexLike, Poly, compare, index, minimum, substitute
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Statement
@@ -53,7 +53,7 @@ class Side:
     def item(self) -> Poly:
         return self.warp * self.cut.lanes + self.lane
 
-    def in_tile(self, copy: int, step: int) -> Poly:
+    def in_tile(self, copy: int, step: IndexLike) -> Poly:
         cut = self.cut
         return ((self.warp * cut.copies + copy) * cut.lanes + self.lane) * cut.run + step
 
@@ -62,7 +62,7 @@ class Side:
         return TRUE if whole or self.cut.tile == 1 else compare(Op.LESS, position, self.extent)
 
 
-Point = tuple[tuple[int, int], ...]
+Point = tuple[tuple[int, IndexLike], ...]
 """For each free side, a copy and a step of its run."""
 
 
@@ -138,10 +138,10 @@ class Coordinates:
         tests = (side.exists(self._nominal(side, *place)) for side, place in zip(self.free, point, strict=True))
         return all_of(*tests, substitute(self._nest.inside, self.counters(point, interior=True)))
 
-    def _nominal(self, side: Side, copy: int, step: int) -> Poly:
+    def _nominal(self, side: Side, copy: int, step: IndexLike) -> Poly:
         return self._firsts[side] + copy * side.cut.lanes * side.cut.run + step
 
-    def _position(self, side: Side, copy: int, step: int) -> Poly:
+    def _position(self, side: Side, copy: int, step: IndexLike) -> Poly:
         return self._runs.get((side, copy), self._nominal(side, copy, 0)) + step
 
     def _unfused(self, side: Side, host: Definitions) -> dict[Var, Poly]:

@@ -13,6 +13,7 @@ from mdhcc.backends.gpu.joining import joining
 from mdhcc.backends.gpu.memory import aliased, reaches, with_pointers_as_numbers, with_scratch, without_bases
 from mdhcc.backends.gpu.splitting import Split
 from mdhcc.backends.gpu.staging import Pipeline
+from mdhcc.backends.gpu.vectors import in_vectors
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.fusion import fused
 from mdhcc.backends.lowering.jam import jam_copies
@@ -20,6 +21,7 @@ from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu import defaults
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, Partial
 from mdhcc.polyhedral.gpu.mapping import Mapping
+from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned, rewrite_statements
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
@@ -55,6 +57,7 @@ class Lowering:
             return replace(statement, value=fused(statement.value)) if isinstance(statement, Assign) else statement
 
         block = rewrite_statements(block, lambda s: expand(s, self.names) if isinstance(s, Reduce) else s)
+        block = rewrite_statements(block, lambda s: s.body if isinstance(s, Whole) else s)
         return block if self.scop.clauses.exact else rewrite_statements(block, fusing)
 
     def _launch(
@@ -92,9 +95,12 @@ class Lowering:
     ) -> tuple[Block, int]:
         """Also gives the local memory that it needs."""
         names, points, shared = self.names, coordinates.points, coordinates.shared
+        block = coordinates.definitions.block + (split.bounds if split else ())
+        if mapping.vector:
+            ending = guarded(split.is_shared, split.offers, nest.finish) if split else nest.finish
+            return block + in_vectors(nest, mapping, coordinates, ending, self.scop, names), 0
         fields = [register for partial in nest.partials for register in partial.registers]
         registers = [{field: names.variable("total", field.type) for field in fields} for _ in points]
-        block = coordinates.definitions.block + (split.bounds if split else ())
         block += tuple(statement for own in registers for statement in substitute(nest.start, own))
         local_bytes = 0
         if staging := mapping.staging:

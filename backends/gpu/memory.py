@@ -22,7 +22,7 @@ from mdhcc.polyhedral.model.scalars import INDEX, POINTER, UINT64
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For, Local
 
-_LARGEST_PRIVATE = 1024
+_LARGEST_PRIVATE = 2048
 _ANYWHERE = index(0), index(0)
 _NO_BASE = Const(INDEX, 0)
 

@@ -89,8 +89,11 @@ class KernelExpressions(ExpressionPrinter):
             f"{self.spellings.helper} {scalar_type(result)} mdh_{name}({parameters}) {{ {body} }}"
         )
 
+    def note(self, value_type: Scalar) -> None:
+        self._program.types.add(value_type)
+
     def spell(self, expr: Expr) -> str:
-        self._program.types.add(expr.type)
+        self.note(expr.type)
         match expr:
             case Element():
                 return self.in_memory(self.stored_type(expr.type), expr.array, self.address(expr))

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mdhcc.polyhedral.device import Device
-from mdhcc.polyhedral.gpu.grid_nests import GridNest
-from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Mapping, Version
+from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
+from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Mapping, Vectors, Version
 from mdhcc.polyhedral.gpu.shapes import Shape, fill, groups, is_contiguous, occupies, spread
 from mdhcc.polyhedral.gpu.staged import product_of, staged_versions
+from mdhcc.polyhedral.lockstep import fits_in_lanes, lane_count
 from mdhcc.polyhedral.model.dataflow import loads, stores
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Op, all_of, negation
 from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum
+from mdhcc.polyhedral.model.scalars import TRUTH
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import For
 
@@ -23,6 +25,8 @@ IN_FLIGHT = 4
 """Independent loads that each work-item needs for memory to run at full speed."""
 SLIDING_RUN = 8
 UNROLL = 8
+PROCESSOR_ROWS, PROCESSOR_VECTORS = 6, 2
+_MOST_LANES = 16
 _HEAVY = 1500
 """The size of code that gains nothing from copies."""
 _SHORTEST_SHARE = 16
@@ -51,10 +55,10 @@ def _candidates(shape: Shape) -> Iterator[Version]:
     if not nest.loops:
         yield Version(TRUE, Mapping(), "it has no parallel loop")
         return
-    if nest.free and shape.window == nest.reduced:
-        yield from _pointwise(shape)
-    elif shape.device.warp == 1:
+    if nest.reduced and shape.device.warp == 1:
         yield from _on_processor(shape)
+    elif nest.free and shape.window == nest.reduced:
+        yield from _pointwise(shape)
     else:
         yield from staged_versions(shape)
         yield from _shared_reductions(shape)
@@ -125,32 +129,39 @@ def _shared_reductions(shape: Shape) -> Iterator[Version]:
 
 
 def _on_processor(shape: Shape) -> Iterator[Version]:
-    """A work-group is one thread's task, and runs fill its vector registers."""
+    """A work-group is one work-item, and a thread's task. Its points fill the vector registers."""
     nest = shape.nest
-    lanes = max(shape.device.vector_bytes // (4 * shape.words), 1)
-    order = [Cut((loop,)) for loop in shape.by_contiguity]
-    commutes = all(partial.operator.commutative for partial in nest.partials)
-    light, along = shape.may_copy and shape.is_light, nest.reduced[-1]
-    split = nest.reduced[0] if nest.is_box(nest.reduced[0]) else None
+    order, along = [Cut((loop,)) for loop in shape.by_contiguity], nest.reduced[-1]
+    split = nest.reduced[0] if nest.is_box(nest.reduced[0]) and nest.reduced != shape.window else None
 
-    def version(cuts: list[Cut], why: str) -> Version:
+    def version(cuts: list[Cut], why: str, vector: Vectors | None = None) -> Version:
         free = [cut for cut in cuts if along not in cut.loops]
         most = split.extent // (GROUP * _SHORTEST_SHARE) if split else index(1)
         parts = maximum(minimum(index(UNITS) * 2 // maximum(groups(free), 1), most), 1)
-        return Version(fill(free, 0), Mapping(tuple(cuts), split), why, parts)
+        return Version(fill(free, 0), Mapping(tuple(cuts), split, vector=vector), why, parts)
 
-    if light and (product := product_of(shape)):
-        runs = {product.columns[0]: 2 * lanes, product.rows[0]: PROCESSOR_ROWS}
+    commutes = all(partial.operator.commutative for partial in nest.partials)
+    product = product_of(shape)
+    if shape.may_copy and commutes and not product and any(is_contiguous(each, along) for each in shape.streams):
+        yield version([Cut((along,), run=UNROLL), *order], "several partial results overlap their waits")
+    elif order and (vector := _vectors(shape, product.columns[0] if product else shape.by_contiguity[0])):
+        rows = product.rows[:1] if product else [loop for loop in shape.sliding if loop is not vector.loop][:1]
+        runs = {
+            **dict.fromkeys(rows, PROCESSOR_ROWS // shape.fields or 1),
+            vector.loop: PROCESSOR_VECTORS * vector.lanes,
+        }
         cuts = [replace(cut, run=runs.get(cut.loops[0], 1)) for cut in order]
-        yield version(
-            sorted(cuts, key=lambda cut: product.rows[0] not in cut.loops), "a register tile reuses its loads"
-        )
-    elif light and commutes and any(is_contiguous(element, along) for element in shape.streams):
-        yield version([Cut((along,), run=2 * lanes), *order], "vector lanes share each point's reduction")
-    elif light and order:
-        yield version([replace(order[0], run=2 * lanes), *order[1:]], "a work-item's points fill its vector lanes")
+        cuts.sort(key=lambda cut: not product or cut.loops[0] not in rows)  # the next task reuses the same columns
+        yield version(cuts, "a work-item's points lie in vector registers, and share their loads", vector)
     if not nest.free:
         yield version([], "work-groups share the reduction")
 
 
-PROCESSOR_ROWS = 6
+def _vectors(shape: Shape, loop: For) -> Vectors | None:
+    nest = shape.nest
+    work, most = nest.setup + nested(nest.reduced, nest.body), shape.device.vector_bytes
+    lanes = lane_count(work, loop.counter, most)
+    fits = all(fits_in_lanes(f.type) and f.type != TRUTH for partial in nest.partials for f in partial.registers)
+    if lanes == 1 or not (fits and shape.may_copy and shape.weight < _HEAVY):
+        return None
+    return Vectors(loop, min(lanes, _MOST_LANES), most // lanes * min(lanes, _MOST_LANES))

@@ -83,6 +83,15 @@ class Staging:
 
 
 @dataclass(frozen=True)
+class Vectors:
+    """On a processor, the run along one free loop lies in vector registers."""
+
+    loop: For
+    lanes: int
+    bytes: int
+
+
+@dataclass(frozen=True)
 class Mapping:
     cuts: tuple[Cut, ...] = ()
     """For every free loop, and for at most one reduction. Neighbouring lanes, warps and groups differ in the first."""
@@ -91,6 +100,7 @@ class Mapping:
     unroll: int = 1
     """For the innermost reduction that is not unrolled whole."""
     staging: Staging | None = None
+    vector: Vectors | None = None
     occupancy: int = 1
     """The work-groups that a compute unit must have registers for."""
 
@@ -101,6 +111,7 @@ class Mapping:
     def __str__(self) -> str:
         parts = [f"cut({cut})" for cut in self.cuts] or ["serial()"]
         parts += [f"split({loop_name(self.split)})"] if self.split else []
+        parts += [f"vectorize({loop_name(self.vector.loop)})"] if self.vector else []
         if staging := self.staging:
             arrays = ", ".join(str(tile.source.array) for tile in staging.tiles)
             parts.append(f"local({arrays}, {loop_name(staging.loop)}:{staging.depth}, stages:{staging.stages})")

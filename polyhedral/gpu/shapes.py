@@ -105,6 +105,10 @@ class Shape:
         window = math.prod(loop.extent.value or 1 for loop in self.window)
         return self.weight * window < _LIGHT and not find(self.work, For)
 
+    @property
+    def fields(self) -> int:
+        return sum(len(partial.registers) for partial in self.nest.partials)
+
     @cached_property
     def words(self) -> int:
         """The registers that one point's partial results take."""
