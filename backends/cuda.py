@@ -29,6 +29,7 @@ _SPELLINGS = Spellings(
     float_suffix="f",
     forms={
         "as_float": "__uint_as_float",
+        "magnitude": "llabs",
         "count_ones": "__popcll",
         "count_leading_zeros": "__clzll",
         "half_to_float": 'float value; asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(A)); value',
@@ -80,7 +81,8 @@ class CudaPrinter(KernelPrinter):
 
     def frame(self, name: str) -> tuple[str, list[str], list[str]]:
         kernel = self.kernel
-        heading = f'extern "C" __global__ void __launch_bounds__({kernel.items}, {kernel.occupancy}) {name}'
+        bounds = call("__launch_bounds__", *filter(None, [kernel.items, kernel.occupancy]))
+        heading = f'extern "C" __global__ void {bounds} {name}'
         arrays = [f"char *{self.restriction(array, '__restrict__')}{pointer_name(array)}" for array in kernel.arrays]
         shared = f"extern __shared__ __align__(1024) char {pointer_name(ir.LOCAL_MEMORY)}[]"
         return heading, arrays, [shared] if kernel.local_bytes else []

@@ -31,6 +31,7 @@ _SPELLINGS = Spellings(
     float_suffix="",
     forms={
         "as_float": "as_float",
+        "magnitude": "abs",
         "count_ones": "popcount",
         "count_leading_zeros": "clz",
         "half_to_float": "vload_half(0, (const half *)&A)",

@@ -13,13 +13,15 @@ from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import IgnoredDataError, Region, directive_count, regions
 from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.gpu.placement import Offloaded, place
 from mdhcc.polyhedral.gpu.survey import survey
-from mdhcc.polyhedral.machine import machines
+from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
 from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.schedule import Plan
 from mdhcc.polyhedral.strategies.padding import pad_with_zeros
 from mdhcc.polyhedral.strategies.planning import plan
 from mdhcc.report import Entry, Optimised, Refused, render
@@ -71,14 +73,17 @@ class _Unit:
         """Gives the call that runs it."""
         scop, number = extract(lowered), len(self.entries)
         scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or self._request.exact)))
-        padded = pad_with_zeros(scop)
-        budgets = zip(self._machines, _CODE_BUDGETS[len(self._machines)], strict=True)
-        plans = {machine: plan(padded, machine, budget) for machine, budget in budgets}
-        bodies = {machine: lower(padded, plans[machine], machine) for machine in self._machines}
         offload = self._offload(scop, number)
-        kernel = emit(padded, bodies, number, offload, self._residents)
+        if offload and self._request.plain_fallback:
+            scheduled_nests(scop)  # a bad clause is an error all the same
+            plans: dict[Machine, list[Plan]] = {self._machines[-1]: []}
+        else:
+            scop, budgets = pad_with_zeros(scop), zip(self._machines, _CODE_BUDGETS[len(self._machines)], strict=True)
+            plans = {machine: plan(scop, machine, budget) for machine, budget in budgets}
+        bodies = {machine: lower(scop, found, machine) for machine, found in plans.items()}
+        kernel = emit(scop, bodies, number, offload, self._residents)
         self.definitions.append(kernel.definitions)
-        self.entries.append(Optimised(padded, plans, offload))
+        self.entries.append(Optimised(scop, plans, offload))
         return kernel.call
 
     def _offload(self, scop: Scop, number: int) -> Offload | None:

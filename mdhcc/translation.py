@@ -25,6 +25,8 @@ class Request:
     """For the regions that have no `target` clause."""
     devices: tuple[Device, ...] = ()
     """One for each language that the target or a clause names."""
+    plain_fallback: bool = False
+    """A region that runs on a device gets only plain loops for the CPU."""
 
 
 @dataclass(frozen=True)

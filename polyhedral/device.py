@@ -30,8 +30,8 @@ class Device:
     name: str
     """As `--mdh-device` spells it. For CUDA, nvcc's name of the architecture."""
     language: Language
-    most_items: int
-    """In a work-group."""
+    registers: int
+    """The 32-bit words that a work-item can hold."""
     local_bytes: int
     """For a work-group. Zero where local memory is no faster than any other."""
     vector_bytes: int = 16
@@ -43,8 +43,8 @@ class Device:
     matrix_unit: MatrixUnit = MatrixUnit.NONE
 
 
-OPENCL_GPU = Device("gpu", Language.OPENCL, 256, 32 * KIB)
-"""What every GPU with the full profile offers."""
+OPENCL_GPU = Device("gpu", Language.OPENCL, 128, 32 * KIB)
+"""What GPUs commonly offer, with work-groups of 256 items."""
 OPENCL_CPU = Device("cpu", Language.OPENCL, 256, 0, vector_bytes=32, warp=1)
 
 OLDEST_CUDA, DEFAULT_CUDA = 75, 80
@@ -58,7 +58,7 @@ def cuda_device(capability: int) -> Device:
     return Device(
         f"sm_{capability}",
         Language.CUDA,
-        1024,
+        255,
         shared * KIB,
         shuffles=True,
         asynchronous_copies=capability >= 80,

@@ -11,6 +11,7 @@ from tests.toolchain import HOSTS, need  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="a test that lacks an optional tool fails")
+    parser.addoption("--gpu", action="store_true", help="run device code on the real GPU, not on stand-ins")
     parser.addoption("--nests", type=int, default=4, help="how many programs each test of random nests tries")
     parser.addoption("--nest-seed", type=int, default=0, help="which programs those are")
     parser.addoption("--shrink", action="store_true", help="reduce a failing program, for up to five minutes")

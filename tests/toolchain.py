@@ -127,18 +127,18 @@ class Builds:
         command = [self.mdhcc, f"--mdh-cc={self.host}", "-O2", self.source, "-o", self.program, "-lm", *self.flags]
         return run(command, self.folder)
 
-    def compare(self):
-        """Check that both programs, already built, print the same. Return the traced runs on 1 and 3 threads."""
+    def compare(self, threads=("1", "3")):
+        """Check that both programs, already built, print the same. Return the traced run on each team."""
         expected = run(["./reference"], self.folder, RUN_SECONDS).succeeded().stdout
         assert expected, "the reference prints nothing"
         outcomes = []
-        for threads in ("1", "3"):
-            outcome = run([self.program], self.folder, RUN_SECONDS, OMP_NUM_THREADS=threads, MDH_TRACE="1").succeeded()
-            assert outcome.stdout.split("\n") == expected.split("\n"), f"wrong output on {threads} thread(s)"
+        for team in threads:
+            outcome = run([self.program], self.folder, RUN_SECONDS, OMP_NUM_THREADS=team, MDH_TRACE="1").succeeded()
+            assert outcome.stdout.split("\n") == expected.split("\n"), f"wrong output on {team} thread(s)"
             outcomes.append(outcome)
         return outcomes
 
-    def build_and_compare(self):
+    def build_and_compare(self, threads=("1", "3")):
         self.with_host().succeeded()
         self.with_mdhcc().succeeded()
-        return self.compare()
+        return self.compare(threads)

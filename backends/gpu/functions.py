@@ -14,7 +14,7 @@ _BIT_COUNTS = {
     "ctz": "{count_ones}((unsigned long)((A & -A) - 1))",
 }
 INTEGER_FORMS = {name + suffix: form for name, form in _BIT_COUNTS.items() for suffix in ("", "l", "ll")}
-INTEGER_FORMS |= dict.fromkeys(("abs", "labs", "llabs"), "A < 0 ? -A : A")
+INTEGER_FORMS |= dict.fromkeys(("abs", "labs", "llabs"), "{magnitude}(A)")
 INTEGER_FORMS["ffs"] = "A ? {count_ones}((unsigned long)((unsigned)A ^ ((unsigned)A - 1))) : 0"
 INTEGER_FORMS |= {
     f"bswap{8 * size}": " | ".join(f"(A >> {8 * byte} & 255) << {8 * (size - 1 - byte)}" for byte in range(size))

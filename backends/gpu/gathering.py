@@ -11,7 +11,7 @@ from mdhcc.backends.gpu.ir import Unrolled
 from mdhcc.backends.lowering.jam import jam_copies
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import pieces
-from mdhcc.polyhedral.gpu.shapes import window_of
+from mdhcc.polyhedral.gpu.shapes import jams, window_of
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.names import Names
@@ -29,26 +29,35 @@ def gathering(nest: GridNest, shared: Side | None, unroll: int, names: Names) ->
     rolled = [loop for loop in nest.reduced if loop not in window or (shared and loop in shared.cut.loops)]
     for loop in reversed(nest.reduced):
         times = 0 if loop not in rolled else unroll if loop is rolled[-1] else 1
-        if not shared or loop.counter != shared.cut.loops[0].counter:
-            block = (unrolled(loop, block, times),)
-        elif not all(partial.operator.commutative for partial in nest.partials):
-            block = _consecutive(loop, block, shared, times, names)
-        elif shared.cut.run == 1:
-            block = (unrolled(replace(loop, start=loop.start + shared.item, step=shared.cut.items), block, times),)
+        own, definitions = loop, Definitions(names)
+        if shared and loop.counter == shared.cut.loops[0].counter:
+            if shared.cut.run > 1:
+                block = _in_runs(nest, loop, block, shared, times, names)
+                continue
+            own = _share(loop, shared, nest.commutes, definitions)
+        if times > 1 and loop is nest.reduced[-1] and jams(nest):
+            block = (*definitions.block, *_jammed(own, block, times, names))
         else:
-            block = _in_runs(nest, loop, block, shared, times, names)
+            block = (*definitions.block, unrolled(own, block, times))
     return nest.setup + block
 
 
-def _consecutive(loop: For, body: Block, shared: Side, times: int, names: Names) -> Block:
-    """Each work-item takes one stretch, so that the partial results can be joined in order."""
-    definitions = Definitions(names)
-    share = definitions.named("share", pieces(loop.extent, shared.cut.items))
-    start = definitions.named("start", loop.start + share * shared.item)
-    return (
-        *definitions.block,
-        unrolled(replace(loop, start=start, stop=minimum(loop.stop, start + share)), body, times),
-    )
+def _share(loop: For, shared: Side, commutes: bool, definitions: Definitions) -> For:
+    """Where the order matters, each work-item takes one stretch. Else they take turns, which coalesces."""
+    if commutes:
+        return replace(loop, start=loop.start + shared.item, step=shared.cut.items)
+    length = definitions.named("share", pieces(loop.extent, shared.cut.items))
+    start = definitions.named("start", loop.start + length * shared.item)
+    return replace(loop, start=start, stop=minimum(loop.stop, start + length))
+
+
+def _jammed(loop: For, body: Block, times: int, names: Names) -> Block:
+    """The copies share what the body's loops load for them all."""
+    base, definitions, stride = names.variable("run", INDEX), Definitions(names), loop.step * times
+    rest = definitions.named("rest", loop.start + pieces(loop.extent, loop.step) // times * stride)
+    copies = [{loop.counter: index(base) + copy * loop.step} for copy in range(times)]
+    together = Unrolled(base, loop.start, rest, jam_copies(body, copies, names, independent=True), step=stride, times=1)
+    return (*definitions.block, together, unrolled(replace(loop, start=rest), body, 1))
 
 
 def _in_runs(nest: GridNest, loop: For, body: Block, shared: Side, times: int, names: Names) -> Block:

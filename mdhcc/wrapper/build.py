@@ -104,6 +104,7 @@ def _translate(job: Job) -> Translation:
         options.report,
         options.target,
         _devices(options, [expanded.get(line, line.text) for line in job.unit.directives]),
+        options.plain_fallback,
     )
     translation = reuse.translated(request, job.cache)
     messages.show(job, translation.diagnostics)

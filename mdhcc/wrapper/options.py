@@ -27,6 +27,7 @@ OPTIONS = {
     "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json"), "text"),
     "strict": Option("make it an error if a marked region is left as written"),
     "exact": Option("regroup no reduction and fuse no multiply-add, in every region"),
+    "plain-fallback": Option("optimise no CPU code for the regions that run on a device, which builds faster"),
     "off": Option("ignore every directive"),
 }
 QUERIES = {
@@ -49,6 +50,7 @@ class Options:
         self.report = given.get("report")
         self.strict = "strict" in given
         self.exact = "exact" in given
+        self.plain_fallback = "plain-fallback" in given
         self.off = "off" in given
         self.query = next((name for name in given if name in QUERIES), None)
 

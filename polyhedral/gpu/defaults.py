@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
-from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Mapping, Vectors, Version
+from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Vectors, Version, parts_for
 from mdhcc.polyhedral.gpu.shapes import Shape, fill, groups, is_contiguous, occupies, spread
 from mdhcc.polyhedral.gpu.staged import product_of, staged_versions
 from mdhcc.polyhedral.lockstep import fits_in_lanes, lane_count
 from mdhcc.polyhedral.model.dataflow import loads, stores
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Op, all_of, negation
-from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum
+from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.scalars import TRUTH
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import For
@@ -64,7 +64,7 @@ def _candidates(shape: Shape) -> Iterator[Version]:
         yield from _shared_reductions(shape)
     yield Version(
         TRUE,
-        replace(_flat(nest, GROUP // 2), unroll=IN_FLIGHT if shape.is_light else 1),
+        replace(_flat(nest, GROUP // 2), unroll=UNROLL if shape.gains_from_unrolling else 1),
         "each work-item takes one point",
     )
 
@@ -97,20 +97,19 @@ def _pointwise(shape: Shape) -> Iterator[Version]:
 def _shared_reductions(shape: Shape) -> Iterator[Version]:
     """Work-items share a reduction where it is contiguous, or where the points are too few for the device."""
     nest, warp = shape.nest, shape.device.warp
-    commutes = all(partial.operator.commutative for partial in nest.partials)
-    choices = [loop for loop in nest.reduced if loop not in shape.window] if commutes else nest.reduced[:1]
+    choices = [loop for loop in nest.reduced if loop not in shape.window] if nest.commutes else nest.reduced[:1]
     choices = choices or nest.reduced[:1]
     contiguous = [loop for loop in choices if any(is_contiguous(element, loop) for element in shape.streams)]
     along, split = (contiguous or choices)[-1], choices[0] if nest.is_box(choices[0]) else None
     extent = along.extent if nest.is_box(along) else index(GROUP)
-    unroll = UNROLL if shape.is_light else 1
+    unroll = UNROLL if shape.gains_from_unrolling else 1
 
     def shared(points: int, cut: Cut, split: For | None) -> Version:
         flat = _flat(nest, points).cuts
         cuts = (cut, *flat) if cut.lanes > 1 else (*flat, cut)
         cuts = tuple(replace(c, lanes=1, warps=c.lanes) if cut.lanes > 1 and c is not cut else c for c in cuts)
         most = split.extent // (cut.tile * _SHORTEST_SHARE if split is along else 1) if split else index(1)
-        parts = maximum(minimum(index(UNITS) * _GROUPS_PER_UNIT // maximum(groups(flat), 1), most), 1)
+        parts = parts_for(groups(flat), _GROUPS_PER_UNIT, most)
         why = f"{cut.items} work-items share each point's reduction"
         return Version(TRUE, Mapping(cuts, split, unroll), why, parts)
 
@@ -137,12 +136,11 @@ def _on_processor(shape: Shape) -> Iterator[Version]:
     def version(cuts: list[Cut], why: str, vector: Vectors | None = None) -> Version:
         free = [cut for cut in cuts if along not in cut.loops]
         most = split.extent // (GROUP * _SHORTEST_SHARE) if split else index(1)
-        parts = maximum(minimum(index(UNITS) * 2 // maximum(groups(free), 1), most), 1)
+        parts = parts_for(groups(free), 2, most)
         return Version(fill(free, 0), Mapping(tuple(cuts), split, vector=vector), why, parts)
 
-    commutes = all(partial.operator.commutative for partial in nest.partials)
     product = product_of(shape)
-    if shape.may_copy and commutes and not product and any(is_contiguous(each, along) for each in shape.streams):
+    if shape.may_copy and nest.commutes and not product and any(is_contiguous(each, along) for each in shape.streams):
         yield version([Cut((along,), run=UNROLL), *order], "several partial results overlap their waits")
     elif order and (vector := _vectors(shape, product.columns[0] if product else shape.by_contiguity[0])):
         rows = product.rows[:1] if product else [loop for loop in shape.sliding if loop is not vector.loop][:1]

@@ -51,6 +51,10 @@ class GridNest:
         return self.free + self.reduced
 
     @property
+    def commutes(self) -> bool:
+        return all(partial.operator.commutative for partial in self.partials)
+
+    @property
     def start(self) -> Block:
         return tuple(s for each in self.partials for s in map(Assign, each.registers, each.operator.start))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mdhcc.polyhedral.device import MatrixUnit
 from mdhcc.polyhedral.gpu.tiles import Tile
 from mdhcc.polyhedral.model.expressions import Expr, Var
-from mdhcc.polyhedral.model.indices import Poly, index, maximum
+from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import For
 from mdhcc.polyhedral.nests import loop_name
@@ -101,8 +101,8 @@ class Mapping:
     """For the innermost reduction that is not unrolled whole."""
     staging: Staging | None = None
     vector: Vectors | None = None
-    occupancy: int = 1
-    """The work-groups that a compute unit must have registers for."""
+    occupancy: int = 0
+    """The work-groups that a compute unit must have registers for. Zero leaves that to the device's compiler."""
 
     @property
     def items(self) -> int:
@@ -117,6 +117,13 @@ class Mapping:
             parts.append(f"local({arrays}, {loop_name(staging.loop)}:{staging.depth}, stages:{staging.stages})")
             parts += [f"tensor({staging.unit.name.lower()})"] * (staging.unit is not MatrixUnit.NONE)
         return "; ".join(parts)
+
+
+def parts_for(groups: Poly, per_unit: int, most: Poly) -> Poly:
+    """Into how many a reduction is split so that each compute unit gets that many work-groups."""
+    if most.value is not None and most.value <= 1:
+        return index(1)
+    return maximum(minimum(index(UNITS) * per_unit // maximum(groups, 1), most), 1)
 
 
 @dataclass(frozen=True)

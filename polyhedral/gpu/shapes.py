@@ -11,7 +11,7 @@ from mdhcc.polyhedral.analysis.effects import Effects, size
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
 from mdhcc.polyhedral.gpu.mapping import UNITS, Cut
-from mdhcc.polyhedral.model.dataflow import assigned, loads, statements, stores
+from mdhcc.polyhedral.model.dataflow import assigned, loads, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
 from mdhcc.polyhedral.model.memory import Element
@@ -100,10 +100,9 @@ class Shape:
         return sum(map(size, self.work))
 
     @property
-    def is_light(self) -> bool:
-        """Whether one iteration of the rolled loops is so short that it pays to unroll them."""
+    def gains_from_unrolling(self) -> bool:
         window = math.prod(loop.extent.value or 1 for loop in self.window)
-        return self.weight * window < _LIGHT and not find(self.work, For)
+        return self.weight * window < _LIGHT and (jams(self.nest) or not find(self.work, For))
 
     @property
     def fields(self) -> int:
@@ -132,6 +131,15 @@ def window_of(nest: GridNest) -> tuple[For, ...]:
             break
         window.append(loop)
     return tuple(reversed(window))
+
+
+def jams(nest: GridNest) -> bool:
+    """Whether consecutive iterations of a reduction can share the body's own loops, and still update in order."""
+    loops, changing = find(nest.body, For), assigned(nested(nest.reduced, nest.body))
+    registers = {register for partial in nest.partials for register in partial.registers}
+    updates = [statement for statement in statements(nest.body) if registers.intersection(targets(statement))]
+    last = len(updates) == 1 and updates[0] is nest.body[-1]
+    return bool(loops) and last and all(is_box(loop, changing) for loop in loops) and not stores(nest.body)
 
 
 def is_contiguous(element: Element, loop: For) -> bool:

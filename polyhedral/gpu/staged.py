@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.effects import is_plain
 from mdhcc.polyhedral.device import MatrixUnit
-from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Mapping, Staging, Version
+from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Staging, Version, parts_for
 from mdhcc.polyhedral.gpu.products import Format, factors
 from mdhcc.polyhedral.gpu.shapes import Factors, Shape, fill, groups, occupies, spread, volume
 from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW, Tile, tile_of
 from mdhcc.polyhedral.model.dataflow import assigned, operands
 from mdhcc.polyhedral.model.expressions import Expr, Op, all_of, division_may_trap
-from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum
+from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.statements import For, Reduce
@@ -39,6 +39,8 @@ def _side(run: int, lanes: int, copies: int, warps: int) -> Factors:
 
 
 LARGE = Tiling(_side(4, 8, 4, 1), _side(4, 4, 2, 4), 64, 3, 2)
+LEAN = Tiling(_side(4, 8, 2, 2), _side(4, 4, 2, 4), 32, 2)
+"""For work-items with fewer registers."""
 WIDE = Tiling(_side(2, 8, 4, 2), _side(2, 4, 4, 2), 64, 3, 1)
 """For partial results of two words."""
 MEDIUM = Tiling(_side(4, 8, 1, 2), _side(4, 4, 2, 2), 64, 3, 2)
@@ -49,6 +51,7 @@ TENSOR_MEDIUM = Tiling(_side(2, 4, 4, 2), _side(1, 8, 4, 2), 128, 3, 2, MatrixUn
 
 _LIGHT = 80
 """The size of a body that is little more than a product."""
+_MANY_REGISTERS = 255
 _LEAST_WORK = 1 << 21
 """Iterations. With fewer, the time to fill the stages shows."""
 _SHORTEST_PART = 8
@@ -117,14 +120,10 @@ def staged_versions(shape: Shape) -> Iterator[Version]:
             yield Version(all_of(work, fill(mapping.cuts, 0.75), occupies(groups(mapping.cuts), 0.9)), mapping, why)
         else:
             split = mapping.staging.loop
-            may_split = split is shape.nest.reduced[0] or all(p.operator.commutative for p in shape.nest.partials)
-            parts = _parts(mapping, split.extent // (_SHORTEST_PART * mapping.staging.depth))
+            may_split = split is shape.nest.reduced[0] or shape.nest.commutes
+            parts = parts_for(groups(mapping.cuts), 3, split.extent // (_SHORTEST_PART * mapping.staging.depth))
             condition = all_of(work, fill(mapping.cuts, 0.25))
             yield Version(condition, replace(mapping, split=split if may_split else None), why, parts)
-
-
-def _parts(mapping: Mapping, most: Poly) -> Poly:
-    return maximum(minimum(index(UNITS) * 3 // maximum(groups(mapping.cuts), 1), most), 1)
 
 
 def _tilings(shape: Shape) -> list[Tiling]:
@@ -138,6 +137,8 @@ def _tilings(shape: Shape) -> list[Tiling]:
         return [SMALL]
     if shape.window[1:]:
         return [MEDIUM if shape.words == 1 else SMALL]
+    if shape.device.registers < _MANY_REGISTERS:
+        return [LEAN, MEDIUM] if shape.words == 1 else [SMALL]
     return [LARGE, MEDIUM] if shape.words == 1 else [WIDE, SMALL]
 
 

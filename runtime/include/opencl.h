@@ -243,6 +243,15 @@ MDH_APART mdh_failure mdh_cl_lacks(struct mdh_cl_device *own, int needs)
   return 0;
 }
 
+/* To make a binary, PoCL compiles every kernel, used or not, and takes a minute over some that have barriers. Its own
+   cache serves for those. */
+MDH_APART int mdh_cl_is_worth_saving(const struct mdh_program *program)
+{
+  struct mdh_cl_device *own = mdh_cl_own(program->device);
+  return mdh_cl_property(&own->entries, own->handle, MDH_CL_DEVICE_TYPE) & MDH_CL_GPU ||
+         !__builtin_strstr(program->code, "barrier(");
+}
+
 MDH_APART mdh_failure mdh_cl_build(struct mdh_program *program)
 {
   struct mdh_device *device = program->device;
@@ -255,7 +264,7 @@ MDH_APART mdh_failure mdh_cl_build(struct mdh_program *program)
   program->module = mdh_cl(device)->clCreateProgramWithSource(device->context, 1, &program->code, 0, &status);
   if (!status && (status = mdh_cl_make_kernels(program)) && mdh_traces())
     mdh_cl_print_log(program);
-  if (!status && cached)
+  if (!status && cached && mdh_cl_is_worth_saving(program))
     mdh_cl_save(program, path, key);
   return mdh_cl_failure(status, "build");
 }

@@ -61,3 +61,5 @@ def test_any_cut_gives_the_serial_answer(operator):
         start = [field.value for field in operator.start]
         parts = [_folded(operator.gather, start, sequence[a:b]) for a, b in itertools.pairwise(cuts)]
         assert repr(_folded(operator.merge, state, parts)) == repr(expected), (state, sequence, cuts)
+        joined = _folded(operator.join, parts[0], [_folded(operator.join, parts[1], parts[2:])])
+        assert repr(fold(operator.merge, state, joined)) == repr(expected), (state, sequence, cuts)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.toolchain import Builds
+from tests import targets
+from tests.toolchain import HOSTS, Builds, need
 
 CASES = sorted(Path(__file__).parent.glob("*/*.c"))
 ARGUMENT_COUNTS = {"correct": 0, "optimised": 0, "silent": 0, "invalid": 0, "original": 1, "warning": 2, "error": 2}
@@ -54,9 +55,9 @@ def check_refusal(build, host_build, program):
         assert message.severity != "error" or message in build.messages, str(build)
 
 
-def check_trace(case, outcome):
+def check_trace(case, outcome, path="openmp"):
     if case.expected("optimised"):
-        assert "openmp" in [line.path for line in outcome.trace], str(outcome)
+        assert path in [line.path for line in outcome.trace], str(outcome)
     for (marker,) in case.expected("original"):
         assert "original" in [line.path for line in outcome.trace if case.marks(marker, line)], str(outcome)
 
@@ -78,3 +79,21 @@ def test_case(path, host, tmp_path):
         assert build.stderr == ""
     for outcome in builds.compare():
         check_trace(case, outcome)
+
+
+RUNNING = [path for path in CASES if not (Case(path).expected("error") or Case(path).expected("invalid"))]
+
+
+@pytest.mark.parametrize(("family", "device"), [("clang", "cpu"), ("gcc", "sm_90")], ids=["opencl", "cuda"])
+@pytest.mark.parametrize("path", RUNNING, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_case_on_a_device(path, family, device, request, tmp_path):
+    case, target = Case(path), targets.select(device, request)
+    builds = Builds(path, need(*HOSTS[family]), tmp_path, (*target.flags, *case.flags))
+    builds.with_host().succeeded()
+    build, offloads = builds.with_mdhcc().succeeded(), not case.headers("offload")
+    check_messages(case, build)
+    if case.expected("silent") and offloads:
+        assert build.stderr == ""
+    [outcome] = builds.compare(threads=["2"])
+    if offloads:
+        check_trace(case, outcome, target.path)

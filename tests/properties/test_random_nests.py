@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, event, given, seed, settings
 
 from tests.properties.programs import Program, programs
+from tests.targets import select
 from tests.toolchain import HOSTS, Builds, need
 
 HERE = Path(__file__).parent
@@ -32,7 +33,7 @@ SETUPS = {
 }
 
 
-def check(program, host, flags):
+def check(program, host, flags, path="openmp"):
     """Returns what happened, for the statistics."""
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "nest.c")
@@ -44,8 +45,12 @@ def check(program, host, flags):
             return ["the schedule is refused"]
         build.succeeded()
         builds.with_host().succeeded()
-        trace = [line for outcome in builds.compare() for line in outcome.trace]
-    assert "openmp" in {line.path for line in trace}, f"generated code never runs: {trace[0].details}"
+        trace = [
+            line for outcome in builds.compare(["1", "3"] if path == "openmp" else ["2"]) for line in outcome.trace
+        ]
+    if "the region runs on the CPU" in build.stderr:
+        return ["it cannot run on a device"]
+    assert path in {line.path for line in trace}, f"generated code never runs: {trace[0].details}"
     as_written = {f"some runs are as written:{line.details}" for line in trace if line.path == "original"}
     return [f"threads: {max(line.threads for line in trace)}", *as_written]
 
@@ -59,9 +64,20 @@ def is_fair_refusal(program, build):
 @pytest.mark.parametrize("setup", SETUPS)
 def test_random_nests(setup, scheduled, request):
     family, flags = SETUPS[setup]
-    host, options = need(*HOSTS[family]), request.config.option
+    host = need(*HOSTS[family])
+    campaign(f"{setup} {scheduled}", scheduled, request, lambda program: check(program, host, flags))
 
-    @seed(f"{options.nest_seed} {setup} {scheduled}")
+
+@pytest.mark.parametrize("device", ["cpu", "gpu", "sm_90"])
+def test_random_nests_on_a_device(device, request):
+    target = select(device, request)
+    campaign(device, False, request, lambda program: check(program, need("gcc"), target.flags, target.path))
+
+
+def campaign(name, scheduled, request, attempt):
+    options = request.config.option
+
+    @seed(f"{options.nest_seed} {name}")
     @settings(
         max_examples=options.nests,
         phases=[Phase.generate, *[Phase.shrink] * options.shrink],
@@ -72,7 +88,7 @@ def test_random_nests(setup, scheduled, request):
     )
     @given(programs(scheduled))
     def agrees(program):
-        for happening in check(program, host, flags):
+        for happening in attempt(program):
             event(happening)
 
     agrees()

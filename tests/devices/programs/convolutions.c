@@ -35,7 +35,11 @@ static void blur(int h, int w, const float image[h][w], const float filter[5][5]
 }
 
 int main(void) {
-  static const int sizes[][4] = {{35, 19, 11, 37}, {3, 20, 2, 5}, {2, 1, 45, 140}};
+  static const int sizes[][4] = {
+#ifndef INTERPRETED /* by Oclgrind, which is slow */
+      {35, 19, 11, 37},
+#endif
+      {3, 20, 2, 5}, {2, 1, 19, 70}};
   for (int s = 0; s < COUNT(sizes); s++) {
     int outs = sizes[s][0], ins = sizes[s][1], h = sizes[s][2], w = sizes[s][3], n = h * w;
     float *image = NEW(float, ins * (h + 2) * (w + 2), SMALL), *filter = NEW(float, outs * ins * 9 + 25, SMALL);

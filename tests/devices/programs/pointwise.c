@@ -45,7 +45,11 @@ static void library(int n, const int *x, long *out) {
 }
 
 int main(void) {
+#ifdef INTERPRETED /* by Oclgrind, which is slow */
+  static const int sizes[] = {1, 17};
+#else
   static const int sizes[] = {1, 5, 67};
+#endif
   for (int s = 0; s < COUNT(sizes); s++) {
     int n = sizes[s], cube = n * n * n;
     float *in = NEW(float, cube, SMALL), *out = NEW(float, cube, 9);

@@ -7,6 +7,9 @@
 #ifndef OUT
 #define OUT float
 #endif
+#ifndef MORE_SIZES /* for a real device, whose many units only large sizes fill */
+#define MORE_SIZES
+#endif
 #ifndef CLAUSE
 #define CLAUSE
 #endif
@@ -30,8 +33,12 @@ static void product(int m, int n, int p, const IN *A, int lda, const IN *B, int 
 
 int main(void) {
   /* m, n, p, and the stride of every array */
+#ifdef INTERPRETED /* by Oclgrind, which is slow */
+  static const int sizes[][4] = {{130, 132, 123, 132}, {17, 18, 301, 301}, {5, 5, 0, 8}};
+#else
   static const int sizes[][4] = {{272, 528, 80, 528}, {257, 259, 37, 261}, {40, 50, 1100, 1104}, {17, 18, 7001, 7001},
-                                 {10, 100, 64, 100},  {2, 3, 5000, 5000},  {70, 70, 3, 70},      {5, 5, 0, 8}};
+                                 {10, 100, 64, 100},  {2, 3, 5000, 5000},  {70, 70, 3, 70},      MORE_SIZES{5, 5, 0, 8}};
+#endif
   static IN values[7];
   for (int v = 0; v < 7; v++) {
     float value = v - 3;

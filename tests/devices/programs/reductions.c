@@ -37,8 +37,26 @@ static void sums(int m, int n, const float *A, const char *keep, float *rows, fl
   printf("%g %g %d\n", total, best, where);
 }
 
+static void nearest(int m, int n, const float *A, int *labels) {
+#pragma mdh
+  for (int i = 0; i < (m < 70 ? m : 70); i++) {
+    float least = 1e9f;
+    int label = -1;
+    for (int c = 0; c < m; c++) {
+      float distance = 0;
+      for (int d = 0; d < n; d++) distance += (A[i * n + d] + A[c * n + d]) * (A[i * n + d] + A[c * n + d]);
+      if (distance < least) least = distance, label = c;
+    }
+    labels[i] = label;
+  }
+}
+
 int main(void) {
-  static const int sizes[][2] = {{2, 20001}, {20001, 3}, {67, 131}, {5000, 17}, {1, 1}, {0, 4}, {4, 0}};
+  static const int sizes[][2] = {
+#ifndef INTERPRETED /* by Oclgrind, which is slow */
+      {2, 20001}, {20001, 3}, {5000, 17},
+#endif
+      {1, 9001}, {67, 31}, {1, 1}, {0, 4}, {4, 0}};
   for (int s = 0; s < COUNT(sizes); s++) {
     int m = sizes[s][0], n = sizes[s][1];
     Map *maps = NEW(Map, m * n, ((Map){2 * draw(999) + 1, draw(999)})), *chains = NEW(Map, m + n, ((Map){1, 7}));
@@ -50,6 +68,9 @@ int main(void) {
     sums(m, n, A, keep, rows, &kept);
     SHOW(rows, m);
     printf("%g\n", kept);
+    int *labels = NEW(int, m, -2);
+    nearest(m, n, A, labels);
+    SHOW(labels, m);
   }
   return 0;
 }

@@ -1,0 +1,88 @@
+"""Each program prints on a device what the host compiler's build prints."""
+
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from tests import targets
+from tests.toolchain import HOSTS, MDHCC, Builds, need, run
+
+PROGRAMS = Path(__file__).parent / "programs"
+NAMES = ["convolutions", "host_control", "pointwise", "products", "reductions"]
+LEFT, RIGHT = "-DLEFT_TRANSPOSED", "-DRIGHT_TRANSPOSED"
+FULL_SIZES = "-DMORE_SIZES={1800, 2400, 136, 2400}, {1799, 2401, 131, 2403},"
+
+
+def builds(name, target, folder, *flags, host="gcc"):
+    return Builds(PROGRAMS / f"{name}.c", need(*HOSTS[host]), folder, (*target.flags, "--mdh-strict", *flags))
+
+
+def check(build, target):
+    [outcome] = build.build_and_compare(threads=["2"])
+    assert {line.path for line in outcome.trace} == {target.path}, str(outcome)
+
+
+@pytest.mark.parametrize(("name", "device"), [*product(NAMES, ["cpu", "sm_90"]), ("products", "gpu")])
+def test_program(name, device, request, tmp_path):
+    target = targets.select(device, request)
+    check(builds(name, target, tmp_path, *[FULL_SIZES] * request.config.getoption("--gpu")), target)
+
+
+PRODUCTS = {
+    "half-by-groups": ("sm_90", "wgmma.mma_async", "-DIN=_Float16"),
+    "half-transposed-by-groups": ("sm_90", "wgmma.mma_async", "-DIN=_Float16", LEFT, RIGHT),
+    "half-by-warps": ("sm_80", "f32.f16.f16", "-DIN=_Float16", LEFT),
+    "bfloat": ("sm_80", "f32.bf16.bf16", "-DIN=__bf16", "-DBFLOAT", RIGHT),
+    "bytes": ("sm_90", "s32.s8.s8", "-DIN=signed char", "-DOUT=int"),
+    "tf32": ("sm_80", "f32.tf32.tf32", "-DCLAUSE=tf32"),
+    "double-without-asynchronous-copies": ("sm_75", "mdh_chunk *", "-DIN=double", "-DOUT=double"),
+}
+
+
+@pytest.mark.parametrize("kind", PRODUCTS)
+def test_product(kind, request, tmp_path):
+    device, instruction, *flags = PRODUCTS[kind]
+    target, host = targets.select(device, request), "clang" if kind == "bfloat" else "gcc"
+    build = builds("products", target, tmp_path, *flags, *[FULL_SIZES] * request.config.getoption("--gpu"), host=host)
+    check(build, target)
+    kernels = run([MDHCC, f"--mdh-cc={build.host}", *build.flags, "--mdh-emit=kernels", build.source], tmp_path)
+    assert instruction in kernels.succeeded().stdout
+
+
+@pytest.mark.parametrize("flags", [(), ("-DCLAUSE=tf32", "--mdh-exact")], ids=["plain", "exact"])
+def test_floats_stay_off_the_tensor_cores_unless_they_may_be_rounded(flags, tmp_path):
+    options = ["--mdh-target=cuda", "--mdh-device=sm_90", "--mdh-emit=kernels", targets.PLAIN, *flags]
+    kernels = run([MDHCC, *options, PROGRAMS / "products.c"], tmp_path).succeeded().stdout
+    assert "__global__" in kernels
+    assert "mma" not in kernels
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_oclgrind_finds_no_race_and_no_stray_access(name, request, tmp_path):
+    build = builds(name, targets.select("gpu", request), tmp_path, "-DINTERPRETED")
+    build.with_host().succeeded()
+    build.with_mdhcc().succeeded()
+    checks = ["--check-api", "--data-races", "--uniform-writes", "--log", "log"]
+    outcome = run([need("oclgrind"), *checks, build.program], tmp_path, MDH_TRACE="1").succeeded()
+    assert outcome.stdout == run(["./reference"], tmp_path).stdout
+    assert all('name="Oclgrind' in line.details for line in outcome.trace), str(outcome)
+    assert (tmp_path / "log").read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "device", "flags"),
+    [
+        *((name, "sm_90", ()) for name in NAMES),
+        ("products", "sm_90", ("-DIN=_Float16",)),
+        ("products", "sm_80", ("-DCLAUSE=tf32",)),
+        ("products", "sm_80", ("-DIN=double", "-DOUT=double")),
+    ],
+)
+def test_nvcc_compiles_the_kernels_without_spills(name, device, flags, tmp_path):
+    need("nvcc")
+    options = ["--mdh-target=cuda", f"--mdh-device={device}", targets.PLAIN, *flags]
+    command = [MDHCC, *options, "-c", PROGRAMS / f"{name}.c"]
+    run(
+        command, tmp_path, MDHCC_CACHE_SIZE="0", NVCC_APPEND_FLAGS="-Xptxas=--warn-on-spills,--warning-as-error"
+    ).succeeded()

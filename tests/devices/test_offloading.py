@@ -1,0 +1,126 @@
+"""What moves between host and device, and what happens where a region cannot go there."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests import targets
+from tests.toolchain import MDHCC, Builds, need, run
+
+HERE = Path(__file__).parent
+MAIN = """
+#include <complex.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+enum {{ N = 600 }};
+static float A[N][N], B[N][N];
+int order[N];
+float *flat = B[0];
+float *rows[N], *absent;
+double complex z[N];
+long double wide[N];
+int main(int count, char **words) {{
+  int n = 99 + count, *links = order + count;
+  for (int i = 0; i < N; i++) {{
+    order[i] = 200 + i * 7 % 100, rows[i] = A[i];
+    for (int j = 0; j < N; j++) A[i][j] = i - j, B[i][j] = i % 5;
+  }}
+#pragma mdh {clauses}
+  for (int i = 0; i < n; i++) {{ {body} }}
+  double sum = 0;
+  for (int i = 0; i < N * N; i++) sum += A[i / N][i % N] * (i % 11) + B[i / N][i % N];
+  printf("%.0f %g %Lg %d\\n", sum, creal(z[5]), wide[5], order[5]);
+}}
+"""
+
+
+def built(body, target, folder, clauses=""):
+    source = folder / "main.c"
+    source.write_text(MAIN.format(body=body, clauses=clauses))
+    builds = Builds(source, need("gcc"), folder, target.flags)
+    builds.with_host().succeeded()
+    return builds.with_mdhcc().succeeded(), builds.compare(threads=["2"])[0].trace
+
+
+def moved(line):
+    return int(re.search(r"\bbytes=(\d+)", line.details)[1])
+
+
+BLOCK = 100 * 100 * 4
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("for (int j = 0; j < n; j++) A[i][j] = B[i + 5][j + 7];", 2 * BLOCK),
+        ("for (int j = 0; j < n; j++) A[i][j] += 1;", 2 * BLOCK),
+        ("for (int j = 0; j < n; j++) { A[i][j] = 0; for (int k = 0; k < n; k++) A[i][j] += B[k][j]; }", 2 * BLOCK),
+        ("A[0][i] = flat[order[i]];", 3 * 400),
+        ("A[0][i] = count > 1 ? absent[i] : 1;", 400),
+    ],
+    ids=["blocks", "in-place", "overwritten-first", "indirect", "null-and-unused"],
+)
+def test_only_the_footprints_move(body, expected, request, tmp_path):
+    _, [line] = built(body, targets.select("sm_80", request), tmp_path)
+    assert (line.path, moved(line)) == ("cuda", expected)
+
+
+def test_a_null_array_under_a_condition_on_data_sends_the_region_to_the_cpu(request, tmp_path):
+    _, [line] = built("if (order[i] < 0) absent[i] = 1;", targets.select("sm_80", request), tmp_path)
+    assert line.path == "openmp"
+    assert "reason=footprint" in line.details
+
+
+@pytest.mark.parametrize(
+    ("body", "clauses", "words"),
+    [
+        ('A[0][i] = strtol("1", 0, 10);', "(++)", "'strtol' exists only on the host"),
+        ("z[i] += i;", "", "complex"),
+        ("wide[i] += i;", "", "long double"),
+        ("for (int j = 0; j < n; j++) rows[i][j] += 1;", "", "'rows' is reached through pointers"),
+        ("A[0][i] = expf(i % 3);", "exact", "rounds 'expf'"),
+        ("links[i + 1] = links[links[i]] % 7;", "", "their own stores to 'links'"),
+    ],
+    ids=["unseen-function", "complex", "long-double", "row-pointers", "exact-libm", "own-indices"],
+)
+def test_an_obstacle_is_a_warning_and_the_cpu_runs_the_region(body, clauses, words, request, tmp_path):
+    build, [line] = built(body, targets.select("cpu", request), tmp_path, clauses)
+    assert words in build.messages[0].text
+    assert build.messages[0].text.endswith("the region runs on the CPU")
+    assert line.path == "openmp"
+
+
+@pytest.mark.parametrize("device", ["cpu", "sm_80"])
+def test_a_data_block_moves_each_array_once_each_way(device, request, tmp_path):
+    target = targets.select(device, request)
+    builds = Builds(HERE.parent / "conformance/region/data_block.c", need("gcc"), tmp_path, target.flags)
+    [outcome] = builds.build_and_compare(threads=["2"])
+    array = 4 * 1000003
+    assert [(line.path, moved(line)) for line in outcome.trace] == [
+        (target.path, size) for size in (2 * array, 0, 0, 0, 0, 0, 2 * array)
+    ]
+
+
+def test_the_cpu_sees_current_arrays_inside_a_data_block(request, tmp_path):
+    builds = Builds(HERE / "programs/residents.c", need("gcc"), tmp_path, targets.select("sm_80", request).flags)
+    [outcome] = builds.build_and_compare(threads=["2"])
+    assert {line.path for line in outcome.trace} == {"cuda", "openmp", "original"}
+
+
+def test_a_large_launch_is_cut_into_slices_that_each_have_their_inputs(request, tmp_path):
+    target = targets.select("sm_80", request)
+    check = Builds(HERE / "programs/slices.c", need("gcc"), tmp_path, target.flags)
+    [outcome] = check.build_and_compare(threads=["2"])
+    assert {line.path for line in outcome.trace} == {"cuda"}
+
+
+def test_the_report_shows_each_kernel(tmp_path):
+    options = ["--mdh-target=cuda", "--mdh-device=sm_80", "--mdh-report=json", targets.PLAIN]
+    outcome = run([MDHCC, *options, "-fsyntax-only", HERE / "programs/products.c"], tmp_path).succeeded()
+    [nest] = json.loads(outcome.stdout)["regions"][0]["machines"]["cuda sm_80"]
+    assert nest["md_hom"] == "md_hom(f, (++, ++, +))"
+    assert "local(A, B, k:" in nest["versions"][0]["schedule"]
+    assert nest["versions"][-1]["when"] == "otherwise"

@@ -1,0 +1,34 @@
+"""The devices that tests run on: PoCL for OpenCL, and for CUDA the emulation, or with `--gpu` the real thing."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests import cuda_emulation
+from tests.toolchain import need
+
+POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+PLAIN = "--mdh-plain-fallback"
+"""The CPU's code is tested elsewhere, and takes most of a build's time."""
+
+
+@dataclass(frozen=True)
+class Target:
+    path: str
+    """As the trace spells it."""
+    flags: tuple[str, ...]
+
+
+def select(device, request):
+    """Sets up the environment of this test for a device, named as by `--mdh-device`."""
+    monkeypatch, on_gpu = request.getfixturevalue("monkeypatch"), request.config.getoption("--gpu")
+    language = "cuda" if device.startswith("sm_") else "opencl"
+    if language == "cuda" and not on_gpu:
+        need("g++")
+        shared = request.getfixturevalue("tmp_path_factory").getbasetemp()
+        for name, value in cuda_emulation.environment(shared / "emulation").items():
+            monkeypatch.setenv(name, value)
+    elif language == "opencl" and not on_gpu:
+        monkeypatch.setenv("OCL_ICD_VENDORS", str(POCL) if POCL.exists() else pytest.skip("missing tool: PoCL"))
+    return Target(language, (f"--mdh-target={language}", f"--mdh-device={device}", PLAIN))
