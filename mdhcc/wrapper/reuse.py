@@ -30,7 +30,7 @@ def translated(request: Request, cache: Cache) -> Translation:
     key = (request, machines(request.macros, request.flags))
     if stored := cache.get(key):
         return _decoded(stored)
-    from mdhcc.pipeline import translate
+    from mdhcc.units import translate
 
     translation = translate(request)
     cache.put(key, json.dumps(asdict(translation)).encode())

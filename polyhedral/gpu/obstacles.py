@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mdhcc.polyhedral.model.dataflow import assigned, operands, statements, targets
 from mdhcc.polyhedral.model.diagnostics import NOWHERE, UnmodelledError
 from mdhcc.polyhedral.model.expressions import Call, Expr, Var
-from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Node, find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.scop import Scop
@@ -29,7 +29,7 @@ _HOST_ONLY = frozenset(n + s for n in ("erfc", "ilogb", "j0", "j1", "tgamma", "y
 
 def check(scop: Scop) -> None:
     """Raises `UnmodelledError` at the first obstacle."""
-    changing = assigned(scop.body)
+    changing = assigned(scop.body) - {local.base for local in find(scop.body, Local)}
     for statement in statements(scop.body):
         for obstacle in _obstacles(statement, changing, scop.clauses.exact):
             raise UnmodelledError(scop.location if statement.origin == NOWHERE else statement.origin, obstacle)
@@ -51,8 +51,7 @@ def _obstacles(statement: Statement, changing: set[Var], exact: bool) -> Iterato
 
 
 def _of_access(element: Element, changing: set[Var]) -> Iterator[str]:
-    steady = isinstance(element.base, Var) and (element.array.storage is Storage.LOCAL or element.base not in changing)
-    if not steady:
+    if not isinstance(element.base, Var) or element.base in changing:
         yield f"'{element.array}' is reached through pointers that may lead anywhere in the host's memory"
     if any(coefficient % element.type.size for _, coefficient in element.offset.terms):
         yield f"the elements of '{element.array}' may be misaligned"

@@ -42,7 +42,7 @@ class _Serial(Statement):
 def place(scop: Scop, device: Device) -> Block:
     """The host's part, with the kernels in it. Raises `UnmodelledError` if the region cannot run on a device."""
     obstacles.check(scop)
-    return _Placer(scop, device, Names("p")).block(scop.body)
+    return _Placer(scop, device, Names("k")).block(scop.body)
 
 
 @dataclass(frozen=True)

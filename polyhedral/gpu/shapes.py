@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from mdhcc.polyhedral.analysis.effects import Effects, size
 from mdhcc.polyhedral.device import Device
@@ -21,7 +22,14 @@ from mdhcc.polyhedral.model.statements import Block, For, Local, Repeat
 from mdhcc.polyhedral.nests import is_box
 from mdhcc.polyhedral.operands import slides
 
-LONGEST_WINDOW = 64
+GROUP = 256
+"""Work-items, where nothing speaks for another number."""
+HEAVY = 1500
+"""The size of code that gains nothing from copies."""
+SHORTEST_SHARE = 16
+"""Iterations of a split reduction for each work-item."""
+_UNROLL = 8
+_LONGEST_SIDE, _LONGEST_WINDOW = 11, 64
 """Iterations of constant reduction loops that are unrolled whole."""
 _LIGHT = 400
 _MOST_UNITS = 256
@@ -100,9 +108,9 @@ class Shape:
         return sum(map(size, self.work))
 
     @property
-    def gains_from_unrolling(self) -> bool:
+    def unroll(self) -> int:
         window = math.prod(loop.extent.value or 1 for loop in self.window)
-        return self.weight * window < _LIGHT and (jams(self.nest) or not find(self.work, For))
+        return _UNROLL if self.weight * window < _LIGHT and (jams(self.nest) or not find(self.work, For)) else 1
 
     @property
     def fields(self) -> int:
@@ -124,13 +132,10 @@ def _is_long(loop: For) -> bool:
 
 def window_of(nest: GridNest) -> tuple[For, ...]:
     """The innermost reductions, as far as they are short enough to unroll whole."""
-    count, window = 1, []
-    for loop in reversed(nest.reduced):
-        count *= loop.extent.value or LONGEST_WINDOW + 1
-        if not 0 < count <= LONGEST_WINDOW or loop.extent.value not in range(1, 12):
-            break
-        window.append(loop)
-    return tuple(reversed(window))
+    window = tuple(takewhile(lambda loop: 0 < (loop.extent.value or 0) <= _LONGEST_SIDE, reversed(nest.reduced)))
+    while math.prod(loop.extent.constant for loop in window) > _LONGEST_WINDOW:
+        window = window[:-1]
+    return window[::-1]
 
 
 def jams(nest: GridNest) -> bool:
@@ -154,15 +159,13 @@ def volume(loops: Sequence[For]) -> Poly:
 def spread(cuts: Sequence[Cut], factors: Factors, longest: int) -> list[Cut] | None:
     """Gives each factor of two to the first cut that has room. One of unknown extent has it up to `longest`."""
     result = list(cuts)
-    for name, count in factors:
-        for _ in range(count.bit_length() - 1):
-            number = next((n for n, cut in enumerate(result) if _has_room(cut, longest, cut is result[-1])), None)
-            number = (
-                next((n for n, c in enumerate(result) if c.extent.value is None), None) if number is None else number
-            )
-            if number is None:
-                return None
-            result[number] = replace(result[number], **{name: 2 * getattr(result[number], name)})
+    for name in (name for name, count in factors for _ in range(count.bit_length() - 1)):
+        roomy = [number for number, cut in enumerate(result) if _has_room(cut, longest, cut is result[-1])]
+        open_ended = [number for number, cut in enumerate(result) if cut.extent.value is None]
+        if not roomy + open_ended:
+            return None
+        number = (roomy + open_ended)[0]
+        result[number] = replace(result[number], **{name: 2 * getattr(result[number], name)})
     return result
 
 

@@ -40,11 +40,13 @@ from mdhcc.polyhedral.strategies.borders import bordered
 _LARGEST_COPY = 2 << 30
 
 
-def pad_with_zeros(scop: Scop) -> Scop:
+def pad_with_zeros(scop: Scop, for_device: bool = False) -> Scop:
+    """On the CPU, the loops with their test stay behind as serial ones. One work-item would take far too long."""
     if scop.clauses.schedule:
         return scop
     names = Names("p")
-    return replace(scop, body=tuple(result for statement in scop.body for result in _padded(statement, scop, names)))
+    padded = (result for statement in scop.body for result in _padded(statement, scop, names, for_device))
+    return replace(scop, body=tuple(padded))
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def _edged_sum(first: For, scop: Scop) -> _EdgedSum | None:
     return None
 
 
-def _padded(statement: Statement, scop: Scop, names: Names) -> Block:
+def _padded(statement: Statement, scop: Scop, names: Names, for_device: bool) -> Block:
     if not isinstance(statement, For) or not (found := _edged_sum(statement, scop)):
         return (statement,)
     nest, edged = found.nest, found.edged
@@ -106,10 +108,11 @@ def _padded(statement: Statement, scop: Scop, names: Names) -> Block:
     else:
         padded = (found.reading(select(found.inside, edged, Const(edged.type, 0))), Assign(pending, zero))
     check = (Assign(unsafe, zero), *_scan(found.weight, unsafe, nest.loops, names))
+    tested = _renamed((statement,), nest.loops, "tested", names)
     return (
         Assign(pending, one),
         *guarded(all_of(*tests), (*check, If(binary(Op.EQUAL, unsafe, zero), padded))),
-        If(binary(Op.EQUAL, pending, one), rewrite(_renamed((statement,), nest.loops, "tested", names), _serial)),
+        If(binary(Op.EQUAL, pending, one), tested if for_device else rewrite(tested, _serial)),
     )
 
 

@@ -27,7 +27,7 @@ def translate(request):
     prelude = "const char *image(void);\\nconst char *image(void) { return mdh_cuda_image; }\\n"
     return Translation(prelude, ("if (!image()) ; else",), (), "", (("cuda", os.environ["KERNEL"]),))
 
-sys.modules["mdhcc.pipeline"] = types.SimpleNamespace(translate=translate)
+sys.modules["mdhcc.units"] = types.SimpleNamespace(translate=translate)
 sys.exit(main())
 """
 

@@ -97,7 +97,7 @@ def test_trouble_is_one_line(option, status, words, folder):
 
 @pytest.mark.parametrize(("options", "status", "severity"), [([], 0, "warning"), (["--mdh-strict"], 1, "error")])
 def test_a_fault_in_the_pipeline_is_a_located_message(options, status, severity, folder):
-    script = "import mdhcc.cli, mdhcc.pipeline as p; p.translate = lambda _: {}[9**999]; exit(mdhcc.cli.main())"
+    script = "import mdhcc.cli, mdhcc.units as p; p.translate = lambda _: {}[9**999]; exit(mdhcc.cli.main())"
     outcome = run([sys.executable, "-c", script, *options, "a.c"], folder.path, MDHCC_CACHE_SIZE="0")
     assert outcome.status == status
     assert (outcome.messages[0].line, outcome.messages[0].severity) == (9, severity)

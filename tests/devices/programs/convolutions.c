@@ -15,6 +15,19 @@ static void layer(int outs, int ins, int h, int w, const float image[ins][h + 2]
       }
 }
 
+static void padded(int outs, int ins, int h, int w, const float image[ins][h][w], const float filter[outs][ins][3][3],
+                   float out[outs][h][w]) {
+#pragma mdh
+  for (int k = 0; k < outs; k++)
+    for (int p = 0; p < h; p++)
+      for (int q = 0; q < w; q++)
+        for (int c = 0; c < ins; c++)
+          for (int r = 0; r < 3; r++)
+            for (int s = 0; s < 3; s++)
+              if (p + r >= 1 && p + r <= h && q + s >= 1 && q + s <= w)
+                out[k][p][q] += image[c][p + r - 1][q + s - 1] * filter[k][c][r][s];
+}
+
 static void strided(int outs, int ins, int taps, int n, const int *x, const int *w, int *y) {
 #pragma mdh
   for (int k = 0; k < outs; k++)
@@ -45,6 +58,8 @@ int main(void) {
     float *image = NEW(float, ins * (h + 2) * (w + 2), SMALL), *filter = NEW(float, outs * ins * 9 + 25, SMALL);
     float *bias = NEW(float, outs, SMALL), *scale = NEW(float, outs, SMALL), *out = NEW(float, outs * n, 9);
     layer(outs, ins, h, w, (void *)image, (void *)filter, bias, scale, (void *)out);
+    SHOW(out, outs * n);
+    padded(outs, ins, h, w, (void *)image, (void *)filter, (void *)out);
     SHOW(out, outs * n);
     blur(h + 2, w + 2, (void *)image, (void *)filter, (void *)out);
     SHOW(out, outs * n);

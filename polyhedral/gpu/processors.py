@@ -1,0 +1,67 @@
+"""Default mappings for the reductions on an OpenCL device that is a processor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mdhcc.polyhedral.gpu.grid_nests import nested
+from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Vectors, Version, parts_for
+from mdhcc.polyhedral.gpu.shapes import (
+    GROUP,
+    HEAVY,
+    SHORTEST_SHARE,
+    Shape,
+    fill,
+    groups,
+    is_contiguous,
+)
+from mdhcc.polyhedral.gpu.staged import product_of
+from mdhcc.polyhedral.lockstep import fits_in_lanes, lane_count
+from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.scalars import TRUTH
+from mdhcc.polyhedral.model.statements import For
+
+_ROWS, _VECTORS = 6, 2
+"""A register tile that fits in 16 vector registers."""
+_CHAINS = 8
+_MOST_LANES = 16
+"""Of an OpenCL vector."""
+
+
+def processor_versions(shape: Shape) -> Iterator[Version]:
+    """A work-group is one work-item, and a thread's task. Its points fill the vector registers."""
+    nest = shape.nest
+    order, along = [Cut((loop,)) for loop in shape.by_contiguity], nest.reduced[-1]
+    split = nest.reduced[0] if nest.is_box(nest.reduced[0]) and nest.reduced != shape.window else None
+
+    def version(cuts: list[Cut], why: str, vector: Vectors | None = None) -> Version:
+        free = [cut for cut in cuts if along not in cut.loops]
+        most = split.extent // (GROUP * SHORTEST_SHARE) if split else index(1)
+        parts = parts_for(groups(free), 2, most)
+        return Version(fill(free, 0), Mapping(tuple(cuts), split, vector=vector), why, parts)
+
+    product = product_of(shape)
+    if shape.may_copy and nest.commutes and not product and any(is_contiguous(each, along) for each in shape.streams):
+        yield version([Cut((along,), run=_CHAINS), *order], "several partial results overlap their waits")
+    elif order and (vector := _vectors(shape, product.columns[0] if product else shape.by_contiguity[0])):
+        rows = product.rows[:1] if product else [loop for loop in shape.sliding if loop is not vector.loop][:1]
+        runs = {
+            **dict.fromkeys(rows, _ROWS // shape.fields or 1),
+            vector.loop: _VECTORS * vector.lanes,
+        }
+        cuts = [replace(cut, run=runs.get(cut.loops[0], 1)) for cut in order]
+        cuts.sort(key=lambda cut: not product or cut.loops[0] not in rows)  # the next task reuses the same columns
+        yield version(cuts, "a work-item's points lie in vector registers, and share their loads", vector)
+    if not nest.free:
+        yield version([], "work-groups share the reduction")
+
+
+def _vectors(shape: Shape, loop: For) -> Vectors | None:
+    nest = shape.nest
+    work, most = nest.setup + nested(nest.reduced, nest.body), shape.device.vector_bytes
+    lanes = lane_count(work, loop.counter, most)
+    fits = all(fits_in_lanes(f.type) and f.type != TRUTH for partial in nest.partials for f in partial.registers)
+    if lanes == 1 or not (fits and shape.may_copy and shape.weight < HEAVY):
+        return None
+    return Vectors(loop, min(lanes, _MOST_LANES), most // lanes * min(lanes, _MOST_LANES))
