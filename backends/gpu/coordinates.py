@@ -58,6 +58,8 @@ class Side:
         return ((self.warp * cut.copies + copy) * cut.lanes + self.lane) * cut.run + step
 
     def exists(self, position: Poly) -> Expr:
+        if self.cut.lead:
+            return all_of(compare(Op.GREATER_EQUAL, position, 0), compare(Op.LESS, position, self.extent))
         whole = self.extent.value is not None and self.extent.value % self.cut.tile == 0
         return TRUE if whole or self.cut.tile == 1 else compare(Op.LESS, position, self.extent)
 
@@ -82,13 +84,12 @@ class Coordinates:
             warp = self.definitions.named("warp", digit(ITEM, warp_weight, cut.warps))
             if cut.loops[0] in nest.free:
                 self.bands = host.named("tiles", cut.tiles)
-                is_top = [cut] == last and not mapping.split
-                start = self.definitions.named(
-                    "tile", digit(GROUP, self.groups, None if is_top else self.bands) * cut.tile
+                number = digit(GROUP, self.groups, None if [cut] == last and not mapping.split else self.bands)
+                start, extent = (
+                    self.definitions.named("tile", number * cut.tile - cut.lead),
+                    host.named("extent", cut.extent),
                 )
-                self.free.append(
-                    Side(cut, host.named("extent", cut.extent), start, warp, lane, lane_weight, warp_weight)
-                )
+                self.free.append(Side(cut, extent, start, warp, lane, lane_weight, warp_weight))
                 self.groups = host.named("groups", self.groups * self.bands)
             else:
                 self.shared = Side(cut, cut.extent, index(0), warp, lane, lane_weight, warp_weight)

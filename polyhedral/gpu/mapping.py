@@ -35,6 +35,8 @@ class Cut:
     lanes: int = 1
     copies: int = 1
     warps: int = 1
+    lead: int = 0
+    """The first tile starts so many points early, so that warps store whole lines. A work-item then has one point."""
 
     @property
     def items(self) -> int:
@@ -57,12 +59,12 @@ class Cut:
 
     @property
     def tiles(self) -> Poly:
-        return pieces(self.extent, self.tile)
+        return pieces(self.extent + self.lead, self.tile)
 
     def __str__(self) -> str:
         factors = {"warps": self.warps, "copies": self.copies, "lanes": self.lanes, "run": self.run}
         given = (f"{name}:{count}" for name, count in factors.items() if count > 1)
-        return ", ".join(["*".join(map(loop_name, self.loops)), *given])
+        return ", ".join(["*".join(map(loop_name, self.loops)), *given, *[f"lead:{self.lead}"] * bool(self.lead)])
 
 
 @dataclass(frozen=True)

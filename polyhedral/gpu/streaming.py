@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Version, parts_for
@@ -20,7 +21,7 @@ from mdhcc.polyhedral.gpu.shapes import (
 from mdhcc.polyhedral.gpu.staged import product_of
 from mdhcc.polyhedral.model.dataflow import loads, stores
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, all_of, negation
-from mdhcc.polyhedral.model.indices import compare, index
+from mdhcc.polyhedral.model.indices import compare, index, substitute
 from mdhcc.polyhedral.model.statements import For
 
 _GROUPS_PER_UNIT = 8
@@ -48,8 +49,18 @@ def pointwise_versions(shape: Shape) -> Iterator[Version]:
     shares = ("run", word), ("lanes", _LANES), ("warps", _ROW // _LANES), ("copies", copies), ("warps", GROUP // _ROW)
     cuts = [Cut((loop,), run=_SLIDING_RUN if loop in sharing else 1) for loop in shape.by_contiguity]
     if found := spread(cuts, shares, _ROW * word):
+        found[0] = replace(found[0], lead=_lead(shape, found[0]))
         why = "lanes run along the contiguous loop" + ", and a work-item's points share their loads" * bool(sharing)
         yield Version(all_of(fill(found, 0.5), occupies(groups(found), 1)), Mapping(tuple(found)), why)
+
+
+def _lead(shape: Shape, cut: Cut) -> int:
+    """As where a stencil skips its border, supposing that rows start on a line."""
+    loop = cut.loops[0]
+    for store in stores(shape.nest.finish) if cut.points == 1 and cut.lanes == _LANES else ():
+        if store.offset.slope(loop.counter) == index(store.type.size):
+            return substitute(store.offset, {loop.counter: loop.start}).constant // store.type.size % _LANES
+    return 0
 
 
 def sharing_versions(shape: Shape) -> Iterator[Version]:

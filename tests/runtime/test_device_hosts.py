@@ -1,5 +1,6 @@
 """The device runtime in the programs and builds that it has to survive, and its cache of binaries."""
 
+import os
 import re
 from pathlib import Path
 
@@ -52,7 +53,10 @@ def test_binaries_are_cached_and_checked(on_opencl, tmp_path):
     assert (builds(), builds()) == (1, 0)
 
 
-@pytest.mark.parametrize(("driver", "header"), [("opencl", "CL/cl.h"), ("cuda", "/usr/local/cuda/include/cuda.h")])
+CUDA_HEADER = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include/cuda.h")
+
+
+@pytest.mark.parametrize(("driver", "header"), [("opencl", "CL/cl.h"), ("cuda", CUDA_HEADER)], ids=["opencl", "cuda"])
 def test_entry_points_agree_with_the_official_headers(driver, header, tmp_path):
     """In the number of parameters, and in the size of each and of the result."""
     if not Path("/usr/include", header).exists():
