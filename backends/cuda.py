@@ -9,7 +9,6 @@ import cgen
 from mdhcc.backends.c.spelling import Loose, call, cast, infix, scalar_type
 from mdhcc.backends.c.statements import Code
 from mdhcc.backends.gpu import ir
-from mdhcc.backends.gpu.functions import bfloat_forms
 from mdhcc.backends.gpu.printing import KernelExpressions, KernelPrinter, Program, Spellings, pointer_name
 from mdhcc.polyhedral.gpu.products import Format
 from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW
@@ -22,20 +21,23 @@ _SPELLINGS = Spellings(
     group="blockIdx.x",
     item="threadIdx.x",
     barrier="__syncthreads()",
+    full_barrier="__syncthreads()",
     helper="static __device__ __forceinline__",
     global_space="",
     local_space="",
     chunk="mdh_chunk",
     float_suffix="f",
-    forms={
+    intrinsics={
         "as_float": "__uint_as_float",
+        "as_bits": "__float_as_uint",
         "magnitude": "llabs",
         "count_ones": "__popcll",
         "count_leading_zeros": "__clzll",
-        "half_to_float": 'float value; asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(A)); value',
-        "float_to_half": 'unsigned short bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(A)); bits',
-        "double_to_half": 'unsigned short bits; asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(A)); bits',
-        **bfloat_forms("__uint_as_float", "__float_as_uint"),
+    },
+    bodies={
+        "half_to_float": 'float value; asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(A)); return value;',
+        "float_to_half": 'unsigned short bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(A)); return bits;',
+        "double_to_half": 'unsigned short bits; asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(A)); return bits;',
     },
 )
 
@@ -152,4 +154,5 @@ def _ptx(
 ) -> cgen.Statement:
     """Operands come with their constraints. No access to memory moves across an instruction that is `ordered`."""
     sections = [", ".join(f'"{constraint}"({operand})' for constraint, operand in each) for each in (outputs, inputs)]
-    return cgen.Statement(f'asm volatile("{text}" : {" : ".join(sections + [chr(34) + "memory" + chr(34)] * ordered)})')
+    clobbers = ['"memory"'] if ordered else []
+    return cgen.Statement(f'asm volatile("{text}" : {" : ".join(sections + clobbers)})')

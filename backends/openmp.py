@@ -15,6 +15,7 @@ from mdhcc.backends.c.scratch import place_locals
 from mdhcc.backends.c.spelling import Loose, call, cast, prefix, scalar_type, string_literal
 from mdhcc.backends.c.statements import Code, if_else
 from mdhcc.backends.gpu.offload import Offload
+from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.residents import EVICTION, reading_current
 from mdhcc.polyhedral.machine import THREADS, Machine
 from mdhcc.polyhedral.model.expressions import Var
@@ -29,10 +30,8 @@ class Kernel:
     """For `runtime.headers.prelude`."""
     call: str
     """An expression on one line. It is zero if the guard fails, and then has changed nothing."""
-
-
-def region_name(number: int) -> str:
-    return f"mdh_region{number}"
+    program: Program | None
+    """The kernels for a device."""
 
 
 def emit(
@@ -43,12 +42,14 @@ def emit(
     `number` tells the regions of a unit apart. An `offload` is tried first. With `residents`, the region heeds the
     arrays that `data` blocks keep on a device.
     """
-    name, macros = region_name(number), Macros()
+    name, macros = f"mdh_region{number}", Macros()
     modules = [Module(f"{name}_{machine.name}", machine, scop.clauses.exact, macros) for machine in bodies]
     versions = [(module, bodies[module.machine]) for module in modules]
-    entry = _EntryPrinter(modules[-1], scop).function(name, versions, offload, residents)
+    printer = _EntryPrinter(modules[-1], scop)
+    entry = printer.function(name, versions, offload, residents)
     functions = [definition for module in modules for definition in module.definitions]
-    return Kernel(str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry])), _call(scop, name))
+    text = str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry]))
+    return Kernel(text, _call(scop, name), printer.program)
 
 
 def _call(scop: Scop, name: str) -> str:
@@ -79,6 +80,7 @@ class _EntryPrinter(CpuPrinter):
     def __init__(self, module: Module, scop: Scop) -> None:
         super().__init__(module, ())
         self._scop = scop
+        self.program: Program | None = None
         self._place = string_literal(f"{scop.location.file}:{scop.location.line}")
         self.text.bind(RUN, "(char *)&run")
 
@@ -89,12 +91,15 @@ class _EntryPrinter(CpuPrinter):
         fields = dict.fromkeys(capture.variable for capture in scop.inputs + scop.outputs)
         body: Code = [cgen.Statement("mdh_begin(&run)")]
         body += [cgen.Assign(self.text(c.variable), f"values->{variable_name(c.variable)}") for c in scop.inputs]
+        body += [] if residents else [cgen.Statement("mdh_evict_if_linked()")]
         guard = reading_current(scop.guard) if residents else scop.guard
         body += self.block(outline(place_locals(guard), frozenset()).body)
         if offload:
-            attempt, inputs = offload.define(self._module, values, self._place)
-            body.append(if_else(call(attempt, "&run", "values", *map(self.text, inputs)), [cgen.Statement("return 1")]))
-        body += [cgen.Statement(EVICTION)] * residents
+            attempt = offload.define(self._module, values, self._place, name)
+            ran = call(attempt.function, "&run", "values", *map(self.text, attempt.inputs))
+            body.append(if_else(ran, [cgen.Statement("return 1")]))
+            self.program = attempt.program
+        body += [cgen.Statement(EVICTION)] if residents else []
         for module, block in versions[:-1]:
             tests = (call("__builtin_cpu_supports", string_literal(feature)) for feature in module.machine.features)
             body.append(if_else(" && ".join(tests) or "1", self._version(module, block)))

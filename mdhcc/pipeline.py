@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from mdhcc.backends.gpu.offload import Offload
-from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.lowering.region import lower
-from mdhcc.backends.openmp import Kernel, emit, region_name
+from mdhcc.backends.openmp import Kernel, emit
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.polyhedral.analysis.analyse import analyse
@@ -41,7 +40,7 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
     scop = extract(region)
     scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact)))
     try:
-        offload, obstacle = _offload(scop, number, request), None
+        offload, obstacle = _offload(scop, request), None
     except UnmodelledError as error:
         offload, obstacle = None, error
     scop = pad_with_zeros(scop)
@@ -50,13 +49,13 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
     return Compiled(emit(scop, bodies, number, offload, residents), Optimised(scop, plans, offload), obstacle)
 
 
-def _offload(scop: Scop, number: int, request: Request) -> Offload | None:
+def _offload(scop: Scop, request: Request) -> Offload | None:
     """Padding touches no more of the user's arrays than the loops do, whose footprints are easier to tell."""
     target = scop.clauses.target or request.target
     device = next((device for device in request.devices if device.language == target), None)
     if device is None or not find(placed := place(pad_with_zeros(scop, for_device=True), device), Offloaded):
         return None
-    return Offload(scop, device, placed, survey(scop), Program(region_name(number)))
+    return Offload(scop, device, placed, survey(scop))
 
 
 def _plans(scop: Scop, request: Request, is_fallback: bool) -> dict[Machine, list[Plan]]:

@@ -10,6 +10,7 @@ from mdhcc.advice import Remark, remarks
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.polyhedral.analysis.describe import md_hom, view
 from mdhcc.polyhedral.commands.script import spell
+from mdhcc.polyhedral.device import Language
 from mdhcc.polyhedral.gpu.placement import Offloaded
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import statements
@@ -133,13 +134,14 @@ def _region_lines(region: _Region) -> Iterator[str]:
     yield from (f"  line {remark.line}: {remark.text}" for remark in region.advice)
     for machine, nests in region.machines.items():
         yield f"  on {machine}:"
-        yield from (f"    {line}" for nest in nests for line in _nest_lines(nest))
+        word = "mapping" if machine.startswith(tuple(Language)) else "schedule"
+        yield from (f"    {line}" for nest in nests for line in _nest_lines(nest, word))
 
 
-def _nest_lines(nest: _Nest) -> Iterator[str]:
+def _nest_lines(nest: _Nest, word: str = "schedule") -> Iterator[str]:
     yield f"loops {', '.join(nest.loops) or 'in order'} (line {nest.line}): {nest.md_hom} o {nest.view}"
     for version in nest.versions:
         yield f"  {version.when}:"
-        yield f"    schedule({version.schedule})"
+        yield f"    {word}({version.schedule})"
         yield f"    why: {version.why}"
         yield from (f"    {line}" for inner in version.inside for line in _nest_lines(inner))

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mdhcc.backends import data_blocks, residents
-from mdhcc.backends.gpu.offload import sources
+from mdhcc.backends.gpu.printing import Program
+from mdhcc.backends.gpu.programs import sources
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import IgnoredDataError, Region, directive_count, regions
 from mdhcc.pipeline import compile_region
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
 from mdhcc.polyhedral.model.directives import DataBlock
-from mdhcc.report import Entry, Optimised, Refused, render
+from mdhcc.report import Entry, Refused, render
 from mdhcc.runtime.headers import prelude
 from mdhcc.translation import Request, Translation
 
@@ -21,9 +22,8 @@ def translate(request: Request) -> Translation:
     while unit.pending:
         unit.take(unit.pending.pop(0))
     report = render(unit.entries, request.report) if request.report else ""
-    offloads = [entry.offload for entry in unit.entries if isinstance(entry, Optimised) and entry.offload]
     text = prelude(unit.definitions)
-    return Translation(text, tuple(unit.replacements), tuple(unit.diagnostics), report, sources(offloads))
+    return Translation(text, tuple(unit.replacements), tuple(unit.diagnostics), report, sources(unit.programs))
 
 
 class _Unit:
@@ -33,6 +33,7 @@ class _Unit:
         self.definitions: list[str] = []
         self.diagnostics: list[Diagnostic] = []
         self.entries: list[Entry] = []
+        self.programs: list[Program] = []
         self._request = request
         self._residents = bool(request.devices) or any(isinstance(region.outcome, DataBlock) for region in found)
         if self._residents:
@@ -58,6 +59,7 @@ class _Unit:
         compiled = compile_region(lowered, len(self.entries), self._request, self._residents)
         self.definitions.append(compiled.kernel.definitions)
         self.entries.append(compiled.entry)
+        self.programs += filter(None, [compiled.kernel.program])
         if obstacle := compiled.obstacle:
             warning = obstacle.diagnostic(Severity.WARNING)
             self.diagnostics.append(replace(warning, message=f"{obstacle.message}; the region runs on the CPU"))

@@ -92,6 +92,13 @@ def evaluated_children(value: Expr) -> list[Expr]:
     return [child for child in value.children if isinstance(child, Expr)]
 
 
+def always_evaluated(value: Expr) -> Iterator[Expr]:
+    """The value, and its parts at any depth that no condition skips."""
+    yield value
+    for child in evaluated_children(value):
+        yield from always_evaluated(child)
+
+
 def _fills_its_box(operand: Operand, nest: Nest, changing: Set[Var]) -> bool:
     """Whether the nest evaluates it for all values within its counters' hulls, which is what a pack reads."""
     boxes = {loop.counter for loop in nest.loops if is_box(loop, changing)}

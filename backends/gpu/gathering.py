@@ -63,8 +63,7 @@ def _jammed(loop: For, body: Block, times: int, names: Names) -> Block:
 def _in_runs(nest: GridNest, loop: For, body: Block, shared: Side, times: int, names: Names) -> Block:
     """Each step of a run has partial results of its own, which are joined in registers."""
     cut, base, definitions = shared.cut, names.variable("run", INDEX), Definitions(names)
-    registers = [register for partial in nest.partials for register in partial.registers]
-    own = [{register: names.variable("step", register.type) for register in registers} for _ in range(cut.run)]
+    own = [{register: names.variable("step", register.type) for register in nest.registers} for _ in range(cut.run)]
     copies = [{loop.counter: index(base) + step, **renamed} for step, renamed in enumerate(own)]
     whole = definitions.named("whole", loop.start + maximum(loop.extent, 0) // cut.run * cut.run)
     runs = For(base, loop.start + shared.item * cut.run, whole, (), step=cut.tile)

@@ -88,7 +88,8 @@ class Unrolled(For):
 
 @dataclass(frozen=True, eq=False)
 class Barrier(Statement):
-    pass
+    is_full: bool = False
+    """It orders the accesses to global memory too."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
+from mdhcc.backends.gpu.bands import reaches
 from mdhcc.backends.gpu.coordinates import Coordinates, Definitions
 from mdhcc.backends.gpu.finishing import finishing
 from mdhcc.backends.gpu.gathering import gathering
-from mdhcc.backends.gpu.ir import GROUP, ITEM, LOCAL_MEMORY, Kernel, Launch
+from mdhcc.backends.gpu.ir import GROUP, ITEM, LOCAL_MEMORY, Barrier, Kernel, Launch
 from mdhcc.backends.gpu.joining import joining
-from mdhcc.backends.gpu.memory import aliased, reaches, with_pointers_as_numbers, with_scratch, without_bases
+from mdhcc.backends.gpu.memory import aliased, with_pointers_as_numbers, with_scratch, without_bases
 from mdhcc.backends.gpu.splitting import Split
 from mdhcc.backends.gpu.staging import Pipeline
 from mdhcc.backends.gpu.vectors import in_vectors
 from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.fusion import fused
 from mdhcc.backends.lowering.jam import jam_copies
+from mdhcc.polyhedral.analysis.effects import Effects, elements
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu import defaults
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, Partial
@@ -47,7 +49,7 @@ class Lowering:
             return self._launch(nest, mapping, coordinates, None, host, inputs)
         split = Split(nest, mapping, parts, coordinates.groups, host)
         first = self._launch(split.first, mapping, coordinates, split, host, inputs)
-        second = self.launches(split.second, defaults.joining(split.second, self.device), index(1))
+        second = self.launches(split.second, defaults.second_mapping(split.second, self.device), index(1))
         return first + guarded(split.is_shared, second)
 
     def plain(self, block: Block) -> Block:
@@ -99,8 +101,7 @@ class Lowering:
         if mapping.vector:
             ending = guarded(split.is_shared, split.offers, nest.finish) if split else nest.finish
             return block + in_vectors(nest, mapping, coordinates, ending, self.scop, names), 0
-        fields = [register for partial in nest.partials for register in partial.registers]
-        registers = [{field: names.variable("total", field.type) for field in fields} for _ in points]
+        registers = [{field: names.variable("total", field.type) for field in nest.registers} for _ in points]
         block += tuple(statement for own in registers for statement in substitute(nest.start, own))
         local_bytes = 0
         if staging := mapping.staging:
@@ -114,6 +115,7 @@ class Lowering:
         if shared and shared.cut.items > 1:
             partials = [Partial(substitute(p.registers, own), p.operator) for own in registers for p in nest.partials]
             joins, local_bytes = joining(partials, shared, mapping.items, self.device, names)
+            block += (Barrier(is_full=True),) if self._meet(nest.setup + nest.body, nest.finish) else ()
             block, leads = block + joins, compare(Op.EQUAL, shared.item, 0)
 
         def last(statements: Block) -> Block:
@@ -121,3 +123,8 @@ class Lowering:
 
         ending = guarded(split.is_shared, last(split.offers), last(nest.finish)) if split else last(nest.finish)
         return block + guarded(leads, ending), local_bytes
+
+    def _meet(self, first: Block, second: Block) -> bool:
+        """Whether either may store to an array that the other touches."""
+        pairs = (first, second), (second, first)
+        return any(Effects.of(a, self.scop.twins).write(element.array) for a, b in pairs for element in elements(b))

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from mdhcc.backends.gpu.ir import Allocate
-from mdhcc.polyhedral.accumulations import surrounded
-from mdhcc.polyhedral.gpu.grid_nests import GridNest
-from mdhcc.polyhedral.gpu.mapping import Cut
 from mdhcc.polyhedral.gpu.tiles import CHUNK
-from mdhcc.polyhedral.model.dataflow import assigned, operands, stores, targets
-from mdhcc.polyhedral.model.expressions import Const, Expr, Var
-from mdhcc.polyhedral.model.indices import Poly, index, maximum
-from mdhcc.polyhedral.model.intervals import Range, greatest
+from mdhcc.polyhedral.model.dataflow import stores
+from mdhcc.polyhedral.model.expressions import Const, Expr
+from mdhcc.polyhedral.model.indices import Poly, maximum
 from mdhcc.polyhedral.model.memory import Array, Element, may_overlap
 from mdhcc.polyhedral.model.nodes import T, find, rewrite
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER, UINT64
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For, Local
+from mdhcc.polyhedral.model.statements import Block, Local
 
 _LARGEST_PRIVATE = 2048
-_ANYWHERE = index(0), index(0)
 _NO_BASE = Const(INDEX, 0)
 
 
@@ -57,31 +51,3 @@ def aliased(arrays: Sequence[Array], scop: Scop) -> frozenset[Array]:
     written = {element.array for element in stores(scop.body)}
     pairs = ({a, b} for a in arrays for b in arrays if a != b and b in written and may_overlap(a, b, scop.twins))
     return frozenset().union(*pairs)
-
-
-def reaches(nest: GridNest, slowest: Cut | None, arrays: Sequence[Array]) -> tuple[tuple[Poly, Poly], ...]:
-    """See `Launch`. A band is one tile of the slowest cut."""
-    whole = nest.as_block
-    changing, found = assigned(whole), defaultdict(list)
-    for statement, around in surrounded(whole):
-        loops = [outer for outer in around if isinstance(outer, For)]
-        for element in find((*operands(statement), *targets(statement)), Element):
-            found[element.array].append(_reach(element, loops, slowest, changing) if slowest else _ANYWHERE)
-
-    def together(pairs: list[tuple[Poly, Poly]]) -> tuple[Poly, Poly]:
-        agreed = len({step for _, step in pairs}) == 1
-        return (maximum(*(reach for reach, _ in pairs)), pairs[0][1]) if agreed else _ANYWHERE
-
-    return tuple(together(found[array]) for array in arrays)
-
-
-def _reach(element: Element, loops: Sequence[For], slowest: Cut, changing: Set[Var]) -> tuple[Poly, Poly]:
-    banded = slowest.loops[0]
-    others = [Range.of(loop) for loop in loops if loop.counter != banded.counter]
-    if len(slowest.loops) > 1 or any(banded.counter in each.first.variables | each.last.variables for each in others):
-        return _ANYWHERE
-    slope = element.offset.slope(banded.counter)
-    last = greatest(element.offset, [Range(banded.counter, banded.start, banded.start + slowest.tile - 1), *others])
-    if slope is None or last is None or find(last, Element) or changing & (last.variables | slope.variables):
-        return _ANYWHERE
-    return last + element.type.size, slope * slowest.tile

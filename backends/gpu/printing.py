@@ -13,12 +13,13 @@ from mdhcc.backends.c.expressions import ExpressionPrinter
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.spelling import Loose, call, cast, infix, scalar_type, tag, tight
 from mdhcc.backends.c.statements import Code, StatementPrinter
-from mdhcc.backends.gpu.functions import INTEGER_FORMS, library_name
+from mdhcc.backends.gpu.functions import FORMULAS, LEAST_NORMAL, library_name
 from mdhcc.backends.gpu.ir import GROUP, ITEM, LOCAL_MEMORY, Barrier, Copy, Digit, IsAligned, Kernel, Unrolled
 from mdhcc.backends.ir import MultiplyAdd
+from mdhcc.polyhedral.device import Language
 from mdhcc.polyhedral.model.expressions import Call, Const, Expr
 from mdhcc.polyhedral.model.memory import Array, Element
-from mdhcc.polyhedral.model.scalars import FLOAT32, Kind, Scalar
+from mdhcc.polyhedral.model.scalars import FLOAT32, Scalar
 from mdhcc.polyhedral.model.statements import Local, Statement
 
 
@@ -27,6 +28,7 @@ class Spellings:
     group: str
     item: str
     barrier: str
+    full_barrier: str
     helper: str
     """What stands before a small function."""
     global_space: str
@@ -35,8 +37,10 @@ class Spellings:
     """A type of 16 bytes."""
     float_suffix: str
     """Of libm's functions."""
-    forms: dict[str, str]
-    """The bodies of the functions that each language spells in its own way."""
+    intrinsics: dict[str, str]
+    """What the formulas of `functions` name."""
+    bodies: dict[str, str]
+    """Of the functions that have no common formula."""
 
 
 @dataclass
@@ -44,6 +48,7 @@ class Program:
     """Collects the text of a region's kernels."""
 
     prefix: str
+    language: Language
     support: dict[str, str] = field(default_factory=dict)
     """Types and small functions by name, each after those that it uses. Regions agree on them."""
     kernels: dict[str, Kernel] = field(default_factory=dict)
@@ -77,17 +82,14 @@ class KernelExpressions(ExpressionPrinter):
         return name
 
     def helper(self, name: str, result: Scalar, operands: Sequence[Expr], form: str) -> str:
-        arguments = [*map(self, operands)]
-        self.define(name, result, [operand.type for operand in operands], form)
-        return call(f"mdh_{name}", *arguments)
+        return self._call_of(name, result, operands, f"return {form};")
 
-    def define(self, name: str, result: Scalar, types: Sequence[Scalar], form: str) -> None:
-        parameters = ", ".join(f"{scalar_type(each)} {letter}" for each, letter in zip(types, "ABC", strict=False))
-        *steps, value = form.split("; ")
-        body = "; ".join([*steps, f"return {value};"])
-        self._program.support[name] = (
-            f"{self.spellings.helper} {scalar_type(result)} mdh_{name}({parameters}) {{ {body} }}"
-        )
+    def _call_of(self, name: str, result: Scalar, operands: Sequence[Expr], body: str) -> str:
+        arguments, letters = [*map(self, operands)], zip(operands, "ABC", strict=False)
+        parameters = ", ".join(f"{scalar_type(operand.type)} {letter}" for operand, letter in letters)
+        heading = f"{self.spellings.helper} {scalar_type(result)} mdh_{name}({parameters})"
+        self._program.support[name] = f"{heading} {{ {body} }}"
+        return call(f"mdh_{name}", *arguments)
 
     def note(self, value_type: Scalar) -> None:
         self._program.types.add(value_type)
@@ -99,7 +101,7 @@ class KernelExpressions(ExpressionPrinter):
                 return self.in_memory(self.stored_type(expr.type), expr.array, self.address(expr))
             case Const(value=float(value)) if not math.isfinite(value):
                 bits = (0x7FC00000 if math.isnan(value) else 0x7F800000) | (math.copysign(1, value) < 0) << 31
-                return cast(scalar_type(expr.type), call(self.spellings.forms["as_float"], f"{bits:#x}u"))
+                return cast(scalar_type(expr.type), call(self.spellings.intrinsics["as_float"], f"{bits:#x}u"))
             case Digit():
                 return self._digit(expr)
             case IsAligned():
@@ -124,14 +126,17 @@ class KernelExpressions(ExpressionPrinter):
         return cast("long", Loose(text))
 
     def _function(self, function: Call) -> str:
-        name, first, forms = function.function, function.arguments[0].type, self.spellings.forms
-        if name in forms:
-            return self.helper(name, function.type, function.arguments, forms[name])
-        if first.kind is not Kind.FLOAT:
-            form = INTEGER_FORMS[name].format_map(forms | {"bits": 8 * first.size})
-            return self.helper(name, function.type, function.arguments, form)
-        spelt = library_name(name, first) + self.spellings.float_suffix * (first == FLOAT32)
-        return cast(scalar_type(function.type), call(spelt, *map(self, function.arguments)))
+        name, first, spellings = function.function, function.arguments[0].type, self.spellings
+        suffix = spellings.float_suffix if first == FLOAT32 else ""
+        if name in spellings.bodies:
+            return self._call_of(name, function.type, function.arguments, spellings.bodies[name])
+        if name in FORMULAS:
+            facts = {"type": scalar_type(first), "bits": 8 * first.size, "least_normal": LEAST_NORMAL.get(first.size)}
+            formula = FORMULAS[name].format(**spellings.intrinsics, **facts, suffix=suffix)
+            return self.helper(f"{name}_{tag(first)}", function.type, function.arguments, formula)
+        return cast(
+            scalar_type(function.type), call(library_name(name, first) + suffix, *map(self, function.arguments))
+        )
 
 
 class KernelPrinter(StatementPrinter[KernelExpressions], ABC):
@@ -161,7 +166,7 @@ class KernelPrinter(StatementPrinter[KernelExpressions], ABC):
             case Unrolled():
                 return [cgen.Pragma(f"unroll {statement.times or ''}".strip()), *super().statement(statement)]
             case Barrier():
-                return [cgen.Statement(text.spellings.barrier)]
+                return [cgen.Statement(text.spellings.full_barrier if statement.is_full else text.spellings.barrier)]
             case Copy(target=target, source=source) if statement.width == source.type.size:
                 return [cgen.Assign(text(target), text(source))]
             case Copy(target=target, source=source):

@@ -41,8 +41,7 @@ class Split:
             field: element_at(
                 Array(names.name("partials"), Storage.LOCAL), field.type, (points * part + place) * field.type.size
             )
-            for partial in nest.partials
-            for field in partial.registers
+            for field in nest.registers
         }
         sizes = (Allocate(table.array, points * self.parts * table.type.size) for table in tables.values())
         self.allocations = tuple(sizes)

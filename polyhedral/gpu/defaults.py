@@ -8,7 +8,7 @@ from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Version
 from mdhcc.polyhedral.gpu.processors import processor_versions
-from mdhcc.polyhedral.gpu.shapes import GROUP, Shape
+from mdhcc.polyhedral.gpu.shapes import GROUP_ITEMS, Shape
 from mdhcc.polyhedral.gpu.staged import staged_versions
 from mdhcc.polyhedral.gpu.streaming import flat, pointwise_versions, sharing_versions
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE
@@ -23,13 +23,13 @@ def versions(nest: GridNest, device: Device, scop: Scop) -> tuple[Version, ...]:
     return tuple(kept)
 
 
-def joining(nest: GridNest, device: Device) -> Mapping:
+def second_mapping(nest: GridNest, device: Device) -> Mapping:
     """For the nest that joins the partial results of work-groups."""
     if device.warp == 1:
-        return Mapping(flat(nest, GROUP))
+        return Mapping(flat(nest, GROUP_ITEMS))
     lanes = device.warp if nest.free else 1
     return Mapping(
-        (*flat(nest, lanes), Cut(nest.reduced, lanes=device.warp // lanes, warps=GROUP // device.warp)), unroll=4
+        (*flat(nest, lanes), Cut(nest.reduced, lanes=device.warp // lanes, warps=GROUP_ITEMS // device.warp)), unroll=4
     )
 
 
@@ -44,4 +44,4 @@ def _candidates(shape: Shape) -> Iterator[Version]:
     else:
         yield from staged_versions(shape)
         yield from sharing_versions(shape)
-    yield Version(TRUE, Mapping(flat(nest, GROUP // 2), unroll=shape.unroll), "each work-item takes one point")
+    yield Version(TRUE, Mapping(flat(nest, GROUP_ITEMS // 2), unroll=shape.unroll), "each work-item takes one point")

@@ -14,7 +14,7 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Hull, Scop
 from mdhcc.polyhedral.model.statements import Block, For, If, Local, Statement
 from mdhcc.polyhedral.nests import is_box
-from mdhcc.polyhedral.operands import evaluated_children
+from mdhcc.polyhedral.operands import always_evaluated
 
 
 @dataclass(frozen=True)
@@ -103,14 +103,8 @@ def footprints(scop: Scop) -> list[Footprint]:
 
 def _accesses(statement: Statement) -> Iterator[tuple[Element, bool, bool]]:
     """Each with whether it stores, and whether the statement is sure to make it."""
-
-    def certain(value: Expr) -> Iterator[Expr]:
-        yield value
-        for child in evaluated_children(value):
-            yield from certain(child)
-
     evaluated = operands(statement)
-    sure = {part for value in evaluated for part in certain(value)}
+    sure = {part for value in evaluated for part in always_evaluated(value)}
     yield from ((element, False, element in sure) for element in find(tuple(evaluated), Element))
     yield from ((target, True, True) for target in targets(statement) if isinstance(target, Element))
 

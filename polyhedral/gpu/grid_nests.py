@@ -10,10 +10,11 @@ from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.analysis.operators import arithmetic
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, loads, rewrite_statements, stores, targets
 from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Op, Var, all_of, binary
-from mdhcc.polyhedral.model.indices import compare
-from mdhcc.polyhedral.model.intervals import Range, greatest, least
+from mdhcc.polyhedral.model.indices import Poly, alternatives, compare, index, minimum, substitute
+from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.pruning import prune
 from mdhcc.polyhedral.model.scalars import INT32
 from mdhcc.polyhedral.model.scop import Scop
@@ -49,6 +50,10 @@ class GridNest:
     @property
     def loops(self) -> tuple[For, ...]:
         return self.free + self.reduced
+
+    @property
+    def registers(self) -> list[Var]:
+        return [register for partial in self.partials for register in partial.registers]
 
     @property
     def commutes(self) -> bool:
@@ -117,25 +122,29 @@ def _grid_nest(nest: Nest, sums: Sequence[Accumulation], scop: Scop, names: Name
         return None
     if any(not folded.isdisjoint(loop.start.variables | loop.stop.variables) for loop in free):
         return None
-    boxed = _boxed(free, nest.prologue + nested(reduced, nest.body) + nest.epilogue)
-    if boxed and reduced and (setup := _setup(nest, sums, scop)) is not None:
-        return _gathering(replace(boxed, setup=setup, reduced=reduced), nest, sums, names)
-    return boxed if free else None
+    if reduced and (setup := _setup(nest, sums, scop)) is not None:
+        return _boxed(_gathering(GridNest(free, (), setup=setup, reduced=reduced), nest, sums, names))
+    return _boxed(GridNest(free, nest.prologue + nested(reduced, nest.body) + nest.epilogue)) if free else None
 
 
-def _boxed(free: Sequence[For], finish: Block) -> GridNest | None:
-    """A loop whose bounds vary runs over their hull, under a condition."""
-    ranges: list[Range] = []
-    loops, tests = [], []
-    for loop in free:
-        start, stop = least(loop.start, ranges), greatest(loop.stop, ranges)
-        if start is None or stop is None:
+def _boxed(nest: GridNest) -> GridNest | None:
+    """A free loop whose bounds vary counts from zero to its greatest extent, under a condition."""
+    shifted: dict[Var, Poly] = {}
+    loops: list[For] = []
+    tests = []
+    for loop in nest.free:
+        start, stop = substitute((loop.start, loop.stop), shifted)
+        if any(outer.counter in start.variables for outer in loops):
+            shifted[loop.counter], start, stop = start + loop.counter, index(0), stop - start
+        bounds = [greatest(each, [*map(Range.of, loops)]) for each in alternatives(Op.MIN, stop)]
+        if not any(bound is not None for bound in bounds):
             return None
-        tests += [compare(Op.GREATER_EQUAL, loop.counter, loop.start)] * (start != loop.start)
-        tests += [compare(Op.LESS, loop.counter, loop.stop)] * (stop != loop.stop)
-        loops.append(replace(loop, start=start, stop=stop, body=()))
-        ranges.append(Range.of(loops[-1]))
-    return GridNest(tuple(loops), finish, all_of(*tests))
+        most = minimum(*(bound for bound in bounds if bound is not None))
+        if any(outer.counter in stop.variables for outer in loops):
+            tests.append(compare(Op.LESS, loop.counter, stop))
+        loops.append(replace(loop, start=start, stop=most, body=()))
+    setup, reduced, body, finish = substitute((nest.setup, nest.reduced, nest.body, nest.finish), shifted)
+    return GridNest(tuple(loops), finish, all_of(*tests), setup, reduced, body, nest.partials)
 
 
 def _setup(nest: Nest, sums: Sequence[Accumulation], scop: Scop) -> Block | None:
@@ -148,7 +157,7 @@ def _setup(nest: Nest, sums: Sequence[Accumulation], scop: Scop) -> Block | None
     needed = live_before(nest.body).difference(target for each in sums for target in each.targets)
     unstored = rewrite_statements(nest.prologue, lambda s: () if any(isinstance(t, Element) for t in targets(s)) else s)
     setup, _ = prune(unstored, needed)
-    read = set(loads(setup + nest.body)).difference(target for each in sums for target in each.targets)
+    read = loads(setup + rest) + [e for update in find(nest.body, Reduce) for e in find(update.operands, Element)]
     early, late = Effects.of(nest.prologue, scop.twins), Effects.of(rest, scop.twins)
     if any(early.write(element.array) for element in read):
         return None

@@ -4,27 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from mdhcc.polyhedral.gpu import library
 from mdhcc.polyhedral.model.dataflow import assigned, operands, statements, targets
 from mdhcc.polyhedral.model.diagnostics import NOWHERE, UnmodelledError
-from mdhcc.polyhedral.model.expressions import Call, Expr, Var
+from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Node, find
-from mdhcc.polyhedral.model.scalars import Kind
+from mdhcc.polyhedral.model.scalars import INT32, Kind
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Invoke, Local, Reduce, Statement
-
-_EXACT = (
-    "ceil copysign fabs fdim floor fma fmax fmin fmod ldexp llrint llround logb lrint lround nearbyint nextafter "
-    "remainder rint round roundeven scalbn sqrt trunc"
-)
-_APPROXIMATE = (
-    "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf exp exp10 exp2 expm1 hypot log log10 log1p log2 pow sin "
-    "sinh tan tanh"
-)
-EXACT_FUNCTIONS = frozenset(name + suffix for name in _EXACT.split() for suffix in ("", "f"))
-APPROXIMATE_FUNCTIONS = frozenset(name + suffix for name in _APPROXIMATE.split() for suffix in ("", "f"))
-_HOST_ONLY = frozenset(n + s for n in ("erfc", "ilogb", "j0", "j1", "tgamma", "y0", "y1") for s in ("", "f"))
-"""Devices lack these, or compute them less closely than mdhcc promises."""
 
 
 def check(scop: Scop) -> None:
@@ -39,19 +27,32 @@ def _obstacles(statement: Statement, changing: set[Var], exact: bool) -> Iterato
     if isinstance(statement, Invoke):
         yield f"the function '{statement.function}' exists only on the host"
     own: tuple[Node, ...] = (*operands(statement), *(() if isinstance(statement, Local) else targets(statement)))
-    for value in find(own + (statement.operator.update.body if isinstance(statement, Reduce) else ()), Expr):
+    values = find(own + (statement.operator.update.body if isinstance(statement, Reduce) else ()), Expr)
+    tested = [value.left for value in values if _is_zero_test(value) and isinstance(value, Binary)]
+    for value in values:
         if value.type.kind is Kind.COMPLEX or value.type.size > 8:
             yield f"devices have no {'complex numbers' if value.type.kind is Kind.COMPLEX else 'long double'}"
-        elif isinstance(value, Call) and value.function in _HOST_ONLY:
-            yield f"the function '{value.function}' exists only on the host"
-        elif isinstance(value, Call) and exact and value.function in APPROXIMATE_FUNCTIONS:
-            yield f"a device rounds '{value.function}' in its own way, and the region is exact"
+        elif isinstance(value, Call):
+            yield from _of_call(value.function, exact, only_tested=values.count(value) == tested.count(value))
         elif isinstance(value, Element):
             yield from _of_access(value, changing)
 
 
+def _is_zero_test(value: Expr) -> bool:
+    return isinstance(value, Binary) and value.op in (Op.EQUAL, Op.NOT_EQUAL) and value.right == Const(INT32, 0)
+
+
+def _of_call(function: str, exact: bool, only_tested: bool) -> Iterator[str]:
+    if function not in library.EXACT | library.APPROXIMATE | library.SPELT_OUT:
+        yield f"the function '{function}' exists only on the host"
+    if exact and function in library.APPROXIMATE:
+        yield f"a device rounds '{function}' in its own way, and the region is exact"
+    if function in library.SIGN_BITS and not only_tested:
+        yield "the value of 'signbit' differs on a device, unless it is only tested"
+
+
 def _of_access(element: Element, changing: set[Var]) -> Iterator[str]:
     if not isinstance(element.base, Var) or element.base in changing:
-        yield f"'{element.array}' is reached through pointers that may lead anywhere in the host's memory"
+        yield f"'{element.array}' is reached through pointers that the loops load or change"
     if any(coefficient % element.type.size for _, coefficient in element.offset.terms):
         yield f"the elements of '{element.array}' may be misaligned"

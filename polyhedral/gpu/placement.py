@@ -22,7 +22,7 @@ from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Repeat, Statement
 
-_FEWEST_POINTS = 32
+_FEWEST_POINTS = 512
 """For which a launch is worth repeating in a loop on the host."""
 
 

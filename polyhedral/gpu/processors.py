@@ -8,7 +8,7 @@ from dataclasses import replace
 from mdhcc.polyhedral.gpu.grid_nests import nested
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Vectors, Version, parts_for
 from mdhcc.polyhedral.gpu.shapes import (
-    GROUP,
+    GROUP_ITEMS,
     HEAVY,
     SHORTEST_SHARE,
     Shape,
@@ -18,7 +18,9 @@ from mdhcc.polyhedral.gpu.shapes import (
 )
 from mdhcc.polyhedral.gpu.staged import product_of
 from mdhcc.polyhedral.lockstep import fits_in_lanes, lane_count
+from mdhcc.polyhedral.model.dataflow import loads
 from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import TRUTH
 from mdhcc.polyhedral.model.statements import For
 
@@ -37,7 +39,7 @@ def processor_versions(shape: Shape) -> Iterator[Version]:
 
     def version(cuts: list[Cut], why: str, vector: Vectors | None = None) -> Version:
         free = [cut for cut in cuts if along not in cut.loops]
-        most = split.extent // (GROUP * SHORTEST_SHARE) if split else index(1)
+        most = split.extent // (GROUP_ITEMS * SHORTEST_SHARE) if split else index(1)
         parts = parts_for(groups(free), 2, most)
         return Version(fill(free, 0), Mapping(tuple(cuts), split, vector=vector), why, parts)
 
@@ -47,9 +49,11 @@ def processor_versions(shape: Shape) -> Iterator[Version]:
     elif order and (vector := _vectors(shape, product.columns[0] if product else shape.by_contiguity[0])):
         rows = product.rows[:1] if product else [loop for loop in shape.sliding if loop is not vector.loop][:1]
         runs = {
-            **dict.fromkeys(rows, _ROWS // shape.fields or 1),
+            **dict.fromkeys(rows, _ROWS // len(nest.registers) or 1),
             vector.loop: _VECTORS * vector.lanes,
         }
+        if shape.window and not all(_loads_whole(each, vector.loop, shape) for each in loads(nest.body)):
+            runs = {vector.loop: vector.lanes}  # each lane's loads are spelt out, which takes long to compile
         cuts = [replace(cut, run=runs.get(cut.loops[0], 1)) for cut in order]
         cuts.sort(key=lambda cut: not product or cut.loops[0] not in rows)  # the next task reuses the same columns
         yield version(cuts, "a work-item's points lie in vector registers, and share their loads", vector)
@@ -61,7 +65,11 @@ def _vectors(shape: Shape, loop: For) -> Vectors | None:
     nest = shape.nest
     work, most = nest.setup + nested(nest.reduced, nest.body), shape.device.vector_bytes
     lanes = lane_count(work, loop.counter, most)
-    fits = all(fits_in_lanes(f.type) and f.type != TRUTH for partial in nest.partials for f in partial.registers)
+    fits = all(fits_in_lanes(f.type) and f.type != TRUTH for f in nest.registers)
     if lanes == 1 or not (fits and shape.may_copy and shape.weight < HEAVY):
         return None
     return Vectors(loop, min(lanes, _MOST_LANES), most // lanes * min(lanes, _MOST_LANES))
+
+
+def _loads_whole(element: Element, loop: For, shape: Shape) -> bool:
+    return element in shape.sure_loads and element.offset.slope(loop.counter) in (index(0), index(element.type.size))

@@ -12,7 +12,7 @@ from mdhcc.polyhedral.analysis.effects import Effects, size
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
 from mdhcc.polyhedral.gpu.mapping import UNITS, Cut
-from mdhcc.polyhedral.model.dataflow import assigned, loads, statements, stores, targets
+from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
 from mdhcc.polyhedral.model.memory import Element
@@ -20,9 +20,9 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For, Local, Repeat
 from mdhcc.polyhedral.nests import is_box
-from mdhcc.polyhedral.operands import slides
+from mdhcc.polyhedral.operands import always_evaluated, slides
 
-GROUP = 256
+GROUP_ITEMS = 256
 """Work-items, where nothing speaks for another number."""
 HEAVY = 1500
 """The size of code that gains nothing from copies."""
@@ -71,6 +71,14 @@ class Shape:
         return [e for e in elements if all(loop.counter in e.variables for loop in nest.loops if _is_long(loop))]
 
     @cached_property
+    def sure_loads(self) -> list[Element]:
+        """Those that every iteration of the body makes."""
+        parts = (
+            part for statement in self.nest.body for value in operands(statement) for part in always_evaluated(value)
+        )
+        return [part for part in dict.fromkeys(parts) if isinstance(part, Element)]
+
+    @cached_property
     def window(self) -> tuple[For, ...]:
         return window_of(self.nest)
 
@@ -112,14 +120,10 @@ class Shape:
         window = math.prod(loop.extent.value or 1 for loop in self.window)
         return _UNROLL if self.weight * window < _LIGHT and (jams(self.nest) or not find(self.work, For)) else 1
 
-    @property
-    def fields(self) -> int:
-        return sum(len(partial.registers) for partial in self.nest.partials)
-
     @cached_property
     def words(self) -> int:
         """The registers that one point's partial results take."""
-        return sum(math.ceil(each.type.size / 4) for partial in self.nest.partials for each in partial.registers)
+        return sum(math.ceil(each.type.size / 4) for each in self.nest.registers)
 
     @cached_property
     def points(self) -> Poly:
@@ -141,7 +145,7 @@ def window_of(nest: GridNest) -> tuple[For, ...]:
 def jams(nest: GridNest) -> bool:
     """Whether consecutive iterations of a reduction can share the body's own loops, and still update in order."""
     loops, changing = find(nest.body, For), assigned(nested(nest.reduced, nest.body))
-    registers = {register for partial in nest.partials for register in partial.registers}
+    registers = set(nest.registers)
     updates = [statement for statement in statements(nest.body) if registers.intersection(targets(statement))]
     last = len(updates) == 1 and updates[0] is nest.body[-1]
     return bool(loops) and last and all(is_box(loop, changing) for loop in loops) and not stores(nest.body)

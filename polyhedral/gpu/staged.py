@@ -12,13 +12,12 @@ from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Staging, Version, parts_f
 from mdhcc.polyhedral.gpu.products import Format, factors
 from mdhcc.polyhedral.gpu.shapes import Factors, Shape, fill, groups, occupies, spread, volume
 from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW, Tile, tile_of
-from mdhcc.polyhedral.model.dataflow import assigned, operands
-from mdhcc.polyhedral.model.expressions import Expr, Op, all_of, division_may_trap
+from mdhcc.polyhedral.model.dataflow import assigned
+from mdhcc.polyhedral.model.expressions import Op, all_of, division_may_trap
 from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.statements import For, Reduce
-from mdhcc.polyhedral.operands import evaluated_children
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,8 @@ TENSOR_GROUP = Tiling(_side(2, 4, 32, 1), _side(1, 8, 2, 8), SWIZZLED_ROW, 4, 1,
 TENSOR_LARGE = Tiling(_side(2, 4, 8, 2), _side(1, 8, 8, 2), 64, 4, 2, MatrixUnit.WARP)
 TENSOR_MEDIUM = Tiling(_side(2, 4, 4, 2), _side(1, 8, 4, 2), 128, 3, 2, MatrixUnit.WARP)
 
-_LIGHT = 80
-"""The size of a body that is little more than a product."""
+_PRODUCT_SIZE = 80
+"""Of a body that is little more than a product."""
 _MANY_REGISTERS = 255
 _LEAST_WORK = 1 << 21
 """Iterations. With fewer, the time to fill the stages shows."""
@@ -89,10 +88,6 @@ def _stageable(shape: Shape) -> list[Element]:
     if not (straight and shape.may_copy) or any(map(division_may_trap, walk(nest.body))):
         return []
 
-    def certain(value: Expr) -> Iterator[Element]:
-        yield from [value] if isinstance(value, Element) else []
-        yield from (element for child in evaluated_children(value) for element in certain(child))
-
     changing, counters = assigned(nest.as_block), {loop.counter for loop in nest.loops}
 
     def is_affine(element: Element) -> bool:
@@ -100,8 +95,7 @@ def _stageable(shape: Shape) -> list[Element]:
         static = element.variables & changing <= counters and not find(element.offset, Element)
         return static and all(slope is not None and counters.isdisjoint(slope.variables) for slope in slopes)
 
-    found = (element for statement in nest.body for value in operands(statement) for element in certain(value))
-    moving = (e for e in dict.fromkeys(found) if any(loop.counter in e.variables for loop in nest.reduced))
+    moving = (e for e in shape.sure_loads if any(loop.counter in e.variables for loop in nest.reduced))
     return [element for element in moving if is_affine(element)]
 
 
@@ -110,7 +104,9 @@ def staged_versions(shape: Shape) -> Iterator[Version]:
     product = product_of(shape)
     if not product or not shape.device.local_bytes:
         return
-    mappings = [found for tiling in _tilings(shape) if (found := _mapping(shape, product, tiling))]
+    mappings: list[Mapping] = []
+    for tilings in _on_tensor_cores(shape), _on_ordinary_cores(shape):
+        mappings = mappings or [found for tiling in tilings if (found := _mapping(shape, product, tiling))]
     work = compare(Op.GREATER_EQUAL, volume(shape.nest.loops), _LEAST_WORK)
     for mapping in mappings:
         assert mapping.staging
@@ -126,14 +122,18 @@ def staged_versions(shape: Shape) -> Iterator[Version]:
             yield Version(condition, replace(mapping, split=split if may_split else None), why, parts)
 
 
-def _tilings(shape: Shape) -> list[Tiling]:
+def _on_tensor_cores(shape: Shape) -> list[Tiling]:
     formats, unit = {factor.format for factor in factors(shape.nest)}, shape.device.matrix_unit
-    if formats and unit is not MatrixUnit.NONE and (Format.TF32 not in formats or shape.scop.clauses.tf32):
-        in_groups = unit is MatrixUnit.WARP_GROUP and Format.TF32 not in formats
-        return [TENSOR_GROUP if in_groups else TENSOR_LARGE, TENSOR_MEDIUM]
-    if shape.weight > 4 * _LIGHT or shape.words > 4:
+    if not formats or unit is MatrixUnit.NONE or (Format.TF32 in formats and not shape.scop.clauses.tf32):
         return []
-    if shape.weight > _LIGHT or shape.words > 2:
+    in_groups = unit is MatrixUnit.WARP_GROUP and Format.TF32 not in formats
+    return [TENSOR_GROUP if in_groups else TENSOR_LARGE, TENSOR_MEDIUM]
+
+
+def _on_ordinary_cores(shape: Shape) -> list[Tiling]:
+    if shape.weight > 4 * _PRODUCT_SIZE or shape.words > 4:
+        return []
+    if shape.weight > _PRODUCT_SIZE or shape.words > 2:
         return [SMALL]
     if shape.window[1:]:
         return [MEDIUM if shape.words == 1 else SMALL]

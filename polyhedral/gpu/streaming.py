@@ -8,7 +8,7 @@ from dataclasses import replace
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Version, parts_for
 from mdhcc.polyhedral.gpu.shapes import (
-    GROUP,
+    GROUP_ITEMS,
     HEAVY,
     SHORTEST_SHARE,
     Shape,
@@ -46,7 +46,13 @@ def pointwise_versions(shape: Shape) -> Iterator[Version]:
     sharing = [loop for loop in sharing if may_copy and (loop.extent.value or _SLIDING_RUN) >= _SLIDING_RUN][:1]
     word = max(4 // max((element.type.size for element in accesses), default=4), 1) if may_copy else 1
     copies = _IN_FLIGHT if may_copy and not sharing else 1
-    shares = ("run", word), ("lanes", _LANES), ("warps", _ROW // _LANES), ("copies", copies), ("warps", GROUP // _ROW)
+    shares = (
+        ("run", word),
+        ("lanes", _LANES),
+        ("warps", _ROW // _LANES),
+        ("copies", copies),
+        ("warps", GROUP_ITEMS // _ROW),
+    )
     cuts = [Cut((loop,), run=_SLIDING_RUN if loop in sharing else 1) for loop in shape.by_contiguity]
     if found := spread(cuts, shares, _ROW * word):
         found[0] = replace(found[0], lead=_lead(shape, found[0]))
@@ -69,7 +75,7 @@ def sharing_versions(shape: Shape) -> Iterator[Version]:
     choices = [loop for loop in nest.reduced if loop not in shape.window and nest.commutes] or [nest.reduced[0]]
     contiguous = [loop for loop in choices if any(is_contiguous(element, loop) for element in shape.streams)]
     along, split = (contiguous or choices)[-1], choices[0] if nest.is_box(choices[0]) else None
-    extent, warps = along.extent if nest.is_box(along) else index(GROUP), GROUP // warp
+    extent, warps = along.extent if nest.is_box(along) else index(GROUP_ITEMS), GROUP_ITEMS // warp
 
     def version(condition: Expr, cuts: tuple[Cut, ...], split: For | None) -> Version:
         free, items = [cut for cut in cuts if along not in cut.loops], next(c.items for c in cuts if along in c.loops)
@@ -80,7 +86,7 @@ def sharing_versions(shape: Shape) -> Iterator[Version]:
         )
 
     by_groups = (Cut((along,), lanes=warp, warps=warps), *flat(nest))
-    is_long, is_worth = (compare(Op.GREATER_EQUAL, extent, least) for least in (8 * GROUP, warp // 2))
+    is_long, is_worth = (compare(Op.GREATER_EQUAL, extent, least) for least in (8 * GROUP_ITEMS, warp // 2))
     if not nest.free:
         yield version(TRUE, by_groups, split)
     elif contiguous:
@@ -91,5 +97,5 @@ def sharing_versions(shape: Shape) -> Iterator[Version]:
     else:
         if not product_of(shape):
             yield version(all_of(compare(Op.LESS, shape.points, warp // 4), is_long), by_groups, split)
-        few = negation(occupies(shape.points, 4 * GROUP))
+        few = negation(occupies(shape.points, 4 * GROUP_ITEMS))
         yield version(all_of(few, is_worth), (*flat(nest, lanes=warp), Cut((along,), warps=warps)), split)

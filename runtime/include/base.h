@@ -48,3 +48,12 @@ MDH_SCALAR(pointer, char *)
 #else
 #define MDH_FMIN_IS_CALL 0
 #endif
+
+/* A unit that knows nothing of devices may still be called in the data block of another that it is linked with. */
+extern void mdh_evict_for_others(void) __attribute__((__weak__, __visibility__("hidden")));
+
+MDH_INLINE void mdh_evict_if_linked(void)
+{
+  if (mdh_evict_for_others)
+    mdh_evict_for_others();
+}

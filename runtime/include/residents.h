@@ -80,6 +80,12 @@ MDH_APART void mdh_evict(void)
     mdh_bring_all_back(1);
 }
 
+/* For the regions of units that know nothing of devices. See mdh_evict_if_linked. */
+__attribute__((MDH_ATTRIBUTES, __weak__, __used__, __visibility__("hidden"))) void mdh_evict_for_others(void)
+{
+  mdh_evict();
+}
+
 MDH_APART void mdh_make_current(unsigned long address)
 {
   struct mdh_resident *resident = __atomic_load_n(&mdh_process->residents, __ATOMIC_ACQUIRE);

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from mdhcc.polyhedral.gpu import library
 from tests import targets
 from tests.toolchain import HOSTS, MDHCC, Builds, need, run
 
 PROGRAMS = Path(__file__).parent / "programs"
-NAMES = ["convolutions", "host_control", "pointwise", "products", "reductions"]
+NAMES = ["around_sums", "convolutions", "host_control", "pointwise", "products", "reductions"]
 LEFT, RIGHT = "-DLEFT_TRANSPOSED", "-DRIGHT_TRANSPOSED"
 FULL_SIZES = "-DMORE_SIZES={1800, 2400, 136, 2400}, {1799, 2401, 131, 2403},"
 
@@ -64,6 +65,8 @@ def test_oclgrind_finds_no_race_and_no_stray_access(name, request, tmp_path):
     build.with_host().succeeded()
     build.with_mdhcc().succeeded()
     checks = ["--check-api", "--data-races", "--uniform-writes", "--log", "log"]
+    if name == "around_sums":  # optimised, it has an intrinsic that Oclgrind lacks
+        checks += ["--build-options", "-cl-opt-disable"]
     outcome = run([need("oclgrind"), *checks, build.program], tmp_path, MDH_TRACE="1").succeeded()
     assert outcome.stdout == run(["./reference"], tmp_path).stdout
     assert all('name="Oclgrind' in line.details for line in outcome.trace), str(outcome)
@@ -86,3 +89,39 @@ def test_nvcc_compiles_the_kernels_without_spills(name, device, flags, tmp_path)
     run(
         command, tmp_path, MDHCC_CACHE_SIZE="0", NVCC_APPEND_FLAGS="-Xptxas=--warn-on-spills,--warning-as-error"
     ).succeeded()
+
+
+def library_calls():
+    """Each function that kernels may call, on a small positive `x`, with the value that the program keeps of it."""
+    pairs = "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder"
+    arities = dict.fromkeys(pairs.split(), 2) | {"fma": 3}
+    for name in sorted(library.EXACT | library.APPROXIMATE):
+        stem = name if name + "f" in library.EXACT | library.APPROXIMATE else name[:-1]
+        first = "x + 1" if stem == "acosh" else "x"
+        others = ["3"] if stem in ("ldexp", "scalbn") else ["0.7f"] * (arities.get(stem, 1) - 1)
+        yield f"__builtin_{name}({', '.join([first, *others])})"
+    for name in sorted(library.SPELT_OUT):
+        if name.startswith(("is", "signbit")):
+            tested = " != 0" * name.startswith("signbit")
+            yield from (f"__builtin_{name}({value}){tested}" for value in ("special[i]", "special[i] * 1e-30"))
+        elif "_to_" not in name:
+            yield f"__builtin_{name}(i * -77777 - 1) % 1000"
+    yield from ("(_Float16)x", "(_Float16)(x / 3.0)")
+
+
+@pytest.mark.parametrize("device", ["cpu", "sm_90"])
+def test_every_library_function(device, request, tmp_path):
+    calls, target = list(library_calls()), targets.select(device, request)
+    statements = "".join(f"    out[i][{number}] = {call};\n" for number, call in enumerate(calls))
+    (tmp_path / "main.c").write_text(f"""#include <stdio.h>
+float special[] = {{-0.0f, 1e-40f, -1.5f, __builtin_inff(), -__builtin_inff(), __builtin_nanf("")}};
+double out[6][{len(calls)}];
+int main(void) {{
+#pragma mdh (++)
+  for (int i = 0; i < 6; i++) {{
+    float x = 0.11f + i / 8.0f;
+{statements}  }}
+  for (int i = 0; i < 6 * {len(calls)}; i++) printf("%.3g\\n", out[i % 6][i / 6]);
+}}
+""")
+    check(Builds(tmp_path / "main.c", need("gcc"), tmp_path, (*target.flags, "--mdh-strict")), target)

@@ -68,6 +68,32 @@ def test_only_the_footprints_move(body, expected, request, tmp_path):
     assert (line.path, moved(line)) == ("cuda", expected)
 
 
+def test_a_band_takes_work_items_for_its_width_alone(request, tmp_path):
+    body = "for (int j = i < 2 ? 0 : i - 2; j < n && j <= i + 2; j++) A[i][j] += 1;"
+    _, [line] = built(body, targets.select("sm_80", request), tmp_path)
+    assert int(re.search(r"\bitems=(\d+)", line.details)[1]) < 1000
+
+
+def test_a_region_of_a_unit_with_no_device_gets_current_arrays(request, tmp_path):
+    (tmp_path / "other.c").write_text(
+        "void twice(int n, int *x) {\n#pragma mdh\nfor (int i = 0; i < n; i++) x[i] *= 2; }"
+    )
+    (tmp_path / "main.c").write_text("""void twice(int, int *);
+int main(void) {
+  static int x[999];
+#pragma mdh data(x)
+  {
+#pragma mdh
+    for (int i = 0; i < 999; i++) x[i] = 10;
+    twice(999, x);
+  }
+  return x[5] != 20;
+}""")
+    run([MDHCC, "-c", "other.c"], tmp_path).succeeded()
+    run([MDHCC, *targets.select("sm_80", request).flags, "main.c", "other.o"], tmp_path).succeeded()
+    assert {line.path for line in run(["./a.out"], tmp_path, MDH_TRACE="1").succeeded().trace} == {"cuda", "openmp"}
+
+
 def test_a_null_array_under_a_condition_on_data_sends_the_region_to_the_cpu(request, tmp_path):
     _, [line] = built("if (order[i] < 0) absent[i] = 1;", targets.select("sm_80", request), tmp_path)
     assert line.path == "openmp"
@@ -78,13 +104,14 @@ def test_a_null_array_under_a_condition_on_data_sends_the_region_to_the_cpu(requ
     ("body", "clauses", "words"),
     [
         ('A[0][i] = strtol("1", 0, 10);', "(++)", "'strtol' exists only on the host"),
+        ("order[i] = __builtin_signbit(A[i][5]);", "", "'signbit' differs"),
         ("z[i] += i;", "", "complex"),
         ("wide[i] += i;", "", "long double"),
         ("for (int j = 0; j < n; j++) rows[i][j] += 1;", "", "'rows' is reached through pointers"),
         ("A[0][i] = expf(i % 3);", "exact", "rounds 'expf'"),
         ("links[i + 1] = links[links[i]] % 7;", "", "their own stores to 'links'"),
     ],
-    ids=["unseen-function", "complex", "long-double", "row-pointers", "exact-libm", "own-indices"],
+    ids=["unseen-function", "sign-bit", "complex", "long-double", "row-pointers", "exact-libm", "own-indices"],
 )
 def test_an_obstacle_is_a_warning_and_the_cpu_runs_the_region(body, clauses, words, request, tmp_path):
     build, [line] = built(body, targets.select("cpu", request), tmp_path, clauses)

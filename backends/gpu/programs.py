@@ -1,0 +1,35 @@
+"""The source of a region's kernels, and of a whole unit's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cgen
+
+from mdhcc.backends import cuda, opencl
+from mdhcc.backends.gpu.ir import Kernel
+from mdhcc.backends.gpu.printing import Program
+from mdhcc.polyhedral.device import Language
+
+_PRINTERS = {Language.OPENCL: opencl.OpenclPrinter, Language.CUDA: cuda.CudaPrinter}
+_PREAMBLES = {Language.OPENCL: opencl.PREAMBLE, Language.CUDA: cuda.PREAMBLE}
+
+
+def add_kernel(program: Program, kernel: Kernel) -> int:
+    """Gives its number."""
+    name = f"{program.prefix}_kernel{len(program.kernels)}"
+    program.definitions.append(_PRINTERS[program.language](program, kernel).definition(name))
+    program.kernels[name] = kernel
+    return len(program.kernels) - 1
+
+
+def sources(programs: Sequence[Program]) -> tuple[tuple[str, str], ...]:
+    """By language."""
+    groups = {language: [program for program in programs if program.language is language] for language in Language}
+    return tuple((language.value, source(group)) for language, group in groups.items() if group)
+
+
+def source(programs: Sequence[Program]) -> str:
+    support = {name: text for program in programs for name, text in program.support.items()}
+    kernels = cgen.Collection([definition for program in programs for definition in program.definitions])
+    return "\n".join([_PREAMBLES[programs[0].language], *support.values(), "", str(kernels)])
