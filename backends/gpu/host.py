@@ -12,9 +12,9 @@ from mdhcc.polyhedral.gpu.placement import Offloaded
 from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, operands
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import index, maximum
-from mdhcc.polyhedral.model.memory import Array, Storage
+from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import map_nodes
+from mdhcc.polyhedral.model.nodes import find, map_nodes
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Local, Statement, guarded
 
@@ -30,7 +30,9 @@ def host_code(placed: Block, scop: Scop, device: Device) -> Block:
             return (Allocate(node.array, maximum(node.size, 1)), *map_nodes(node.body, visit))
         return node.map_children(visit) if isinstance(node, Statement) else node
 
-    return lowering.plain(map_nodes(placed, visit))
+    block = lowering.plain(map_nodes(placed, visit))
+    assert not find(block, Element), "the host's copy of an array may be stale"
+    return block
 
 
 def _read(block: Block) -> set[Var]:

@@ -8,6 +8,7 @@ from mdhcc.backends.gpu.coordinates import Definitions
 from mdhcc.backends.gpu.ir import GROUP, Allocate, digit, element_at
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Mapping, pieces
+from mdhcc.polyhedral.gpu.shapes import position, volume
 from mdhcc.polyhedral.model.expressions import Op
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum
 from mdhcc.polyhedral.model.memory import Array, Storage
@@ -33,10 +34,7 @@ class Split:
         self.bounds: Block = (Assign(part, digit(GROUP, groups, None)), *definitions.block)
         self.first = replace(nest, reduced=tuple(own if each is loop else each for each in nest.reduced))
 
-        place, points = index(0), index(1)
-        for each in reversed(nest.free):
-            place += (index(each.counter) - each.start) * points
-            points = host.named("points", points * maximum(each.extent, 0))
+        place, points = position(nest.free), host.named("points", volume(nest.free))
         tables = {
             field: element_at(
                 Array(names.name("partials"), Storage.LOCAL), field.type, (points * part + place) * field.type.size

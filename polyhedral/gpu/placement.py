@@ -12,13 +12,13 @@ from mdhcc.polyhedral.gpu import obstacles
 from mdhcc.polyhedral.gpu.defaults import versions
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, grid_nests
 from mdhcc.polyhedral.gpu.mapping import Version
+from mdhcc.polyhedral.gpu.rows import by_passes
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, statements
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.indices import convert
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.nodes import Node, find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Repeat, Statement
 
@@ -54,7 +54,9 @@ class _Placer:
     def block(self, block: Block) -> Block:
         """Neighbouring statements that touch memory, but have no parallelism, share one work-item."""
         result: list[Statement] = []
-        parts = (part for statement in block for part in self._statement(statement))
+        fetched = (part for statement in block for part in self._with_fetches(statement))
+        cut = (piece for statement in fetched for piece in by_passes(statement, self.names) or (statement,))
+        parts = (part for statement in cut for part in self._statement(statement))
         for is_serial, group in groupby(parts, key=lambda part: isinstance(part, _Serial)):
             if is_serial:
                 serial = tuple(statement for part in group for statement in inner_statements(part))
@@ -71,31 +73,33 @@ class _Placer:
         elif not inner_work and not find(statement, Element):
             yield statement
         elif inner_work or breaks_out((statement,)):
-            yield from self._steered(statement)
+            yield self._steered(statement)
         else:
             yield _Serial((statement,))
 
     def _nests(self, statement: Statement) -> list[GridNest]:
         return grid_nests(statement, self.scop, Names("t"))
 
-    def _steered(self, statement: Statement) -> Iterator[Statement]:
-        """The host runs the loop or the branch. What that needs of memory, the device fetches first."""
+    def _with_fetches(self, statement: Statement) -> Block:
+        """The host may need a loop's bounds or a branch's condition, so their loads come first."""
         fetches: list[Statement] = []
 
-        def on_host(value: Expr) -> Expr:
-            if not find(value, Element):
+        def fetched(value: Node) -> Node:
+            if not (isinstance(value, Expr) and find(value, Element)):
                 return value
             variable = self.names.variable("fetched", value.type)
             fetches.append(Assign(variable, value, origin=statement.origin))
-            return convert(variable, INDEX) if value.type == INDEX else variable
+            return convert(variable, value.type)
 
-        steered = statement.map_children(lambda child: on_host(child) if isinstance(child, Expr) else child)
-        yield from [_Serial(tuple(fetches))] if fetches else []
-        if isinstance(steered, If):
-            yield replace(steered, then=self.block(steered.then), otherwise=self.block(steered.otherwise))
-        else:
-            assert isinstance(steered, For | Repeat | Local)
-            yield replace(steered, body=self.block(steered.body))
+        rest = statement.map_children(fetched) if isinstance(statement, For | If) else statement
+        return (*fetches, rest)
+
+    def _steered(self, statement: Statement) -> Statement:
+        """The host runs the loop or the branch."""
+        if isinstance(statement, If):
+            return replace(statement, then=self.block(statement.then), otherwise=self.block(statement.otherwise))
+        assert isinstance(statement, For | Repeat | Local)
+        return replace(statement, body=self.block(statement.body))
 
     def _offloaded(self, nest: GridNest, source: Statement) -> Offloaded:
         return Offloaded(nest.as_block, nest, versions(nest, self.device, self.scop), origin=source.origin)

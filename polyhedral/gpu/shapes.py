@@ -160,6 +160,12 @@ def volume(loops: Sequence[For]) -> Poly:
     return math.prod((maximum(loop.extent, 0) for loop in loops), start=index(1))
 
 
+def position(loops: Sequence[For]) -> Poly:
+    """Numbers the points of their box, the last loop's the fastest."""
+    steps = ((index(loop.counter) - loop.start) * volume(loops[number:]) for number, loop in enumerate(loops, 1))
+    return sum(steps, index(0))
+
+
 def spread(cuts: Sequence[Cut], factors: Factors, longest: int) -> list[Cut] | None:
     """Gives each factor of two to the first cut that has room. One of unknown extent has it up to `longest`."""
     result = list(cuts)

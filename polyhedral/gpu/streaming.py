@@ -42,7 +42,9 @@ def pointwise_versions(shape: Shape) -> Iterator[Version]:
     accesses = loads(shape.work) + stores(shape.work)
     may_copy = shape.may_copy and shape.weight < HEAVY and shape.device.warp > 1
     sharing = [loop for loop in shape.sliding if loop is not first]
-    sharing += [loop for loop in others if any(is_contiguous(element, loop) for element in accesses)]
+    sharing += [
+        loop for loop in others if any(is_contiguous(e, loop) and first.counter in e.variables for e in accesses)
+    ]
     sharing = [loop for loop in sharing if may_copy and (loop.extent.value or _SLIDING_RUN) >= _SLIDING_RUN][:1]
     word = max(4 // max((element.type.size for element in accesses), default=4), 1) if may_copy else 1
     copies = _IN_FLIGHT if may_copy and not sharing else 1

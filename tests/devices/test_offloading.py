@@ -74,6 +74,13 @@ def test_a_band_takes_work_items_for_its_width_alone(request, tmp_path):
     assert int(re.search(r"\bitems=(\d+)", line.details)[1]) < 1000
 
 
+def test_each_pass_over_a_row_is_a_kernel_with_lanes_along_the_row(request, tmp_path):
+    body = "float s = 0; for (int j = 0; j < n; j++) s += B[i][j]; for (int j = 0; j < n; j++) A[i][j] += s;"
+    _, [line] = built(body, targets.select("sm_80", request), tmp_path)
+    assert "kernels=2" in line.details
+    assert int(re.search(r"\bitems=(\d+)", line.details)[1]) >= 100 * 32
+
+
 def test_a_region_of_a_unit_with_no_device_gets_current_arrays(request, tmp_path):
     (tmp_path / "other.c").write_text(
         "void twice(int n, int *x) {\n#pragma mdh\nfor (int i = 0; i < n; i++) x[i] *= 2; }"

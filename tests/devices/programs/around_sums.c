@@ -32,10 +32,24 @@ static void bytes(int m, int n, const signed char *in, int *sums) {
     for (int j = 0; j < n; j++) sums[j] += in[k * n + j];
 }
 
+static void normalise(int m, int n, const int *in, int *out) {
+#pragma mdh (++)
+  for (int i = 0; i < m; i++) {
+    int most = -9, where = 0, sum = 0, is_odd = in[i * n] % 2 != 0;
+    for (int k = 0; k < n; k++)
+      if (in[i * n + k] > most) most = in[i * n + k], where = k;
+    if (is_odd) most += where;
+    for (int k = 0; k < n; k++) out[i * n + k] += most - in[i * n + k], sum += out[i * n + k];
+    for (int k = 0; k < n; k++) out[i * n + k] = out[i * n + k] * sum + is_odd + where;
+    out[i * n] = where;
+  }
+}
+
 int main(void) {
   int m = 9, n = 70, *in = NEW(int, m * n, SMALL), *out = NEW(int, m * n, 1), *sums = NEW(int, n, 7);
   read_back(m, n, sums);
   scale_the_last(m, n, in, out);
+  normalise(m, n, in, out);
   banded(m, n, in, out);
   bytes(m, n, NEW(signed char, m * n, SMALL), sums);
   SHOW(out, m * n), SHOW(sums, n);

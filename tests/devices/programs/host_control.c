@@ -34,6 +34,16 @@ static void sparse(int rows, int width, const int *starts, const int *columns, c
         C[i * width + j] += columns[k] < 0 ? 1 : B[columns[k] * width + j];
 }
 
+static int covered[256];
+
+static void segments(int count, unsigned char *ends) {
+#pragma mdh
+  for (int s = 1; s < count; s++) {
+    ends[s] += ends[s - 1];
+    for (int i = ends[s - 1], end = ends[s]; i < end; i++) covered[i] += s;
+  }
+}
+
 int main(void) {
   int n = 45, width = 7, next = 0;
   unsigned *A = NEW(unsigned, n * n, draw(1000));
@@ -41,6 +51,8 @@ int main(void) {
   SHOW(A, n * n);
   int *x = NEW(int, 999, draw(5000));
   printf("%d\n", relax(999, x));
+  segments(9, NEW(unsigned char, 9, draw(99)));
+  SHOW(covered, 256);
   int *starts = NEW(int, n + 1, next += draw(5)), *columns = NEW(int, starts[n], draw(9) ? draw(30) : -100000);
   float *B = NEW(float, 30 * width, SMALL), *C = NEW(float, n * width, 0.5f);
   sparse(n, width, starts, columns, B, C);

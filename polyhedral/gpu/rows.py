@@ -1,0 +1,88 @@
+"""Cuts a loop that makes several passes over each row, as a softmax does, into a nest for each pass.
+
+Left whole, it would give each work-item a row, and no access would coalesce. What a pass leaves in variables for the
+later ones waits in tables.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+
+from mdhcc.polyhedral.analysis.effects import elements
+from mdhcc.polyhedral.gpu.grid_nests import nested
+from mdhcc.polyhedral.gpu.shapes import is_contiguous, position, volume
+from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.indices import Poly, convert, index, substitute
+from mdhcc.polyhedral.model.memory import Array, Element, Storage
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.scalars import POINTER
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Local, Statement
+from mdhcc.polyhedral.nests import is_box, nest_at
+
+_SHORTEST_ROW = 32
+
+
+def by_passes(first: Statement, names: Names) -> Block | None:
+    """None unless that gains something."""
+    if not isinstance(first, For):
+        return None
+    changing = assigned((first,))
+    band = [
+        *takewhile(lambda loop: loop.combine is Combine.CONCATENATE and is_box(loop, changing), nest_at(first).outer)
+    ]
+    pieces = _pieces(band[-1].body) if band else []
+    if len(pieces) < 2 or not any(_walks_rows(statement, band) for statement in band[-1].body):
+        return None
+    crossing = set().union(*map(live_before, pieces)) & assigned(band[-1].body)
+    place, points = position(band), volume(band)
+    tables = {v: _table(v, band, place, names) for v in sorted(crossing, key=lambda variable: variable.name)}
+    block: Block = ()
+    for number, piece in enumerate(pieces):
+        block += nested(band, _through_tables(piece, live_before(sum(pieces[number + 1 :], ())), tables))
+    for table in tables.values():
+        assert isinstance(table.base, Var)
+        block = (Local(table.array, table.base, points * table.type.size, block),)
+    return block
+
+
+def _is_pass(statement: Statement) -> bool:
+    if not isinstance(statement, For) or statement.combine is Combine.SERIAL or breaks_out(statement.body):
+        return False
+    return (statement.extent.value or _SHORTEST_ROW) >= _SHORTEST_ROW
+
+
+def _walks_rows(statement: Statement, band: Sequence[For]) -> bool:
+    if not (isinstance(statement, For) and _is_pass(statement)):
+        return False
+    along = [element for element in elements(statement.body) if is_contiguous(element, statement)]
+    return any(band[-1].counter in element.variables and not is_contiguous(element, band[-1]) for element in along)
+
+
+def _pieces(body: Block) -> list[Block]:
+    """An independent pass stands alone. A reduction keeps the statements around it, unless they hold another."""
+    pieces: list[Block] = []
+    for statement in body:
+        passes = [
+            each for each in (*(pieces[-1] if pieces else ()), statement) if isinstance(each, For) and _is_pass(each)
+        ]
+        if pieces and [each.combine for each in passes] in ([], [Combine.REDUCE]):
+            pieces[-1] += (statement,)
+        else:
+            pieces.append((statement,))
+    return pieces
+
+
+def _table(variable: Var, band: Sequence[For], place: Poly, names: Names) -> Element:
+    name, subscripts = names.name(str(variable)), tuple(index(loop.counter) for loop in band)
+    array = Array(name, Storage.LOCAL, readable=True, spelling=str(variable))
+    return Element(variable.type, array, Var(POINTER, name), place * variable.type.size, subscripts)
+
+
+def _through_tables(piece: Block, later: set[Var], tables: Mapping[Var, Element]) -> Block:
+    own = assigned(piece)
+    stores = tuple(Assign(table, convert(v, v.type)) for v, table in tables.items() if v in own & later)
+    needed = live_before(piece + stores)
+    loads = tuple(Assign(v, convert(table, v.type)) for v, table in tables.items() if v in own & needed)
+    return loads + substitute(piece, {v: table for v, table in tables.items() if v not in own}) + stores
