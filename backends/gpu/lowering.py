@@ -15,7 +15,6 @@ from mdhcc.backends.gpu.memory import aliased, with_pointers_as_numbers, with_sc
 from mdhcc.backends.gpu.splitting import Split
 from mdhcc.backends.gpu.staging import Pipeline
 from mdhcc.backends.gpu.vectors import in_vectors
-from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.fusion import fused
 from mdhcc.backends.lowering.jam import jam_copies
 from mdhcc.polyhedral.analysis.effects import Effects, elements
@@ -26,6 +25,7 @@ from mdhcc.polyhedral.gpu.mapping import Mapping
 from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned, rewrite_statements
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var
+from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names

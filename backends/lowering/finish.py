@@ -7,11 +7,11 @@ from dataclasses import replace
 from mdhcc.backends.ir import Hold, Vector
 from mdhcc.backends.lowering.addresses import hoist_addresses
 from mdhcc.backends.lowering.context import Context
-from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
 from mdhcc.backends.lowering.ordering import share_loads
 from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements
+from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.statements import Block, For, If, Reduce, Statement
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
 from mdhcc.backends.lowering.context import Context
-from mdhcc.backends.lowering.folds import expand
 from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Select, Var, all_of, negation, select
+from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, index
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk

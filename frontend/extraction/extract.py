@@ -23,7 +23,8 @@ from mdhcc.frontend.lowered import LoweredRegion, Memory
 from mdhcc.polyhedral.model.dataflow import assigned, mentioned, operands, statements
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.directives import Slot
-from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.expressions import Const, Expr, Var
+from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, walk
@@ -101,16 +102,20 @@ def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
             if loop.counter in slots
         ),
         region.clauses,
-        tuple(_hulls(arrays, elements, ledger.invariants.parameters, used)),
+        tuple(_hulls(arrays, elements, ledger.invariants, sizes, used)),
     )
 
 
-def _hulls(arrays: list[Group], elements: Elements, parameters: Set[Var], known: Set[Var]) -> Iterator[Hull]:
-    for array in arrays:
-        if array.storage is not Storage.LOCAL and array.footprint:
-            reach, first, stop = elements.inserted((array.context.reach, *array.footprint))
+def _hulls(
+    arrays: list[Group], elements: Elements, invariants: Invariants, sizes: Mapping[Expr, Expr], known: Set[Var]
+) -> Iterator[Hull]:
+    """Where the subscripts have no bounds, a declared array has its own."""
+    for array in (array for array in arrays if array.storage is not Storage.LOCAL):
+        size = sizes.get(array.base) if array.base in invariants.objects else None
+        if ends := array.footprint or (isinstance(size, Const) and (index(0), index(size))):
+            reach, first, stop = elements.inserted((array.context.reach, *ends))
             if mentioned((reach, first, stop)) <= known:
-                yield Hull(elements.arrays[array], reach, first, stop, fits((first, stop), parameters))
+                yield Hull(elements.arrays[array], reach, first, stop, fits((first, stop), invariants.parameters))
 
 
 def _with_targets(slot: Slot, change: Callable[[Place], Place]) -> Slot:

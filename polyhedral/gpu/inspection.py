@@ -5,11 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from mdhcc.polyhedral.model.dataflow import loads, operands, rewrite_statements, statements, stores, targets
+from mdhcc.polyhedral.model.dataflow import (
+    assigned,
+    live_before,
+    loads,
+    operands,
+    rewrite_statements,
+    statements,
+    stores,
+    targets,
+)
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var, negation
-from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.folds import expand
+from mdhcc.polyhedral.model.indices import compare, convert, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.memory import Array, Element
+from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.pruning import prune
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, guarded
@@ -26,23 +37,29 @@ class Ends:
         return Assign(self.first, minimum(self.first, first)), Assign(self.stop, maximum(self.stop, stop))
 
 
-def inspection(scop: Scop, ends: Mapping[Array, Ends]) -> Block:
+def inspection(scop: Scop, ends: Mapping[Array, Ends], names: Names) -> Block:
     """Widens each array's ends to its accesses. Raises `UnmodelledError` if they depend on what the region stores."""
 
     def noted(statement: Statement) -> Block:
         stored = [target for target in targets(statement) if isinstance(target, Element)]
         notes = tuple(note for value in (*operands(statement), *stored) for note in _notes(value, ends))
-        if not isinstance(statement, Reduce):
-            return notes if stored else (*notes, statement)
-        return notes if stored else (*notes, *statement.operator.update.applied(statement.targets, statement.operands))
+        return notes if stored else (*notes, statement)
 
     wanted = {variable for each in ends.values() for variable in (each.first, each.stop)}
-    sliced, _ = prune(rewrite_statements(scop.body, noted), wanted)
+    plain = rewrite_statements(scop.body, lambda s: expand(s, names) if isinstance(s, Reduce) else s)
+    sliced, _ = prune(rewrite_statements(plain, noted), wanted)
     written = {element.array for element in stores(scop.body)}
     for element in (element for element in loads(sliced) if element.array in written):
         message = f"what the loops touch of '{next(iter(ends))}' depends on their own stores to '{element.array}'"
         raise UnmodelledError(scop.location, message)
-    return rewrite_statements(sliced, lambda statement: _at_its_ends(statement, wanted))
+    return _on_copies(rewrite_statements(sliced, lambda statement: _at_its_ends(statement, wanted)), wanted, names)
+
+
+def _on_copies(block: Block, wanted: set[Var], names: Names) -> Block:
+    """The region itself still needs its variables as they were."""
+    changed = sorted(assigned(block) - wanted, key=lambda variable: variable.name)
+    copies, incoming = {v: names.variable(str(v), v.type) for v in changed}, live_before(block)
+    return (*(Assign(copies[v], convert(v, v.type)) for v in changed if v in incoming), *substitute(block, copies))
 
 
 def _notes(value: Expr, ends: Mapping[Array, Ends]) -> Iterator[Statement]:

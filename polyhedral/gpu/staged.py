@@ -12,7 +12,7 @@ from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Staging, Version, parts_f
 from mdhcc.polyhedral.gpu.products import Format, factors
 from mdhcc.polyhedral.gpu.shapes import Factors, Shape, fill, groups, occupies, spread, volume
 from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW, Tile, tile_of
-from mdhcc.polyhedral.model.dataflow import assigned
+from mdhcc.polyhedral.model.dataflow import assigned, loads
 from mdhcc.polyhedral.model.expressions import Op, all_of, division_may_trap
 from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Element
@@ -85,8 +85,9 @@ def _stageable(shape: Shape) -> list[Element]:
     """The loads that every iteration makes, that move with a reduction, and that are affine in all loops."""
     nest = shape.nest
     straight = all(isinstance(statement, Reduce) or is_plain((statement,)) for statement in nest.body)
-    if not (straight and shape.may_copy) or any(map(division_may_trap, walk(nest.body))):
-        return []
+    indirect = any(find(e.offset, Element) or e.variables & assigned(nest.body) for e in loads(nest.body))
+    if not (straight and shape.may_copy) or indirect or any(map(division_may_trap, walk(nest.body))):
+        return []  # points past an edge compute with zeros, which must not divide or subscript anything
 
     changing, counters = assigned(nest.as_block), {loop.counter for loop in nest.loops}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import product
 
 from mdhcc.polyhedral.gpu.footprints import Footprint, footprints
 from mdhcc.polyhedral.gpu.inspection import Ends, inspection
@@ -41,11 +42,14 @@ def survey(scop: Scop) -> Survey:
             test = () if hull.fits == TRUE else (Require(hull.fits, "footprint"),)
             block += guarded(hull.reach, test + own.covering(hull.first, hull.stop))
     if unbounded := {each.array: ends[each.array] for each in found if not each.boxes and not each.hull}:
-        inspected = inspection(scop, unbounded)
+        inspected = inspection(scop, unbounded, names)
         trusted = {element.array for element in loads(inspected)}
-        pairs = ((a, b) for a in found for b in found if a.writes and b.array in trusted)
-        tests = (_apart(a, b, ends) for a, b in pairs if may_overlap(a.array, b.array, scop.twins))
-        block += (*inspected, *(Require(test, "overlap") for test in tests))
+        for written, read in product(found, repeat=2):
+            if written.writes and read.array in trusted and may_overlap(written.array, read.array, scop.twins):
+                test = (Require(_apart(written, read, ends), "overlap"),)
+                known = unbounded.keys().isdisjoint([written.array, read.array])
+                inspected = test + inspected if known else inspected + test
+        block += inspected
     return Survey(found, ends, block)
 
 

@@ -151,6 +151,13 @@ def test_a_large_launch_is_cut_into_slices_that_each_have_their_inputs(request, 
     assert {line.path for line in outcome.trace} == {"cuda"}
 
 
+def test_indirect_subscripts_lead_nowhere_that_the_loops_would_not_go(request, tmp_path):
+    builds = Builds(HERE / "programs/indirect.c", need("gcc"), tmp_path, targets.select("sm_80", request).flags)
+    [outcome] = builds.build_and_compare(threads=["2"])
+    assert [line.path for line in outcome.trace] == ["cuda", "openmp", "openmp"]
+    assert "reason=overlap" in outcome.trace[2].details
+
+
 def test_the_report_shows_each_kernel(tmp_path):
     options = ["--mdh-target=cuda", "--mdh-device=sm_80", "--mdh-report=json", targets.PLAIN]
     outcome = run([MDHCC, *options, "-fsyntax-only", HERE / "programs/products.c"], tmp_path).succeeded()

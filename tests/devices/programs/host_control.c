@@ -44,6 +44,14 @@ static void segments(int count, unsigned char *ends) {
   }
 }
 
+static int compact(int n, const int *x, int *kept) {
+  int count = 0;
+#pragma mdh
+  for (int i = 0; i < n; i++)
+    if (x[i] > 0) kept[count++] = x[i];
+  return count;
+}
+
 int main(void) {
   int n = 45, width = 7, next = 0;
   unsigned *A = NEW(unsigned, n * n, draw(1000));
@@ -53,6 +61,9 @@ int main(void) {
   printf("%d\n", relax(999, x));
   segments(9, NEW(unsigned char, 9, draw(99)));
   SHOW(covered, 256);
+  int *kept = NEW(int, n, 0);
+  printf("%d\n", compact(n, NEW(int, n, SMALL), kept));
+  SHOW(kept, n);
   int *starts = NEW(int, n + 1, next += draw(5)), *columns = NEW(int, starts[n], draw(9) ? draw(30) : -100000);
   float *B = NEW(float, 30 * width, SMALL), *C = NEW(float, n * width, 0.5f);
   sparse(n, width, starts, columns, B, C);
