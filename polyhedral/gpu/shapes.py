@@ -35,7 +35,7 @@ _LIGHT = 400
 _MOST_UNITS = 256
 _MOST_WASTE = 1.34
 
-Factors = Sequence[tuple[str, int]]
+Shares = Sequence[tuple[str, int]]
 """Fields of `Cut`, each with a power of two."""
 
 
@@ -166,10 +166,10 @@ def position(loops: Sequence[For]) -> Poly:
     return sum(steps, index(0))
 
 
-def spread(cuts: Sequence[Cut], factors: Factors, longest: int) -> list[Cut] | None:
+def spread(cuts: Sequence[Cut], shares: Shares, longest: int) -> list[Cut] | None:
     """Gives each factor of two to the first cut that has room. One of unknown extent has it up to `longest`."""
     result = list(cuts)
-    for name in (name for name, count in factors for _ in range(count.bit_length() - 1)):
+    for name in (name for name, count in shares for _ in range(count.bit_length() - 1)):
         roomy = [number for number, cut in enumerate(result) if _has_room(cut, longest, cut is result[-1])]
         open_ended = [number for number, cut in enumerate(result) if cut.extent.value is None]
         if not roomy + open_ended:

@@ -10,11 +10,11 @@ from mdhcc.polyhedral.analysis.effects import is_plain
 from mdhcc.polyhedral.device import MatrixUnit
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Staging, Version, parts_for
 from mdhcc.polyhedral.gpu.products import Format, factors
-from mdhcc.polyhedral.gpu.shapes import Factors, Shape, fill, groups, occupies, spread, volume
+from mdhcc.polyhedral.gpu.shapes import Shape, Shares, fill, groups, occupies, spread, volume
 from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW, Tile, tile_of
 from mdhcc.polyhedral.model.dataflow import assigned, loads
 from mdhcc.polyhedral.model.expressions import Op, all_of, division_may_trap
-from mdhcc.polyhedral.model.indices import compare, index
+from mdhcc.polyhedral.model.indices import compare
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.statements import For, Reduce
@@ -22,18 +22,16 @@ from mdhcc.polyhedral.model.statements import For, Reduce
 
 @dataclass(frozen=True)
 class Tiling:
-    columns: Factors
-    rows: Factors
+    columns: Shares
+    rows: Shares
     depth: int
     """In bytes of the widest operand."""
     stages: int
     occupancy: int = 1
     unit: MatrixUnit = MatrixUnit.NONE
-    transposes: bool = True
-    """Each tile is turned so that a work-item's run is contiguous."""
 
 
-def _side(run: int, lanes: int, copies: int, warps: int) -> Factors:
+def _side(run: int, lanes: int, copies: int, warps: int) -> Shares:
     return ("run", run), ("lanes", lanes), ("copies", copies), ("warps", warps)
 
 
@@ -55,7 +53,8 @@ _LEAST_WORK = 1 << 21
 """Iterations. With fewer, the time to fill the stages shows."""
 _SHORTEST_PART = 8
 """In steps."""
-_IMAGE_ROW = 32
+_IMAGE_ROW, _ANY_ROW = 32, 1024
+"""The longest tile along a loop of unknown extent, before the side's next loop gets a share."""
 
 
 @dataclass(frozen=True)
@@ -144,49 +143,47 @@ def _on_ordinary_cores(shape: Shape) -> list[Tiling]:
 
 
 def _mapping(shape: Shape, product: Product, tiling: Tiling) -> Mapping | None:
-    nest, device, on_cores = shape.nest, shape.device, tiling.unit is not MatrixUnit.NONE
-    window = () if on_cores else shape.window[len(shape.window) == len(nest.reduced) :]
-    stepped = nest.reduced[len(nest.reduced) - len(window) - 1]
-    sides = []
-    for loops, shares, operand in (
-        (product.columns, tiling.columns, product.right),
-        (product.rows, tiling.rows, product.left),
-    ):
-        deep = operand.offset.slope(stepped.counter) == index(operand.type.size)
-        shares = _without_run(shares) if deep and not tiling.transposes else shares
-        longest = _IMAGE_ROW if loops[0] in shape.sliding else 1 << 10
-        sides.append(spread([Cut((loop,)) for loop in loops[: 1 if on_cores else None]], shares, longest))
-    if sides[0] is None or sides[1] is None:
+    """None if the tiling does not fit the nest. Steps get shorter until local memory holds two."""
+    cuts, device = _cuts(shape, product, tiling), shape.device
+    staging = _staging(shape, product, cuts, tiling) if cuts else None
+    if staging is None:
         return None
-    cuts = sides[0] + sides[1]
-    cuts += [Cut((loop,)) for loop in shape.by_contiguity if all(loop not in cut.loops for cut in cuts)]
-    sources = [product.left, product.right]
-    sources += [element for element in _stageable(shape) if element not in sources and not on_cores]
-    if any(stepped.counter not in source.variables for source in sources[:2]):
-        return None
-
-    inside = {loop: loop.extent.value or 1 for loop in window}
-    deepest = max(tiling.depth // max(source.type.size for source in sources), 1)
-    deepest = 1 << math.ceil(math.log2(max(deepest * (2 if window else 1) / math.prod(inside.values()), 1)))
-    depth = deepest if on_cores else min(deepest, 1 << max((stepped.extent.value or deepest) - 1, 1).bit_length())
-    spans = {cut.loops[0]: cut.tile for cut in cuts} | {stepped: depth} | inside
-    tiles = [_laid_out(tile_of(source, spans, {stepped, *window}), cuts, stepped, tiling) for source in sources]
-    if not all(tile.axes for tile in tiles) or (on_cores and any(len(tile.axes) != 2 for tile in tiles)):
-        return None
-    staging = Staging(stepped, depth, tiling.stages, tuple(tiles), tiling.unit)
     stages = min(tiling.stages if device.asynchronous_copies else 2, device.local_bytes // staging.stage_bytes)
-    if stages < (tiling.stages if tiling.unit is MatrixUnit.WARP_GROUP else 2):
-        return replace_depth(shape, product, tiling) if not on_cores and depth > 1 else None
-    return Mapping(tuple(cuts), staging=replace(staging, stages=stages), occupancy=tiling.occupancy)
+    if stages >= (tiling.stages if tiling.unit is MatrixUnit.WARP_GROUP else 2):
+        return Mapping(cuts, staging=replace(staging, stages=stages), occupancy=tiling.occupancy)
+    may_shorten = tiling.unit is MatrixUnit.NONE and staging.depth > 1 and tiling.depth > 1
+    return _mapping(shape, product, replace(tiling, depth=tiling.depth // 2)) if may_shorten else None
 
 
-def replace_depth(shape: Shape, product: Product, tiling: Tiling) -> Mapping | None:
-    return _mapping(shape, product, replace(tiling, depth=tiling.depth // 2))
+def _cuts(shape: Shape, product: Product, tiling: Tiling) -> tuple[Cut, ...]:
+    """Empty if a side is too short. On tensor cores, a side is one loop."""
+    cuts: list[Cut] = []
+    for loops, shares in (product.columns, tiling.columns), (product.rows, tiling.rows):
+        chosen = loops if tiling.unit is MatrixUnit.NONE else loops[:1]
+        side = spread([Cut((loop,)) for loop in chosen], shares, _IMAGE_ROW if loops[0] in shape.sliding else _ANY_ROW)
+        if side is None:
+            return ()
+        cuts += side
+    return (*cuts, *(Cut((loop,)) for loop in shape.by_contiguity if all(loop not in cut.loops for cut in cuts)))
 
 
-def _without_run(shares: Factors) -> Factors:
-    counts = dict(shares)
-    return _side(1, counts["lanes"], counts["copies"] * counts["run"], counts["warps"])
+def _staging(shape: Shape, product: Product, cuts: Sequence[Cut], tiling: Tiling) -> Staging | None:
+    """A step holds a filter's whole window, and some iterations of the loop around that."""
+    reduced, on_cores = shape.nest.reduced, tiling.unit is not MatrixUnit.NONE
+    window = {} if on_cores else {loop: loop.extent.constant for loop in reduced[1:] if loop in shape.window}
+    stepped, sources = reduced[-1 - len(window)], [product.left, product.right]
+    if any(stepped.counter not in source.variables for source in sources):
+        return None
+    depth = max(tiling.depth // max(source.type.size for source in sources), 1)
+    if not on_cores:
+        sources += [element for element in _stageable(shape) if element not in sources]
+        wanted = math.ceil(2 * depth / math.prod(window.values())) if window else depth
+        depth = 1 << (min(wanted, max(stepped.extent.value or wanted, 2)) - 1).bit_length()
+    spans = {cut.loops[0]: cut.tile for cut in cuts} | {stepped: depth} | window
+    tiles = [_laid_out(tile_of(source, spans, {stepped, *window}), cuts, stepped, tiling) for source in sources]
+    if not all(len(tile.axes) == 2 if on_cores else tile.axes for tile in tiles):
+        return None
+    return Staging(stepped, depth, tiling.stages, tuple(tiles), tiling.unit)
 
 
 def _laid_out(tile: Tile, cuts: Sequence[Cut], stepped: For, tiling: Tiling) -> Tile:
