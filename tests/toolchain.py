@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 MDHCC = os.environ.get("MDHCC_UNDER_TEST") or str(Path(sysconfig.get_path("scripts"), "mdhcc"))
 HOSTS = {"gcc": ("gcc",), "clang": ("clang-19", "clang")}
 """Each host compiler, and the names under which it may be installed."""
-BUILD_SECONDS, RUN_SECONDS = 120, 30
+BUILD_SECONDS, RUN_SECONDS = 120, 90
+"""A run may include PoCL's compiling of its kernels."""
 
 MESSAGE = re.compile(r"^(\S.*?):(\d+):\d+: (error|warning|note): (.*)$", re.MULTILINE)
 TRACE = re.compile(r"^mdh: (.+?):(\d+): (\w+)(.*)$", re.MULTILINE)

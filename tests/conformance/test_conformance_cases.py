@@ -84,8 +84,15 @@ def test_case(path, host, tmp_path):
 RUNNING = [path for path in CASES if not (Case(path).expected("error") or Case(path).expected("invalid"))]
 
 
-@pytest.mark.parametrize(("family", "device"), [("clang", "cpu"), ("gcc", "sm_90")], ids=["opencl", "cuda"])
-@pytest.mark.parametrize("path", RUNNING, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def device_runs():
+    """Every case runs in both languages. CI takes them in turns."""
+    for number, path in enumerate(RUNNING):
+        for turn, (language, family, device) in enumerate([("opencl", "clang", "cpu"), ("cuda", "gcc", "sm_90")]):
+            marks = [pytest.mark.thorough] if number % 2 != turn else []
+            yield pytest.param(path, family, device, marks=marks, id=f"{path.parent.name}/{path.stem}-{language}")
+
+
+@pytest.mark.parametrize(("path", "family", "device"), list(device_runs()))
 def test_case_on_a_device(path, family, device, request, tmp_path):
     case, target = Case(path), targets.select(device, request)
     builds = Builds(path, need(*HOSTS[family]), tmp_path, (*target.flags, *case.flags))

@@ -24,7 +24,9 @@ def check(build, target):
     assert {line.path for line in outcome.trace} == {target.path}, str(outcome)
 
 
-@pytest.mark.parametrize(("name", "device"), [*product(NAMES, ["cpu", "sm_90"]), ("products", "gpu")])
+@pytest.mark.parametrize(
+    ("name", "device"), [*product(NAMES, ["cpu", "sm_90"]), pytest.param("products", "gpu", marks=pytest.mark.thorough)]
+)
 def test_program(name, device, request, tmp_path):
     target = targets.select(device, request)
     check(builds(name, target, tmp_path, *[FULL_SIZES] * request.config.getoption("--gpu")), target)

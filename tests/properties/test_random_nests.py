@@ -68,7 +68,7 @@ def test_random_nests(setup, scheduled, request):
     campaign(f"{setup} {scheduled}", scheduled, request, lambda program: check(program, host, flags))
 
 
-@pytest.mark.parametrize("device", ["cpu", "gpu", "sm_90"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.thorough), "sm_90"])
 def test_random_nests_on_a_device(device, request):
     target = select(device, request)
     campaign(device, False, request, lambda program: check(program, need("gcc"), target.flags, target.path))
