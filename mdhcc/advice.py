@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mdhcc.polyhedral.accumulations import accumulations
 from mdhcc.polyhedral.analysis.describe import why_serial
 from mdhcc.polyhedral.lockstep import lane_obstacle
-from mdhcc.polyhedral.model.dataflow import inner_statements, loads, operands, statements, stores
+from mdhcc.polyhedral.model.dataflow import inner_statements, loads, operands, stores
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
@@ -16,6 +16,7 @@ from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local, Repeat
 from mdhcc.polyhedral.nests import is_users, loop_name, nest_at
+from mdhcc.polyhedral.restructuring.commands import Step
 from mdhcc.polyhedral.schedule import Plan
 
 _VOUCH = "give the loop a slot only if no iteration ever writes an element that another one reads or writes"
@@ -28,15 +29,18 @@ class Remark:
     text: str
 
 
-def remarks(scop: Scop, plans: Sequence[Plan]) -> list[Remark]:
-    """For the plans of one machine."""
-    found = [*_serial_loops(scop), *(remark for plan in plans for remark in _of_plan(plan)), *_widenings(scop.body)]
-    return sorted(dict.fromkeys(found), key=lambda remark: remark.line)
+def remarks(scop: Scop, steps: Sequence[Step], plans: Sequence[Plan]) -> list[Remark]:
+    """For the plans of one machine. Of restructured loops, their step says enough."""
+    restructured = {loop.counter for step in steps if step.applied for loop in find(step.loop, For)}
+    loops = [loop for loop in find(scop.body, For) if loop.counter not in restructured]
+    as_written = (plan for plan in plans if plan.nest.loops[0].counter in {loop.counter for loop in loops})
+    found = [*_serial_loops(loops, scop), *(remark for plan in as_written for remark in _of_plan(plan))]
+    return sorted(dict.fromkeys([*found, *_widenings(scop.body)]), key=lambda remark: remark.line)
 
 
-def _serial_loops(scop: Scop) -> Iterator[Remark]:
-    for loop in statements(scop.body):
-        if isinstance(loop, For) and is_users(loop) and (reason := _why_in_order(loop, scop)):
+def _serial_loops(loops: Sequence[For], scop: Scop) -> Iterator[Remark]:
+    for loop in loops:
+        if is_users(loop) and (reason := _why_in_order(loop, scop)):
             yield Remark(loop.origin.line, f"loop {loop_name(loop)} is neither parallel nor vectorised: {reason}")
 
 

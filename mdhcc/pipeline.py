@@ -13,13 +13,16 @@ from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.gpu.placement import Offloaded, place
 from mdhcc.polyhedral.gpu.survey import survey
-from mdhcc.polyhedral.machine import Machine, machines
+from mdhcc.polyhedral.machine import machines
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.restructuring.commands import Step, as_commanded
+from mdhcc.polyhedral.restructuring.setting import Setting
 from mdhcc.polyhedral.schedule import Plan
 from mdhcc.polyhedral.strategies.padding import pad_with_zeros
 from mdhcc.polyhedral.strategies.planning import plan
+from mdhcc.polyhedral.strategies.regions import restructure
 from mdhcc.report import Optimised
 from mdhcc.translation import Request
 
@@ -43,10 +46,16 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         offload, obstacle = _offload(scop, request), None
     except UnmodelledError as error:
         offload, obstacle = None, error
-    scop = pad_with_zeros(scop)
-    plans = _plans(scop, request, is_fallback=offload is not None)
-    bodies = {machine: lower(scop, found, machine) for machine, found in plans.items()}
-    return Compiled(emit(scop, bodies, number, offload, residents), Optimised(scop, plans, offload), obstacle)
+    targets = machines(request.macros, request.flags)
+    if offload and request.plain_fallback:
+        scheduled_nests(as_commanded(Setting(scop, targets[0]))[0])  # a bad clause is an error all the same
+        final, steps, plans = scop, list[Step](), {targets[-1]: list[Plan]()}
+    else:
+        final, steps = restructure(pad_with_zeros(scop), targets[0])
+        budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
+        plans = {machine: plan(final, machine, budget) for machine, budget in budgets}
+    bodies = {machine: lower(final, found, machine) for machine, found in plans.items()}
+    return Compiled(emit(final, bodies, number, offload, residents), Optimised(scop, steps, plans, offload), obstacle)
 
 
 def _offload(scop: Scop, request: Request) -> Offload | None:
@@ -56,12 +65,3 @@ def _offload(scop: Scop, request: Request) -> Offload | None:
     if device is None or not find(placed := place(pad_with_zeros(scop, for_device=True), device), Offloaded):
         return None
     return Offload(scop, device, placed, survey(scop))
-
-
-def _plans(scop: Scop, request: Request, is_fallback: bool) -> dict[Machine, list[Plan]]:
-    targets = machines(request.macros, request.flags)
-    if is_fallback and request.plain_fallback:
-        scheduled_nests(scop)  # a bad clause is an error all the same
-        return {targets[-1]: []}
-    budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
-    return {machine: plan(scop, machine, budget) for machine, budget in budgets}

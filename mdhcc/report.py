@@ -19,12 +19,15 @@ from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Require
 from mdhcc.polyhedral.nests import is_users, loop_name
+from mdhcc.polyhedral.restructuring.commands import Step
 from mdhcc.polyhedral.schedule import Plan
 
 
 @dataclass(frozen=True)
 class Optimised:
     scop: Scop
+    """As analysed."""
+    steps: Sequence[Step]
     plans: Mapping[Machine, Sequence[Plan]]
     offload: Offload | None = None
 
@@ -56,12 +59,21 @@ class _Nest:
 
 
 @dataclass(frozen=True)
+class _Step:
+    line: int
+    command: str
+    applied: bool
+    why: str
+
+
+@dataclass(frozen=True)
 class _Region:
     file: str
     line: int
     refused: str | None
     assumes: list[str]
     advice: list[Remark]
+    restructuring: list[_Step]
     machines: dict[str, list[_Nest]]
 
 
@@ -74,7 +86,7 @@ def render(entries: Sequence[Entry], form: str) -> str:
 
 def _region(entry: Entry) -> _Region:
     if isinstance(entry, Refused):
-        return _Region(entry.location.file, entry.location.line, entry.reason, [], [], {})
+        return _Region(entry.location.file, entry.location.line, entry.reason, [], [], [], {})
     scop = entry.scop
     claims = (s.claim for s in statements(scop.guard) if isinstance(s, Require) and s.claim)
     return _Region(
@@ -82,7 +94,8 @@ def _region(entry: Entry) -> _Region:
         scop.location.line,
         None,
         list(dict.fromkeys(claims)),
-        remarks(scop, next(iter(entry.plans.values()))),
+        remarks(scop, entry.steps, next(iter(entry.plans.values()))),
+        [_Step(step.loop.origin.line, str(step), step.applied, step.why) for step in entry.steps],
         _on_device(entry.offload) | {machine.name: _users_nests(plans) for machine, plans in entry.plans.items()},
     )
 
@@ -132,6 +145,9 @@ def _region_lines(region: _Region) -> Iterator[str]:
     yield f"{region.file}:{region.line}: region"
     yield from (f"  checked at run time: {claim}" for claim in region.assumes)
     yield from (f"  line {remark.line}: {remark.text}" for remark in region.advice)
+    for step in region.restructuring:
+        yield f"  line {step.line}: {'' if step.applied else 'no '}schedule({step.command})"
+        yield f"    why: {step.why}"
     for machine, nests in region.machines.items():
         yield f"  on {machine}:"
         word = "mapping" if machine.startswith(tuple(Language)) else "schedule"

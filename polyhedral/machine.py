@@ -14,6 +14,9 @@ from mdhcc.polyhedral.model.scalars import INDEX
 THREADS = Var(INDEX, "threads")
 """How many threads a region may use. It is known at run time, and is 1 inside another team."""
 
+CACHE_BYTES = Var(INDEX, "cache")
+"""Stands for `Machine.l2_bytes` in loops that serve several machines."""
+
 KIB = 1024
 CACHE_LINE = 64
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.c.scratch import WORKER
 from mdhcc.backends.ir import Parallel, Routine
+from mdhcc.polyhedral.machine import THREADS
 from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index
@@ -70,7 +71,8 @@ def _statement(statement: Statement, after: Set[Var], at_break: Set[Var]) -> tup
             return Outlined(function), {*after}.difference(function.outputs).union(function.inputs)
         case Parallel():
             task = outline((For(statement.part, index(FIRST), index(LAST), statement.body),), frozenset())
-            task = replace(task, inputs=tuple(v for v in task.inputs if v not in TASK_PARAMETERS))
+            # A task asks for the number of threads itself, since that is one inside a team.
+            task = replace(task, inputs=tuple(v for v in task.inputs if v not in (*TASK_PARAMETERS, THREADS)))
             team = Team(task, statement.parts, statement.threads, statement.dynamic)
             return team, {*after, *task.inputs, *statement.parts.variables, *statement.threads.variables, RUN}
         case If():

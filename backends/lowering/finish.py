@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mdhcc.backends.ir import Hold, Vector
+from mdhcc.backends.ir import Hold, Parallel, Vector
 from mdhcc.backends.lowering.addresses import hoist_addresses
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
@@ -12,7 +12,7 @@ from mdhcc.backends.lowering.ordering import share_loads
 from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements
 from mdhcc.polyhedral.model.folds import expand
-from mdhcc.polyhedral.model.statements import Block, For, If, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Block, For, If, Reduce, SharedLoop, Statement
 
 
 def finish(block: Block, context: Context) -> Block:
@@ -27,6 +27,8 @@ def _plain(statement: Statement, context: Context) -> Statement | Block:
     match statement:
         case Reduce():
             return expand(statement, context.names)
+        case SharedLoop():
+            return Parallel(statement.counter, statement.stop, statement.threads, statement.body, statement.dynamic)
         case Whole():
             return statement.body
     return statement

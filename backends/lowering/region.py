@@ -8,10 +8,10 @@ from mdhcc.backends.ir import Routine, Workspace
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.finish import finish
 from mdhcc.backends.lowering.nest import lower_nest
-from mdhcc.polyhedral.machine import Machine
+from mdhcc.polyhedral.machine import CACHE_BYTES, Machine
 from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, all_of
-from mdhcc.polyhedral.model.indices import compare, index
+from mdhcc.polyhedral.model.indices import compare, index, substitute
 from mdhcc.polyhedral.model.nodes import find, map_nodes
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Statement, guarded
@@ -22,7 +22,8 @@ from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 
 def lower(scop: Scop, plans: Sequence[Plan], machine: Machine) -> Block:
     context = Context(machine, scop.twins, scop.clauses.exact)
-    return finish(_apply(scop.body, plans, context), context)
+    body = substitute(_apply(scop.body, plans, context), {CACHE_BYTES: index(machine.l2_bytes)})
+    return finish(body, context)
 
 
 def _apply(block: Block, plans: Sequence[Plan], context: Context) -> Block:

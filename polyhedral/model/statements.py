@@ -68,10 +68,24 @@ class For(Statement):
     """One in a Scop. Tiling makes larger steps."""
     as_written: Poly | None = field(default=None, compare=False)
     """The value of the user's counter, where this one has renumbered it. Only for messages."""
+    typical: int | None = field(default=None, compare=False)
+    """How many iterations to plan for, where mdhcc has cut the loop into tiles of about that size."""
 
     @property
     def extent(self) -> Poly:
         return self.stop - self.start
+
+
+@dataclass(frozen=True, eq=False)
+class SharedLoop(For):
+    """A loop over parts, from zero, which a team runs in any order. Variables flow in, and none flows out.
+
+    It stays `SERIAL`, so that no nest takes it in. The nests inside get threads only while it runs on one.
+    """
+
+    threads: Poly = field(kw_only=True)
+    dynamic: bool = field(default=False, kw_only=True)
+    """Parts differ in cost."""
 
 
 @dataclass(frozen=True, eq=False)

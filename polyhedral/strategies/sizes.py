@@ -63,7 +63,7 @@ class Sizes:
     def of(self, loop: For) -> Samples:
         extent, unknown = self.extents[loop.counter], self._unknown(loop)
         if not unknown.terms:
-            return np.full(self.count, float(max(extent.constant, 1)))
+            return np.full(self.count, float(loop.typical or max(extent.constant, 1)))
         return self._samples[unknown] + (extent.constant - self._offsets[unknown])
 
     def chance_of_one(self, stride: Var) -> Samples:
@@ -79,7 +79,7 @@ class Sizes:
         return math.prod((self.extents[loop.counter] for loop in loops), start=index(1))
 
     def _unknown(self, loop: For) -> Poly:
-        return self.extents[loop.counter] - self.extents[loop.counter].constant
+        return index(0) if loop.typical else self.extents[loop.counter] - self.extents[loop.counter].constant
 
     def _measure(self, block: Block, ranges: list[Range], changing: set[Var]) -> None:
         for statement in block:

@@ -1,0 +1,56 @@
+"""What every restructuring command is given, and what it answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+from mdhcc.polyhedral.machine import Machine
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.indices import substitute
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, For
+from mdhcc.polyhedral.nests import loop_name
+
+
+class InapplicableError(Exception):
+    """A command would change a result, or does not fit the loop. The message says why, in the user's terms."""
+
+
+class TooIntricateError(InapplicableError):
+    """isl has used up its operations."""
+
+
+@dataclass(frozen=True)
+class Restructured:
+    block: Block
+    why: str
+    """For the report."""
+    open: frozenset[Var] = frozenset()
+    """The counters of the loops in the block that the default strategy may restructure further."""
+
+
+class Setting:
+    def __init__(self, scop: Scop, machine: Machine) -> None:
+        """The machine is the best that the region is built for. What comes out has to suit the others too."""
+        self.scop, self.machine, self.names = scop, machine, Names("r")
+        self.exact = scop.clauses.exact
+        self._taken = {loop_name(loop) for loop in find(scop.body, For)}
+
+    def counter(self, hint: str) -> Var:
+        """An index of mdhcc's own. For a loop that no command is to name, the hint has a dot, as in `i.part`."""
+        return self.names.variable(hint, INDEX)
+
+    def namesake(self, counter: Var) -> Var:
+        """The counter for a copy of a loop: after `i` comes `i2`."""
+        stem = str(counter).rstrip("0123456789")
+        spelling = next(name for number in count(2) if (name := f"{stem}{number}") not in self._taken)
+        self._taken.add(spelling)
+        return replace(self.counter(stem), spelling=spelling)
+
+    def copy(self, block: Block) -> Block:
+        """With loops of its own: a counter identifies a loop."""
+        return substitute(block, {loop.counter: self.namesake(loop.counter) for loop in find(block, For)})

@@ -1,0 +1,63 @@
+"""Which restructuring commands a region gets by default, from its outermost loops inwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.machine import Machine
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block, For, Statement
+from mdhcc.polyhedral.restructuring.commands import COMMANDS, Step, as_commanded
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, TooIntricateError
+
+_WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {}
+"""Whether each command would pay, were it legal. A loop gets the first that is."""
+
+
+def restructure(scop: Scop, machine: Machine) -> tuple[Scop, list[Step]]:
+    """A region with a `schedule` clause gets only what that says."""
+    setting = Setting(scop, machine)
+    if scop.clauses.schedule:
+        return as_commanded(setting)
+    strategy = _Strategy(setting)
+    return replace(scop, body=strategy.block(scop.body, Site.of(scop))), strategy.steps
+
+
+@dataclass
+class _Strategy:
+    setting: Setting
+    steps: list[Step] = field(default_factory=list)
+    _settled: set[Var] = field(default_factory=set)
+    _tried: set[tuple[str, Var]] = field(default_factory=set)
+
+    def block(self, block: Block, end: Site) -> Block:
+        return tuple(new for statement, site in end.along(block) for new in self._statement(statement, site))
+
+    def _statement(self, statement: Statement, site: Site) -> Block:
+        if isinstance(statement, For) and (restructured := self._restructured(statement, site)):
+            return self.block(restructured, site)
+        blocks = {name: self.block(getattr(statement, name), end) for name, end in site.blocks(statement).items()}
+        return (replace(statement, **blocks) if blocks else statement,)  # type: ignore[arg-type]
+
+    def _restructured(self, loop: For, site: Site) -> Block | None:
+        for name, is_worth_trying in _WORTH_TRYING.items():
+            if loop.counter in self._settled or (name, loop.counter) in self._tried:
+                continue
+            self._tried.add((name, loop.counter))
+            try:
+                if not is_worth_trying(loop, site, self.setting):
+                    continue
+                result = COMMANDS[name](loop, site, self.setting)
+            except TooIntricateError as error:
+                self.steps.append(Step(name, loop, str(error), applied=False))
+            except InapplicableError:
+                pass
+            else:
+                self.steps.append(Step(name, loop, result.why))
+                self._settled |= {each.counter for each in find(result.block, For)} - result.open
+                return result.block
+        return None
