@@ -72,7 +72,7 @@ def run_races(options: argparse.Namespace, workshop: Workshop) -> bool:
         scoreboard.show(results[-1])
     if options.json:
         options.json.write_text(json.dumps([asdict(result) for result in results], indent=1))
-    return scoreboard.verdict(results, suite.geomean, suite.floor)
+    return scoreboard.verdict(results, suite)
 
 
 def run(options: argparse.Namespace, folder: Path) -> bool:

@@ -6,16 +6,15 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks.workload import Workload
+from benchmarks.workload import Compiler, Workload
 
 ROOT = Path(__file__).resolve().parent.parent
 TIMEOUT_S = 300
-
-Compiler = tuple[str, ...]
 
 FAST = ("-O3", "-march=native", "-ffast-math")
 NO_OMP = "-DOMP(...)="
@@ -24,6 +23,7 @@ POLLY = ("-mllvm", "-polly", "-mllvm", "-polly-parallel", "-mllvm", "-polly-vect
 CLANG = shutil.which("clang-19") or "clang"
 
 REFERENCE = ("gcc", "-O2", "-march=native", "-ffp-contract=off", NO_OMP)
+NATIVE = ("gcc", "-O3", "-march=native", NO_OMP)
 COMPILER_PEERS = {
     "gcc": ("gcc", *FAST, NO_OMP),
     "gcc-openmp": ("gcc", *FAST, *WITH_OMP),
@@ -61,6 +61,7 @@ class Workshop:
     host: Compiler
     """The compiler that mdhcc wraps, with the same flags."""
     built: dict[tuple[str, ...], str] = field(default_factory=dict)
+    build_seconds: dict[tuple[str, ...], float] = field(default_factory=dict)
 
     def cold_environment(self) -> dict[str, str]:
         """With an empty cache, so that what is measured is what mdhcc makes now."""
@@ -70,6 +71,7 @@ class Workshop:
         command = build_command(compiler, workload)
         if command not in self.built:
             path = str(self.folder / f"{workload.name}.{name}.so")
+            start = time.perf_counter()
             output_of([*command, "-o", path], self.cold_environment())
-            self.built[command] = path
+            self.built[command], self.build_seconds[command] = path, time.perf_counter() - start
         return self.built[command]

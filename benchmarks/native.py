@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,3 +76,29 @@ def repeated(call: Call, times: int) -> Call:
     if times == 1:
         return call
     return compiled(f"for (int i = 0; i < {times}; ++i) ((void (*)(void)){address(call)}ul)();", call)
+
+
+def stopwatch(call: Call, times: int, resets: Sequence[tuple[np.ndarray, np.ndarray]]) -> Callable[[], float]:
+    """Sums the seconds of many calls. Before each, off the clock, every pair's second array fills its first."""
+    seconds = np.zeros(1)
+    copies = "".join(
+        f"__builtin_memcpy((void *){array.ctypes.data}ul, (void *){initial.ctypes.data}ul, {array.nbytes});"
+        for array, initial in resets
+    )
+    body = f"""double sum = 0;
+        for (int i = 0; i < {times}; ++i) {{
+            struct timespec start, end;
+            {copies}
+            clock_gettime(CLOCK_MONOTONIC, &start);
+            ((void (*)(void)){address(call)}ul)();
+            clock_gettime(CLOCK_MONOTONIC, &end);
+            sum += (end.tv_sec - start.tv_sec) + 1e-9 * (end.tv_nsec - start.tv_nsec);
+        }}
+        *(double *){seconds.ctypes.data}ul = sum;"""
+    loop = compiled(body, (call, resets), "-include", "time.h")
+
+    def sample() -> float:
+        loop()
+        return float(seconds[0])
+
+    return sample

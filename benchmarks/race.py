@@ -9,8 +9,8 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from benchmarks.builds import COMPILER_PEERS, REFERENCE, Compiler, ContenderError, Workshop, output_of
-from benchmarks.workload import Workload, load_suite
+from benchmarks.builds import REFERENCE, ContenderError, Workshop, build_command, output_of
+from benchmarks.workload import Compiler, Workload, load_suite
 
 MDHCC = "mdhcc"
 OUT_OF_REACH = 3
@@ -30,6 +30,8 @@ class Contender:
 class Result:
     name: str
     flops: float | None
+    baseline: str | None = None
+    compile_seconds: float | None = None
     seconds: dict[str, float] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
 
@@ -39,13 +41,16 @@ class Result:
 
     @property
     def ratio(self) -> float | None:
-        """The fastest peer's time over mdhcc's: above 1, mdhcc wins."""
-        return self.best_peer / self.seconds[MDHCC] if self.best_peer and MDHCC in self.seconds else None
+        """The time of the baseline, or else of the fastest peer, over mdhcc's: above 1, mdhcc wins."""
+        peer = self.seconds.get(self.baseline) if self.baseline else self.best_peer
+        return peer / self.seconds[MDHCC] if peer and MDHCC in self.seconds else None
 
     def in_the_running(self, name: str) -> bool:
         if name in self.failed:
             return False
-        return name == MDHCC or name not in self.seconds or self.seconds[name] < OUT_OF_REACH * self.best_peer
+        if name in (MDHCC, self.baseline) or name not in self.seconds:
+            return True
+        return self.seconds[name] < OUT_OF_REACH * self.best_peer
 
 
 @dataclass
@@ -58,13 +63,13 @@ class Race:
 
     def contenders(self, workload: Workload) -> dict[str, Contender]:
         everyone = {name: Contender(workload) for name in workload.peers}
-        if load_suite(self.suite).against_compilers:
-            everyone |= {name: Contender(workload, compiler) for name, compiler in COMPILER_PEERS.items()}
+        everyone |= {name: Contender(workload, compiler) for name, compiler in load_suite(self.suite).compilers.items()}
         everyone[MDHCC] = Contender(workload, self.workshop.mdhcc)
         return {name: contender for name, contender in everyone.items() if self.takes_part(name)}
 
     def run(self, workload: Workload) -> Result:
-        result, contenders = Result(workload.name, workload.flops), self.contenders(workload)
+        result = Result(workload.name, workload.flops, load_suite(self.suite).baseline)
+        contenders = self.contenders(workload)
         for _ in range(self.rounds):
             for name in list(filter(result.in_the_running, contenders)):
                 try:
@@ -73,6 +78,7 @@ class Race:
                 except ContenderError as failure:
                     result.failed[name] = str(failure)
                     result.seconds.pop(name, None)
+        result.compile_seconds = self.workshop.build_seconds.get(build_command(self.workshop.mdhcc, workload))
         return result
 
     def measure(self, name: str, contender: Contender) -> float:

@@ -6,12 +6,13 @@ import json
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from benchmarks import native
-from benchmarks.workload import Call, error, load_suite, working_copy
+from benchmarks.workload import Call, aligned, error, load_suite, working_copy
 
 BUDGET_S = 0.25
 MIN_SAMPLES = 3
@@ -46,16 +47,24 @@ class Trial:
         call = peer(self.arguments) if peer else native.kernel(contender, self.arguments)
         first = self.timed(call)
         settled = first > 2 * BUDGET_S and not peer  # Slow compiled code has nothing to warm up.
-        seconds = first if settled else self.median(native.repeated(call, repeats)) / repeats
+        seconds = first if settled else median(self.sampler(call)) / repeats
         if repeats > 1:  # The outputs hold the sum of many calls.
             self.timed(call)
         print(json.dumps({"seconds": seconds, "error": self.worst_error()}))
 
-    def median(self, call: Call) -> float:
-        times, deadline = [], time.perf_counter() + BUDGET_S
-        while len(times) < MIN_SAMPLES or time.perf_counter() < deadline:
-            times.append(self.timed(call))
-        return statistics.median(times)
+    def sampler(self, call: Call) -> Callable[[], float]:
+        """Gives the seconds of as many calls as the workload repeats."""
+        if self.workload.restores:
+            resets = [(self.arguments[i], aligned(self.initial[i])) for i in self.workload.outputs]
+            return native.stopwatch(call, self.workload.repeats, resets)
+        return partial(self.timed, native.repeated(call, self.workload.repeats))
+
+
+def median(sample: Callable[[], float]) -> float:
+    times, deadline = [], time.perf_counter() + BUDGET_S
+    while len(times) < MIN_SAMPLES or time.perf_counter() < deadline:
+        times.append(sample())
+    return statistics.median(times)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ Argument = int | np.floating | np.ndarray
 
 Call = Callable[[], object]
 
+Compiler = tuple[str, ...]
+
 Peer = Callable[[Sequence[Argument]], Call]
 """Prepares (untimed) and returns the timed call, which must leave its results in the argument arrays."""
 
@@ -35,6 +37,8 @@ class Workload:
     flops: float | None = None
     repeats: int = 1
     """Calls per sample, made from a C loop, where one is too short to time."""
+    restores: bool = False
+    """Whether that loop restores the outputs before each call, with the clock stopped."""
     tolerance: float = 1e-4
     """Largest error allowed, relative to the output's largest magnitude. Integers must be equal."""
 
@@ -46,7 +50,11 @@ class Suite:
     """The least ratio that any workload should reach."""
     geomean: float = 0
     """The geometric mean that the ratios should reach."""
-    against_compilers: bool = True
+    compilers: Mapping[str, Compiler] = field(default_factory=dict)
+    """The peers that build the same source."""
+    baseline: str | None = None
+    """The peer that the ratios refer to, if not the fastest."""
+    compile_limit_s: float | None = None
 
     def workload(self, name: str) -> Workload:
         return next(workload for workload in self.workloads if workload.name == name)

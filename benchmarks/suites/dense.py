@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
+from benchmarks.builds import COMPILER_PEERS
 from benchmarks.native import C_TYPES
 from benchmarks.peers import blas, convolution
 from benchmarks.peers.blas import Blas
@@ -249,4 +250,4 @@ WORKLOADS = [
     min_plus(800, 900, 700),
     nearest_centroid(60_000, 200, 40, block=2000),
 ]
-SUITE = Suite(WORKLOADS, geomean=1.25, floor=0.8)
+SUITE = Suite(WORKLOADS, geomean=1.25, floor=0.8, compilers=COMPILER_PEERS)

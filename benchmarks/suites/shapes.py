@@ -55,4 +55,4 @@ def gemm(kind: str, m: int, n: int, p: int) -> Workload:
 
 
 WORKLOADS = [gemm(kind, *shape) for kind, shapes in SHAPES.items() for shape in shapes]
-SUITE = Suite(WORKLOADS, geomean=1.0, floor=0.6, against_compilers=False)
+SUITE = Suite(WORKLOADS, geomean=1.0, floor=0.6)
