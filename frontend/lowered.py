@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
 from mdhcc.polyhedral.model.directives import ClaimedReduction, Clauses
-from mdhcc.polyhedral.model.expressions import Expr
+from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.scop import Capture
 from mdhcc.polyhedral.model.statements import Block, Fold, Statement
 
@@ -65,6 +65,13 @@ class Loop(Statement):
     step: Block
     """Where a `Continue` goes."""
     claim: Claim | None = field(default=None, compare=False)
+    tests_last: bool = False
+    """It is a `do`: the test follows the step."""
+
+    @property
+    def iteration(self) -> Block:
+        """The statements of one, in order."""
+        return self.body + self.step + self.test if self.tests_last else self.test + self.body + self.step
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,3 +118,5 @@ class LoweredRegion:
     clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
     declared_sizes: tuple[tuple[Expr, Expr], ...] = ()
     """The inputs that are declared as arrays, parameters too, each with its size in bytes as `int64` arithmetic."""
+    entry_values: tuple[tuple[Var, int], ...] = ()
+    """The inputs that the body assigns, and that are sure to begin as these numbers."""

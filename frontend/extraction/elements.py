@@ -58,6 +58,7 @@ class Elements:
         own = self._groups.get(array_key(place))
         alike = [access for access in self._numbers if access.source == named]
         others = [a for a in own.accesses if a.address.field == place.field] + own.accesses if own else []
-        for access in sorted(alike + others, key=lambda each: not each.writes):
+        loops = target.access.position.loops  # A statement of the source may have copies in other loops.
+        for access in sorted(alike + others, key=lambda a: (a.position.loops[: len(loops)] != loops, not a.writes)):
             return without_modulo(self._element(access))
         return Element(target.type, Array(self._names.name(place.name), spelling=place.name), Const(POINTER, 0), ZERO)

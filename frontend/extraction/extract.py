@@ -17,7 +17,7 @@ from mdhcc.frontend.extraction.parameters import Parameters
 from mdhcc.frontend.extraction.readability import readability
 from mdhcc.frontend.extraction.reliances import lost_bets
 from mdhcc.frontend.extraction.scope import Ledger, Scope, value_of
-from mdhcc.frontend.extraction.values import Position, accesses_in
+from mdhcc.frontend.extraction.values import Integer, Position, accesses_in
 from mdhcc.frontend.extraction.walk import walk_block
 from mdhcc.frontend.lowered import LoweredRegion, Memory
 from mdhcc.polyhedral.model.dataflow import assigned, mentioned, operands, statements
@@ -62,6 +62,7 @@ def _draft(region: LoweredRegion, unsteady: frozenset[Memory]) -> _Draft:
     invariants = Invariants((variable for variable in inputs if variable not in changed), region.objects, names)
     ledger = Ledger(names, invariants, unsteady, frozenset(capture.variable for capture in region.outputs))
     known = {variable: value_of(invariants.copy_of(variable)) for variable in inputs if variable in changed}
+    known |= {variable: Integer(index(number)) for variable, number in region.entry_values}
     # An unseen function may never return, so nothing is sure to run.
     scope = Scope(ledger, known, Position(Domain(invariants.is_invariant, complete=not find(source, Invoke))))
     body, _ = prune(walk_block(source, scope), ledger.outputs)

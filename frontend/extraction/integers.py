@@ -159,8 +159,14 @@ def _bits(op: Op, left: Expr, number: int, scope: Scope) -> Integer | None:
     if op is Op.SHIFT_RIGHT and shifts:
         found = _operand(left, scope)
         return replace(found, value=found.value // (1 << number)) if found and scope.is_static(found.value) else None
+    if op is Op.BIT_XOR and number == 1:
+        inner = lift(left, scope)
+        if scope.is_static(inner.value) and scope.domain.proves(inner.value) and scope.domain.proves(1 - inner.value):
+            return Integer(1 - inner.value, True, inner.assumptions)
     if op is Op.BIT_AND and 0 < number < MAX_INDEX and (number + 1).bit_count() == 1:
         inner = lift(left, scope)
+        if (low_bits := inner.value % (number + 1)).value is not None:
+            return Integer(low_bits, True, inner.assumptions)
         if scope.is_static(inner.value) and not is_hash(inner.value) and (inner.exact or left.type.size < INT64.size):
             return Integer(modulo(inner.value, index(number + 1)), True, inner.assumptions)
     return None
@@ -171,6 +177,9 @@ def _divided(value: Binary, scope: Scope) -> Integer | None:
     left, right = _operand(value.left, scope), _operand(value.right, scope)
     if left is None or right is None or not scope.is_static(right.value) or scope.domain.proves(-right.value):
         return None
+    rest = left.value % right.value
+    if value.op is Op.REMAINDER and right.value.value and rest.value is not None and scope.domain.proves(left.value):
+        return Integer(rest, True, left.assumptions + right.assumptions)
     if not scope.is_static(left.value) and (value.op is Op.DIVIDE or right.value.value is not None):
         return None
     assumptions = left.assumptions + right.assumptions

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from mdhcc.frontend.extraction.algebra import ONE, ZERO, extreme
+from mdhcc.frontend.extraction.algebra import ONE, ZERO, extreme, holds
 from mdhcc.frontend.extraction.counting import Header
 from mdhcc.frontend.extraction.domains import Domain
-from mdhcc.frontend.extraction.evaluation import reference
+from mdhcc.frontend.extraction.evaluation import reference, under
 from mdhcc.frontend.extraction.inductions import Induction
 from mdhcc.frontend.extraction.jumps import first_break
 from mdhcc.frontend.extraction.last_values import last_value
+from mdhcc.frontend.extraction.parities import selecting_moduli
 from mdhcc.frontend.extraction.rehearsal import Walk, rehearse
+from mdhcc.frontend.extraction.rotations import Case, Rotation, at_phase, find_rotation, learn_cases
 from mdhcc.frontend.extraction.scope import Outside, Scope
 from mdhcc.frontend.extraction.values import Assumption, Integer, accesses_in
 from mdhcc.frontend.lowered import Claim, Loop, Memory
@@ -47,8 +49,10 @@ class LoopModel:
         self._loop, self._scope, self._walk = loop, scope, walk
         self._outside = Outside(scope)
         self._changing = sorted(assigned((loop,)), key=lambda variable: variable.name)
-        self._break = first_break(loop.test + loop.body + loop.step)
+        self._break = first_break(loop.iteration)
         self._done = scope.ledger.names.variable("done", INDEX)
+        self.endings: list[Case] = []
+        """Where the loop leaves the buffers that it rotates."""
 
     def statements(self) -> Block:
         guesses = rehearse(self._loop, self._changing, self._done, self._scope, self._walk)
@@ -57,11 +61,13 @@ class LoopModel:
             trips = self._trips(guesses.steady)
             if trips is None:
                 rewind()
-                return self._uncounted()
+                return self._uncounted(guesses.steady)
             iterations = self._scope.domain.inside(self._done, ZERO, trips.count)
             inductions = guesses.steady + [i for each in guesses.uneven if (i := each.growing(self._done, iterations))]
             if self._scope.guessing:
                 return trips.prelude + self._leave(inductions, trips, {})
+            if result := self._unrolled(guesses.steady, inductions, trips):
+                return result
             result, wrong = self._counted(self._header(guesses.steady, trips), inductions, trips)
             if not wrong:
                 return result
@@ -72,8 +78,13 @@ class LoopModel:
         loop, scope = self._loop, replace(self._scope.at(nest=(*self._scope.position.nest, self._loop)), hopeful=True)
         if not all(isinstance(statement, Assign | If) for statement in statements(loop.test)):
             return None
+        if loop.tests_last and self._break:
+            return None
         scope.forget_all(self._changing)
-        scope.known.update({each.variable: each.after(index(self._done)) for each in inductions})
+        for each in inductions:
+            has_moved = loop.tests_last and each.variable in assigned(loop.body)
+            if not (has_moved and each.variable in assigned(loop.test)):
+                scope.known[each.variable] = each.after(index(self._done) + int(has_moved))
         scope.ledger.fixed.add(self._done)
         self._walk(loop.test, scope)
 
@@ -93,8 +104,10 @@ class LoopModel:
             tested += found.tested
             scope = scope.at(domain=scope.domain.sometimes())
         rest = parts[len(counts) :]
-        if not counts or (loop.test and (rest or self._break)) or (rest and loop.claim):
+        if not counts or (loop.test and (rest or self._break)) or (rest and (loop.claim or loop.tests_last)):
             return None
+        if loop.tests_last:
+            counts = [self._scope.domain.simplified(maximum(count + 1, 1)) for count in counts]
         counts[0], prelude = self._scope.stabilised(counts[0], "bound")
         return _Trips(counts, prelude, tested, rest)
 
@@ -110,13 +123,9 @@ class LoopModel:
         """The loop, or else the variables that were guessed wrong."""
         loop, outer, done = self._loop, self._scope, index(header.counter) - header.start
         scope = self._inside(outer.domain.inside(header.counter, header.start, header.stop), header, trips)
-        body = scope.forget_all(self._changing)
-        tested = {replace(a, margin=substitute(a.margin, {self._done: done})) for a in trips.tested}
-        for each in inductions:
-            entry, facts = each.enter(done, trips.count, scope, tested)
-            body, scope = body + entry, scope.at(domain=scope.domain.knowing(*facts))
+        body, scope = self._enter(inductions, trips, done, scope)
         top = dict(scope.known)
-        body += self._walk(loop.test + self._exit_unless(all_of(*trips.rest)) + loop.body + loop.step, scope)
+        body += self._walk(self._iteration(all_of(*trips.rest)), scope)
         ends = {variable: (top[variable], scope.known.get(variable)) for variable in self._changing if variable in top}
         if wrong := {each.variable for each in inductions if not each.is_borne_out(*ends[each.variable], done, scope)}:
             return (), wrong
@@ -130,12 +139,68 @@ class LoopModel:
         }
         return (*trips.prelude, replace(header, body=body), *self._leave(inductions, trips, lasts)), set()
 
-    def _header(self, inductions: list[Induction], trips: _Trips) -> For:
-        """A counter that goes up by one keeps its values. Any other counts the iterations from zero."""
+    def _enter(self, inductions: list[Induction], trips: _Trips, done: Poly, scope: Scope) -> tuple[Block, Scope]:
+        """Set the variables at the top of an iteration."""
+        body = scope.forget_all(self._changing)
+        tested = {replace(a, margin=substitute(a.margin, {self._done: done})) for a in trips.tested}
+        for each in inductions:
+            entry, facts = each.enter(done, trips.count, scope, tested)
+            body, scope = body + entry, scope.at(domain=scope.domain.knowing(*facts))
+        return body, scope
+
+    def _unrolled(self, steady: list[Induction], inductions: list[Induction], trips: _Trips) -> Block | None:
+        """For a loop that rotates its buffers: one over whole periods, with a copy of the body for each phase."""
+        outer, rewind, seen = self._scope, self._scope.ledger.checkpoint(), len(self._scope.ledger.breaks)
+        rotation = find_rotation(self._loop, steady, outer, self._walk, counted=True)
+        if rotation.period == 1:
+            return None
+        period, first, lead = rotation.period, rotation.first, self._lead(steady)
+        counter = outer.ledger.counter(str(lead.variable))
+        start, stop = first // period, (first + trips.count + period - 1) // period
+        own = lead.after(index(counter) * period - first)
+        as_written = own.value if isinstance(own, Integer) else None
+        header = For(counter, start, stop, (), origin=self._loop.origin, as_written=as_written)
+        whole = self._inside(outer.domain.knowing(first).inside(counter, start, stop), header, trips)
+        body: Block = ()
+        for phase in range(period):
+            done = index(counter) * period + phase - first
+            runs = all_of(*(holds(fact) for fact in (done, trips.count - done - 1) if not whole.domain.proves(fact)))
+            entry, scope = self._enter(inductions, trips, done, under(runs, whole))
+            top = dict(scope.known)
+            copy = self._in_phase(rotation, phase, all_of(*trips.rest), scope)
+            if copy is None or not all(
+                each.is_borne_out(top[each.variable], scope.known.get(each.variable), done, scope)
+                for each in inductions
+            ):
+                rewind()
+                return None
+            body += guarded(runs, entry + copy)
+        if self._break or trips.rest:
+            self._note_endings(rotation, seen)
+        elif rotation.states[0]:
+            self.endings = rotation.cases_after(trips.count)
+        return *trips.prelude, replace(header, body=body), *self._leave(inductions, trips, {})
+
+    def _in_phase(self, rotation: Rotation, phase: int, condition: Expr, scope: Scope) -> Block | None:
+        """None if the iteration does not lead to the next phase."""
+        body = tuple(statement for item in rotation.states[phase].items() for statement in scope.learn(*item))
+        body += self._walk(self._iteration(condition), replace(scope, copies=scope.copies * rotation.period))
+        return body if rotation.is_borne_out(phase, scope) else None
+
+    def _note_endings(self, rotation: Rotation, seen: int) -> None:
+        """For a loop that may end early. So many of the ledger's breaks came before it."""
+        breaks = [known for loop, known in self._scope.ledger.breaks[seen:] if loop is self._loop]
+        self.endings = rotation.cases_at(breaks) if rotation.states[0] else []
+
+    def _lead(self, inductions: list[Induction]) -> Induction:
+        """The variable that the user would call the counter."""
         compared = mentioned((self._loop.condition, *self._loop.test))
         stepped = assigned(self._loop.step)
-        lead = min(inductions, key=lambda each: (each.variable not in compared, each.variable not in stepped))
-        start = ZERO
+        return min(inductions, key=lambda each: (each.variable not in compared, each.variable not in stepped))
+
+    def _header(self, inductions: list[Induction], trips: _Trips) -> For:
+        """A counter that goes up by one keeps its values. Any other counts the iterations from zero."""
+        lead, start = self._lead(inductions), ZERO
         if isinstance(lead.first, Integer) and lead.steps[0].count == ONE:
             stop = trips.count + lead.first.value
             start = lead.first.value if lead.first.exact or self._scope.is_static(stop) else ZERO
@@ -155,19 +220,23 @@ class LoopModel:
             restricted=position.restricted or not regular,
         )
 
-    def _exit_unless(self, condition: Expr) -> Block:
-        return guarded(negation(condition), (Break(origin=self._loop.origin),))
+    def _iteration(self, condition: Expr) -> Block:
+        """With a test of that much of the condition."""
+        loop = self._loop
+        test = loop.test + guarded(negation(condition), (Break(origin=loop.origin),))
+        return loop.body + loop.step + test if loop.tests_last else test + loop.body + loop.step
 
     def _leave(self, inductions: list[Induction], trips: _Trips, lasts: dict[Var, Integer]) -> Block:
-        """Give the variables their last values. The test runs once more than the body."""
+        """Give the variables their last values. A test that comes first runs once more than the body."""
         after = self._scope.forget_all(self._changing)
         if self._break or trips.rest:
             return after
         values = lasts | {each.variable: each.after(maximum(trips.count, 0)) for each in inductions}
         after += tuple(statement for item in values.items() for statement in self._scope.learn(*item))
-        return after + self._walk(self._loop.test, self._scope)
+        after += learn_cases(self.endings, self._scope)
+        return after if self._loop.tests_last else after + self._walk(self._loop.test, self._scope)
 
-    def _uncounted(self) -> Block:
+    def _uncounted(self, inductions: list[Induction]) -> Block:
         loop = self._loop
         if self._scope.guessing:
             return self._scope.forget_all(self._changing)
@@ -177,10 +246,34 @@ class LoopModel:
                 "this loop's iterations cannot be counted before it starts",
                 "compare a counter that changes by a fixed step with a bound that the loop leaves alone",
             )
-        scope = self._inside(self._scope.domain)
-        body = scope.forget_all(self._changing)
-        body += self._walk(loop.test + self._exit_unless(loop.condition) + loop.body + loop.step, scope)
+        body = self._repeated(inductions)
+        if body is None:
+            scope = self._inside(self._scope.domain)
+            body = scope.forget_all(self._changing) + self._walk(self._iteration(loop.condition), scope)
         return Repeat(body, origin=loop.origin), *self._scope.forget_all(self._changing)
+
+    def _repeated(self, inductions: list[Induction]) -> Block | None:
+        """The body once for each phase, if the loop rotates its buffers."""
+        rewind, seen = self._scope.ledger.checkpoint(), len(self._scope.ledger.breaks)
+        rotation = find_rotation(self._loop, inductions, self._scope, self._walk, counted=False)
+        if rotation.period == 1:
+            return None
+        body: Block = ()
+        for phase in range(rotation.period):
+            scope = self._inside(self._scope.domain)
+            body += scope.forget_all(self._changing)
+            choosing = (each for each in inductions if selecting_moduli(self._loop, each.variable))
+            tops = {each: top for each in choosing if (top := at_phase(each, phase, rotation.period, scope))}
+            scope.known.update({each.variable: top for each, top in tops.items()})
+            copy = self._in_phase(rotation, phase, self._loop.condition, scope)
+            if copy is None or not all(
+                each.is_borne_out(top, scope.known.get(each.variable), ZERO, scope) for each, top in tops.items()
+            ):
+                rewind()
+                return None
+            body += copy
+        self._note_endings(rotation, seen)
+        return body
 
 
 def _slot(claim: Claim, counter: Var, scope: Scope) -> Slot:

@@ -32,7 +32,7 @@ def rehearse(loop: Loop, changing: Sequence[Var], done: Var, scope: Scope, walk:
     rehearsal = replace(scope.at(nest=(*scope.position.nest, loop)), guessing=True, hopeful=True)
     rehearsal.forget_all(changing)
     top = dict(rehearsal.known)
-    walk(loop.test + loop.body + loop.step, rehearsal)
+    walk(loop.iteration, rehearsal)
     claims = [around.claim for around in rehearsal.position.nest if around.claim]
     reduced = {target for claim in claims for reduction in claim.reductions for target in reduction.targets}
     candidates = (variable for variable in changing if variable in top and variable not in reduced)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from mdhcc.frontend.extraction.algebra import ONE, ZERO, holds
+from mdhcc.frontend.extraction.algebra import ONE, ZERO, extreme, holds
 from mdhcc.frontend.extraction.arrays import Group, Rows
 from mdhcc.frontend.extraction.domains import Domain, hull
 from mdhcc.frontend.extraction.scope import Scope
 from mdhcc.frontend.extraction.values import Access, Address, Reference
-from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Op, Var, any_of, binary, negation
+from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Op, Var, any_of, binary, negation, select
 from mdhcc.polyhedral.model.indices import Poly, compare, convert, index, maximum
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX, INT32, INT64, POINTER, UINT64
@@ -32,10 +32,30 @@ def find_rows(array: Group, scope: Scope) -> Rows | None:
     ends = hull(entries, array.context)
     if ends is None:
         return None
-    for end, sign in zip(ends, (-1, 1), strict=True):
-        if not any(_is_reached(domain.knowing((entry - end) * sign), array.context) for entry, domain in entries):
-            return None
-    return Rows(loads[0], *ends)
+    first, last = (_end(entries, end, sign, array.context) for end, sign in zip(ends, (-1, 1), strict=True))
+    return None if first is None or last is None else Rows(loads[0], first, last)
+
+
+def _end(entries: list[tuple[Poly, Domain]], bound: Poly, sign: int, context: Domain) -> Poly | None:
+    """The last entry that the loops read, for a sign of 1, or the first. It may depend on which of them run."""
+    if any(_is_reached(domain.knowing((entry - bound) * sign), context) for entry, domain in entries):
+        return bound
+    sure, others = [], []
+    for entry, domain in dict.fromkeys(entries):
+        own = domain.greatest(entry) if sign > 0 else domain.least(entry)
+        assert own is not None
+        at_end = domain.knowing((entry - own) * sign)
+        if _is_reached(at_end, context):
+            sure.append(own)
+        else:
+            others.append((own, at_end if _is_reached(at_end, domain) else None))
+    ends = sure[:]
+    for own, reached in others:
+        if not any(context.proves((end - own) * sign) for end in sure):
+            if not sure or reached is None:
+                return None
+            ends.append(index(select(reached.reach, own, sure[0])))
+    return extreme(ends, sign)
 
 
 def row_number(access: Access) -> Poly:

@@ -60,6 +60,8 @@ class Ledger:
     """The loops around each call of an unseen function."""
     slots: list[Slot] = field(default_factory=list)
     loop_names: list[str] = field(default_factory=list)
+    breaks: list[tuple[Loop, dict[Var, Value]]] = field(default_factory=list)
+    """The loop that each `Break` leaves, and what is known there."""
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that takes back what has been collected since."""
@@ -93,6 +95,8 @@ class Scope:
     """A rehearsal of a loop's body, to see how its variables change. It adds nothing to the guard."""
     hopeful: bool = False
     """Any assumption may be made: whoever uses the value decides whether the guard can test it."""
+    copies: int = 1
+    """How often the statements here are repeated, once for each phase of the loops that rotate buffers."""
 
     @property
     def domain(self) -> Domain:

@@ -2,26 +2,60 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
+from functools import partial
 
 from mdhcc.frontend.extraction.algebra import ZERO
 from mdhcc.frontend.extraction.evaluation import address, as_index, evaluate, reference, resolve, under
 from mdhcc.frontend.extraction.integers import condition, either, lift, within
 from mdhcc.frontend.extraction.loops import LoopModel
+from mdhcc.frontend.extraction.rotations import MAX_COPIES, Case
 from mdhcc.frontend.extraction.scope import Outside, Scope, as_expression, value_of
 from mdhcc.frontend.extraction.values import Address, Integer, Value, expression_of
 from mdhcc.frontend.lowered import Loop, Memory
-from mdhcc.polyhedral.model.dataflow import assigned
+from mdhcc.polyhedral.model.dataflow import assigned, mentioned
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Var, negation, select
 from mdhcc.polyhedral.model.indices import maximum
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import POINTER
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Invoke, Local, Place, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Break, If, Invoke, Local, Place, Reduce, Statement
+
+_Side = Callable[[Scope], Block]
 
 
 def walk_block(block: Block, scope: Scope) -> Block:
     """The same statements in the model's terms. The scope ends up with what is known after them."""
-    return tuple(result for statement in block for result in _statement(statement, scope))
+    result: Block = ()
+    for position, statement in enumerate(block):
+        if not isinstance(statement, Loop):
+            result += _statement(statement, scope)
+            continue
+        model, rest = LoopModel(statement, scope, walk_block), block[position + 1 :]
+        result += model.statements()
+        if _needs_cases(rest, model.endings, scope):
+            return result + _by_cases(rest, model.endings, replace(scope, copies=scope.copies * len(model.endings)))
+    return result
+
+
+def _needs_cases(block: Block, cases: Sequence[Case], scope: Scope) -> bool:
+    """Whether loops may use the buffers that an earlier one has rotated."""
+    if not cases or scope.copies * len(cases) > MAX_COPIES:
+        return False
+    return bool(find(block, Loop)) and not mentioned(block).isdisjoint(cases[0][1])
+
+
+def _by_cases(block: Block, cases: Sequence[Case], scope: Scope) -> Block:
+    (test, state), *others = cases
+
+    def in_state(side: Scope) -> Block:
+        return tuple(s for item in state.items() for s in side.learn(*item)) + walk_block(block, side)
+
+    if not others:
+        return in_state(scope)
+    result = _fork(test, in_state, partial(_by_cases, block, others), assigned(block), scope)
+    return result + scope.forget_all(state)
 
 
 def _statement(statement: Statement, scope: Scope) -> Block:
@@ -34,8 +68,8 @@ def _statement(statement: Statement, scope: Scope) -> Block:
             return (replace(statement, target=_place(target, scope), value=evaluate(value, scope)),)
         case If():
             return _branches(statement, scope)
-        case Loop():
-            return LoopModel(statement, scope, walk_block).statements()
+        case Break() if not scope.guessing:
+            scope.ledger.breaks.append((scope.position.nest[-1], dict(scope.known)))
         case Local():
             return (_local(statement, scope),)
         case Invoke(arguments=arguments, result=result):
@@ -95,16 +129,16 @@ def _branches(statement: If, scope: Scope) -> Block:
     test = resolve(statement.condition, scope)
     if isinstance(test, Const):
         return walk_block(statement.then if test.value else statement.otherwise, scope)
+    then, otherwise = partial(walk_block, statement.then), partial(walk_block, statement.otherwise)
+    fork, *after = _fork(test, then, otherwise, assigned((statement,)), scope)
+    return replace(fork, origin=statement.origin), *after
+
+
+def _fork(test: Expr, first: _Side, second: _Side, changing: Set[Var], scope: Scope) -> Block:
+    """An `If`, and the snapshots of the variables whose values are not known after it."""
     outside, sides = Outside(scope), (under(test, scope), under(negation(test), scope))
-    result: Block = (
-        replace(
-            statement,
-            condition=scope.data(test),
-            then=walk_block(statement.then, sides[0]),
-            otherwise=walk_block(statement.otherwise, sides[1]),
-        ),
-    )
-    changed = sorted(assigned((statement,)), key=lambda variable: variable.name)
+    result: Block = (If(scope.data(test), first(sides[0]), second(sides[1])),)
+    changed = sorted(changing, key=lambda variable: variable.name)
     ends = {variable: [side.known.get(variable) for side in sides] for variable in changed}
     merged = {v: _merged(v, test, then, other, scope) for v, (then, other) in ends.items() if then or other}
     for variable in changed:
@@ -140,7 +174,12 @@ def _local(statement: Local, scope: Scope) -> Local:
     size = scope.domain.greatest(statement.size.map_children(lifted))
     if size is None and not scope.guessing:
         raise UnmodelledError(statement.origin, f"the size of array '{statement.array}' depends on data")
+    variable = statement.base
+    if scope.copies > 1:
+        names, spelling = scope.ledger.names, str(statement.array)
+        array = replace(statement.array, name=names.name(spelling))
+        statement = replace(statement, array=array, base=names.variable(spelling, POINTER))
     scope.ledger.fixed.add(statement.base)
     # As if subscripted, so that the members of a struct stay one array.
-    scope.known[statement.base] = Address(statement.base, str(statement.array)).advanced(ZERO, ZERO)
-    return replace(statement, size=maximum(size or 0, 0), body=walk_block(statement.body, scope))
+    naming = scope.learn(variable, Address(statement.base, str(statement.array)).advanced(ZERO, ZERO))
+    return replace(statement, size=maximum(size or 0, 0), body=naming + walk_block(statement.body, scope))

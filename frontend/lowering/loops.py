@@ -15,10 +15,9 @@ from mdhcc.frontend.semantics import types
 from mdhcc.frontend.semantics.openmp import LoopConstruct
 from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.types import Array, UnsupportedError
-from mdhcc.frontend.semantics.values import negated
-from mdhcc.frontend.syntax.trees import Annotated, Node, is_loop, leaves_loop
+from mdhcc.frontend.syntax.trees import Annotated, Node, descendants, is_loop, leaves_loop
 from mdhcc.polyhedral.model.expressions import TRUE, Expr
-from mdhcc.polyhedral.model.statements import Break, Statement
+from mdhcc.polyhedral.model.statements import Statement
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
@@ -49,19 +48,15 @@ def _iterate(cx: Context, node: Node, per_iteration: Sequence[Symbol]) -> None:
             if following := getattr(node, "next", None):
                 cx.execute(following)
     is_outermost = is_loop(node) and not around.in_loop
-    break_leaves = "a slotted loop" if slot else "the outermost loop" if is_outermost else None
+    holds_loops = any(map(is_loop, descendants(node.stmt)))
+    break_leaves = "a slotted loop" if slot else "the outermost loop" if is_outermost and not holds_loops else None
     inside = replace(around, break_leaves=break_leaves, may_continue=True, in_loop=around.in_loop or is_outermost)
     with cx.out.aside() as body, cx.within(inside):
         for symbol in per_iteration:
             cx.variables.declare(symbol)
         cx.execute(node.stmt)
-    if isinstance(node, c_ast.DoWhile):
-        with cx.out.aside() as step:
-            cx.out.extend(test)
-            cx.out.branch(negated(condition), [Break(origin=cx.out.origin)])
-        test, condition = [], TRUE
     claim = claims.claim(cx, slot, tuple(body), cx.called[calls_before:]) if slot else None
-    cx.out.emit(Loop(tuple(test), condition, tuple(body), tuple(step), claim))
+    cx.out.emit(Loop(tuple(test), condition, tuple(body), tuple(step), claim, isinstance(node, c_ast.DoWhile)))
 
 
 def _test(cx: Context, node: Node | None) -> tuple[list[Statement], Expr]:

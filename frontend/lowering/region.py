@@ -12,6 +12,7 @@ from mdhcc.frontend.lowering.context import Context
 from mdhcc.frontend.lowering.emitter import assigned_in
 from mdhcc.frontend.lowering.operands import Reference
 from mdhcc.frontend.lowering.variables import Outside
+from mdhcc.frontend.semantics.entry_values import entry_value
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.liveness import is_read_after
 from mdhcc.frontend.semantics.slots import BoundSlot
@@ -71,7 +72,16 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
         _check_lifetimes(body, outputs)
     addresses = {variable: outside.symbol for variable, outside in used.items() if outside.is_address}
     objects = frozenset(variable for variable, symbol in addresses.items() if symbol and symbol.is_unique)
-    return LoweredRegion(where, inputs, body, outputs, objects, tuple(cx.sizes.facts()), clauses, sizes)
+    numbers = tuple(_entry_values(cx, {variable: used[variable] for variable in used if variable in assigned}))
+    return LoweredRegion(where, inputs, body, outputs, objects, tuple(cx.sizes.facts()), clauses, sizes, numbers)
+
+
+def _entry_values(cx: Context, variables: Mapping[Var, Outside]) -> Iterator[tuple[Var, int]]:
+    for variable, outside in variables.items():
+        if (symbol := outside.symbol) and variable.type.is_integer and not outside.is_half:
+            value = entry_value(symbol, cx.site, cx.bindings) if outside.text == symbol.name else None
+            if value is not None and (value <= 1 or variable.type.size > 1):  # a `_Bool` holds no more
+                yield variable, value
 
 
 def _declared_sizes(cx: Context) -> Iterator[tuple[Expr, Expr]]:

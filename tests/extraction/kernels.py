@@ -58,13 +58,18 @@ def scop_of(source):
 
 
 class Kernel:
-    """Its parameters are integers and pointers. Those in `after` are read after the region."""
+    """Its parameters are integers and pointers. Those in `after` are read after the region.
 
-    def __init__(self, parameters, body, slots="", before="", after=()):
+    `setup` stands before it. A variable that it declares reaches the model as zero.
+    """
+
+    def __init__(self, parameters, body, slots="", before="", after=(), setup=""):
         self.names = [re.search(r"(\w+)\)?(\[.*)?$", each)[1] for each in parameters.split(",")]
         self.after = after
         kept = "".join(f"kept[{number}] = (long){name};" for number, name in enumerate(after))
-        self.source = f"{before}\nvoid kernel({parameters}, long *kept) {{\n#pragma mdh {slots}\n{body}\n{kept} }}\n"
+        self.source = (
+            f"{before}\nvoid kernel({parameters}, long *kept) {{ {setup}\n#pragma mdh {slots}\n{body}\n{kept} }}\n"
+        )
         self.scop = scop_of(self.source)
 
     @property
@@ -131,5 +136,5 @@ def _fresh_arena(memory):
 
 
 def _argument(capture, given):
-    value = given[capture.text]
+    value = given.get(capture.text, 0)
     return value if capture.variable.type == POINTER else capture.variable.type.wrap(value)

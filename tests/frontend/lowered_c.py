@@ -108,7 +108,8 @@ class Printer:
                 test, body, step = (
                     self.block(part, exits | {Continue: label}) for part in (node.test, node.body, node.step)
                 )
-                return f"for (;;) {{ {test} if (!{self.condition(node.condition)}) break; {body} {label}: {step} }}"
+                parts = [f"{test} if (!{self.condition(node.condition)}) break;", f"{body} {label}: {step};"]
+                return f"for (;;) {{ {' '.join(parts[::-1] if node.tests_last else parts)} }}"
             case Inlined():
                 label = next(self.labels)
                 return f"{self.block(node.body, {Return: label})} {label}: ;"
