@@ -13,6 +13,7 @@ from mdhcc.frontend.extraction.values import Access, Address, Integer, Reference
 from mdhcc.frontend.lowered import Advance, Member, Memory
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
+    TRUE,
     Binary,
     Call,
     Const,
@@ -69,7 +70,7 @@ def resolve(value: Expr, scope: Scope) -> Expr:
 def under(test: Expr, scope: Scope) -> Scope:
     """The scope in which a resolved condition holds."""
     scope = scope.at()
-    for part in () if scope.guessing else operands_of(Op.AND, test):
+    for part in () if scope.guessing or test == TRUE else operands_of(Op.AND, test):
         domain, data, facts = scope.domain, scope.data(part), _facts(part, scope)
         if facts and isinstance(part, Binary) and isinstance(part.left, Poly):
             scope = scope.at(domain=domain.knowing(*facts), restricted=True)

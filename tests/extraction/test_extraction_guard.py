@@ -186,8 +186,8 @@ def test_row_pointers_are_tested_row_by_row(statement, written, read, outcome):
     assert kernel.run(3, 0, 0 if "row" not in statement else C, 0, memory=memory) is None
 
 
-def test_swapped_pointers_may_be_anything():
-    body = f"for (int t = 0; t < 3; t++) {{ {ONE_LOOP} a[i] = b[i] + b[i + 1]; int *c = a; a = b; b = c; }}"
+def test_pointers_that_data_swap_may_be_anything():
+    body = f"for (int t = 0; t < 3; t++) {{ {ONE_LOOP} a[i] = b[i] + b[i + 1]; int *c = a; if (*c) a = b, b = c; }}"
     kernel = Kernel("int n, int *a, int *b", body, after=["a"])
     assert kernel.array("a").storage is Storage.UNKNOWN
     assert [kernel.run(6, A, b) for b in (B, A + 4)] == [None, None]

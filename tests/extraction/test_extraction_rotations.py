@@ -96,7 +96,7 @@ def test_the_guard_keeps_the_buffers_apart():
 
 
 def test_the_guard_reads_only_the_rows_that_the_steps_taken_do():
-    body = TIME + "{ for (int i = 1; i < 2; i++) { STEP(u[i - 1], v[i]) STEP(u[i + 1], v[i]) } SWAP(u, v); }"
+    body = TIME + "{ STEP(u[0], v[1]) STEP(u[2], v[1]) SWAP(u, v); }"
     kernel = Kernel("int steps, int n, unsigned **u, unsigned **v", body, before=HELPERS)
     memory = [(TABLE, "6P", A, B, C, B, D, B)]
     assert is_plain(kernel)
