@@ -12,16 +12,16 @@ from mdhcc.backends.c.expressions import variable_name
 from mdhcc.backends.c.libm.library import implementation
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.outlining import RUN, TASK_PARAMETERS, Function, Outlined, Team
-from mdhcc.backends.c.scratch import Abort, Reservation
+from mdhcc.backends.c.scratch import Abort
 from mdhcc.backends.c.simd.expressions import VectorPrinter, vector_of
-from mdhcc.backends.c.spelling import call, cast
+from mdhcc.backends.c.spelling import call, cast, conditional
 from mdhcc.backends.c.statements import Code, StatementPrinter
 from mdhcc.backends.ir import Hold, MaskedStore, Prefetch, Vector
 from mdhcc.polyhedral.machine import CACHE_LINE, THREADS, Machine
-from mdhcc.polyhedral.model.expressions import Call, Var
+from mdhcc.polyhedral.model.expressions import TRUE, Call, Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import Kind
-from mdhcc.polyhedral.model.statements import Assign, Local, Statement
+from mdhcc.polyhedral.model.statements import Assign, Local, Reservation, Statement
 
 
 def function_definition(heading: str, name: str, parameters: Sequence[cgen.Declarator], body: Code) -> cgen.Generable:
@@ -141,6 +141,8 @@ class CpuPrinter(StatementPrinter[VectorPrinter]):
         if isinstance(local, Reservation):
             memory = cgen.Value("struct mdh_block *", f"{name} __attribute__((__cleanup__(mdh_release)))")
             start = call("mdh_reserve", f"&{name}", self.text(local.size))
+            if local.wanted != TRUE:
+                start = conditional(self.text(local.wanted), start, call("mdh_reserve_nothing", f"&{name}"))
         else:
             size = max(local.size.constant, 1)
             memory, start = cgen.Value("char", f"{name}[{size}] __attribute__((__aligned__({CACHE_LINE})))"), name

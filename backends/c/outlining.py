@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from mdhcc.backends.c.scratch import WORKER
 from mdhcc.backends.ir import Parallel, Routine
 from mdhcc.polyhedral.machine import THREADS
-from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before
+from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, mentioned, operands
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
@@ -88,7 +88,7 @@ def _statement(statement: Statement, after: Set[Var], at_break: Set[Var]) -> tup
             return replace(statement, body=body), live
         case Local():
             body, live = _block(statement.body, after, at_break)
-            return replace(statement, body=body), (live - {statement.base}) | statement.size.variables
+            return replace(statement, body=body), (live - {statement.base}) | mentioned(tuple(operands(statement)))
     return statement, live_before((statement,), after, at_break)
 
 

@@ -12,17 +12,12 @@ from mdhcc.polyhedral.model.indices import Poly, index, maximum
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Reservation, Statement
 
 _LARGEST_ON_STACK = 2048
 
 WORKER = Var(INDEX, "worker")
 """Inside a `Parallel`, the thread's number."""
-
-
-@dataclass(frozen=True, eq=False)
-class Reservation(Local):
-    """A `Local` on the heap. Its base is null if there is no memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +48,7 @@ def _statement_size(statement: Statement) -> Poly:
     match statement:
         case Workspace():
             return index(0)
-        case Local():
+        case Local() if not isinstance(statement, Reservation):
             return _own_size(statement) + _size(statement.body)
         case Parallel():
             return maximum(statement.threads, 1) * _size(statement.body)
@@ -76,7 +71,7 @@ class _Placer:
         match statement:
             case Workspace():
                 return self._reserved(statement.body, self.block(statement.fallback, None))
-            case Local() if not _on_stack(statement):
+            case Local() if not isinstance(statement, Reservation) and not _on_stack(statement):
                 if free is None:
                     return self._alone(statement)
                 rest = _advanced(statement.base, _own_size(statement))

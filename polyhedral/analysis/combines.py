@@ -14,11 +14,12 @@ from mdhcc.polyhedral.analysis.privates import keep_last_values, start_afresh
 from mdhcc.polyhedral.analysis.sites import Site, located_loops, replaced, rewrite_loops
 from mdhcc.polyhedral.analysis.slots import SlotCheck
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
-from mdhcc.polyhedral.model.dataflow import breaks_out
+from mdhcc.polyhedral.model.dataflow import breaks_out, rewrite_statements
+from mdhcc.polyhedral.model.diagnostics import NOWHERE
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.scop import Capture, Scop
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Place
 
 MAX_PAIRS = 100_000
@@ -48,6 +49,13 @@ def find_combines(scop: Scop, names: Names) -> Scop:
     scop = rewrite_loops(scop, classify)
     assumptions = dict.fromkeys(assumption for check in checks.values() for assumption in check.assumptions)
     return replace(scop, guard=(*scop.guard, *assumptions))
+
+
+def with_combines(block: Block, end: Site, names: Names) -> Block:
+    """Loops that mdhcc has built or changed, with each `combine` found anew."""
+    serial = rewrite_statements(block, lambda s: replace(s, combine=Combine.SERIAL) if isinstance(s, For) else s)
+    outputs = tuple(Capture(variable, "") for variable in end.live)
+    return find_combines(Scop(NOWHERE, (), (), serial, outputs, twins=end.twins), names).body
 
 
 def slot_checks(scop: Scop) -> dict[Var, SlotCheck]:
@@ -87,15 +95,24 @@ def examine(loop: For, site: Site, check: SlotCheck | None, names: Names) -> Fin
 
 
 def _with_reductions(dependences: Dependences, check: SlotCheck | None) -> For:
-    """Only an update that iterations share becomes a `Reduce`."""
+    """Only an update that iterations share becomes a `Reduce`. One that the slot has no name for may travel with it."""
+    loop, end = dependences.loop, dependences.site.inside(dependences.loop)
+    finder = _finder(dependences, check, trusting=True)
+    body = finder.converted(loop.body, end)
+    if check and finder.remains_in(body):
+        wary = _finder(dependences, check, trusting=False)
+        whole = wary.converted(loop.body, end)
+        body = body if wary.remains_in(whole) else whole
+    return replace(loop, body=body)
+
+
+def _finder(dependences: Dependences, check: SlotCheck | None, *, trusting: bool) -> UpdateFinder:
     places: set[Place] = set(dependences.inherited)
     for first, second in product(dependences.stores, repeat=2):
         conflict = None if {first.place, second.place} <= places else dependences.conflict(first, second)
-        if conflict and not (check and check.trusts(conflict, dependences)):
+        if conflict and not (check and (trusting or conflict.joins_arrays) and check.trusts(conflict, dependences)):
             places |= {first.place, second.place}
-    claimed = {place for place in places if check is not None and owner(place) in check.claims}
-    loop = dependences.loop
-    return replace(loop, body=UpdateFinder(places, claimed).converted(loop.body, dependences.site.inside(loop)))
+    return UpdateFinder(places, {place for place in places if check is not None and owner(place) in check.claims})
 
 
 def _distrusted(conflicts: Iterable[Conflict], dependences: Dependences, check: SlotCheck | None) -> Iterator[Conflict]:

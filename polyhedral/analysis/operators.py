@@ -27,6 +27,8 @@ from mdhcc.polyhedral.model.statements import Assign, Block, Fold, If, Operator
 
 LAST = "last"
 """The name of the operator that keeps its last operand."""
+FLOAT_SUFFIXES = {4: "f", 8: "", 16: "l"}
+"""Of libm's functions, by the size of a real number."""
 _SEEN, _SEEN_OPERAND = Var(INT32, "seen_m0", "seen"), Var(INT32, "partseen_m0", "seen")
 _EMPTY, _FILLED, _RESTARTED = (Const(INT32, value) for value in range(3))
 
@@ -90,6 +92,39 @@ def function(name: str, update: Fold) -> Operator:
     gather = (If(binary(Op.EQUAL, _SEEN, _EMPTY), first, update.body),)
     rounds = any(isinstance(node, Expr) and _rounds(node) for node in walk(update.body))
     return replace(_flagged(name, update, _zeros(update.state), gather), exact=not rounds)
+
+
+def gathering(operator: Operator) -> Operator:
+    """The operator whose targets are a partial result of this one."""
+    return replace(operator, update=operator.gather, merge=operator.join)
+
+
+def merging(operator: Operator) -> Operator:
+    """The operator whose operands are partial results of this one."""
+    return replace(operator, update=operator.merge, gather=operator.join)
+
+
+def is_filled(operator: Operator, partial: Sequence[Expr]) -> Expr:
+    """A condition without which merging a partial result would change nothing."""
+    if _SEEN in operator.gather.state:
+        return binary(Op.NOT_EQUAL, partial[-1], _EMPTY)
+    value, start = partial[0], operator.start[0]
+    if value.type.kind is Kind.COMPLEX and operator.name == "+":
+        real = Scalar(Kind.FLOAT, value.type.size // 2)
+        parts = (Call(real, name + FLOAT_SUFFIXES[real.size], (value,)) for name in ("creal", "cimag"))
+        return any_of(*(_differs(part, constant(real, -0.0)) for part in parts))
+    return _differs(value, start)
+
+
+def _differs(value: Expr, start: Const) -> Expr:
+    """Unlike `!=`, it tells 0.0 from -0.0, and takes all NaNs as one."""
+    if start.value != start.value:
+        return binary(Op.EQUAL, value, value)
+    unequal = binary(Op.NOT_EQUAL, value, start)
+    if value.type.kind is not Kind.FLOAT or start.value:
+        return unequal
+    sign = Call(value.type, "copysign" + FLOAT_SUFFIXES[value.type.size], (constant(value.type, 1), value))
+    return any_of(unequal, binary(Op.GREATER, sign, constant(value.type, 0)))
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,6 @@ Updates = Mapping[Var, Expr]
 
 _MIRRORED = {Op.LESS: Op.GREATER, Op.LESS_EQUAL: Op.GREATER_EQUAL}
 _MIRRORED |= {mirrored: op for op, mirrored in _MIRRORED.items()}
-_FLOAT_SUFFIXES = {4: "f", 8: "", 16: "l"}
 
 
 def as_reductions(updates: Updates) -> Block | None:
@@ -185,7 +184,7 @@ def _library(state: Var, value: Expr) -> Block | None:
     others = [argument for argument in call.arguments if state not in argument.variables]
     if len(others) + 1 != len(call.arguments):
         return None
-    suffix = _FLOAT_SUFFIXES[state.type.size]
+    suffix = operators.FLOAT_SUFFIXES[state.type.size]
     if call.function[:4] in ("fmin", "fmax") and len(call.function) <= len("fminf"):
         # Rounding keeps the order, so a wider operand may be rounded first.
         operator = operators.library_extreme(call.function[:4] + suffix, state.type)

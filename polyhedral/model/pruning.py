@@ -45,9 +45,9 @@ class _Pruning:
                 return self._loop(statement, live)
             case Local():
                 body, live = self.block(statement.body, live, at_break)
-                return replace(statement, body=body) if body else None, live - {
+                return replace(statement, body=body) if body else None, (live | _reads(statement.children)) - {
                     statement.base
-                } | statement.size.variables
+                }
             case Invoke():
                 return statement, live - {statement.result} | _reads((statement.function, *statement.arguments))
         return statement, live | _reads(statement.children)

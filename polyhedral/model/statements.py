@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
-from mdhcc.polyhedral.model.expressions import Const, Expr, Var
+from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Var
 from mdhcc.polyhedral.model.indices import Poly, substitute
 from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.nodes import Node
@@ -111,6 +111,13 @@ class Local(Statement):
     body: Block
     optional: bool = False
     """With no memory for the array, the body does not run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reservation(Local):
+    """A `Local` on the heap, of any size, whose body always runs. With no memory or none `wanted`, its base is null."""
+
+    wanted: Expr = field(default=TRUE, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)

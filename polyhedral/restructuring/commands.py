@@ -12,12 +12,15 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For
 from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.restructuring.scattering import scatter
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 
 Restructuring = Callable[[For, Site, Setting], Restructured]
 """Raises `InapplicableError`."""
 
-COMMANDS: dict[str, Restructuring] = {}
+COMMANDS: dict[str, Restructuring] = {
+    "scatter": scatter,
+}
 
 
 @dataclass(frozen=True)

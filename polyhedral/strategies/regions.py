@@ -12,9 +12,12 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For, Statement
 from mdhcc.polyhedral.restructuring.commands import COMMANDS, Step, as_commanded
+from mdhcc.polyhedral.restructuring.scattering import is_worth_scattering
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, TooIntricateError
 
-_WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {}
+_WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
+    "scatter": is_worth_scattering,
+}
 """Whether each command would pay, were it legal. A loop gets the first that is."""
 
 

@@ -32,10 +32,18 @@ MDH_APART char *mdh_reserve(struct mdh_block **held, long size)
   return block ? (char *)(block + 1) + -(unsigned long)(block + 1) % MDH_CACHE_LINE : 0;
 }
 
+MDH_INLINE char *mdh_reserve_nothing(struct mdh_block **held)
+{
+  *held = 0;
+  return 0;
+}
+
 MDH_APART void mdh_release(struct mdh_block **held)
 {
   struct mdh_block *block = *held, **place;
-  if (block && block->size <= MDH_LARGEST_KEPT)
+  if (!block)
+    return;
+  if (block->size <= MDH_LARGEST_KEPT)
     for (place = mdh_shelf; place < mdh_shelf + MDH_SHELF_PLACES; ++place) {
       struct mdh_block *nothing = 0;
       if (__atomic_compare_exchange_n(place, &nothing, block, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
