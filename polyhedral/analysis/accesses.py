@@ -53,8 +53,13 @@ def owner(place: Place) -> Var | Array:
 
 def accesses(loop: For) -> list[Access]:
     """To variables too, but not to arrays that are local to the loop. A statement's reads precede its writes."""
-    private = {statement.array for statement in statements(loop.body) if isinstance(statement, Local)}
-    found = dict.fromkeys(_in_block(loop.body, (loop,), not breaks_out(loop.body), ()))
+    return accesses_in(loop.body, (loop,))
+
+
+def accesses_in(block: Block, path: Path = ()) -> list[Access]:
+    """Likewise, for a block at the end of a path."""
+    private = {statement.array for statement in statements(block) if isinstance(statement, Local)}
+    found = dict.fromkeys(_in_block(block, path, not breaks_out(block), ()))
     return [access for access in found if not (isinstance(access.place, Element) and access.place.array in private)]
 
 

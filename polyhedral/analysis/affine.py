@@ -25,11 +25,11 @@ _RELATIONS: dict[Op, Callable[[isl.PwAff, isl.PwAff], isl.Set]] = {
 
 
 @contextmanager
-def limited() -> Iterator[None]:
+def limited(operations: int = MAX_OPERATIONS) -> Iterator[None]:
     """Abandon the `with` block if isl works too long in it. The code after it gives the conservative answer."""
     context = isl.DEFAULT_CONTEXT
     context.reset_operations()
-    context.set_max_operations(MAX_OPERATIONS)
+    context.set_max_operations(operations)
     try:
         yield
     except isl.Error as error:

@@ -158,16 +158,16 @@ class Dependences:
         if path not in self._domains:
             space = self.iterations(path)
             # Whatever is unknown outside the loop only decides whether the loop runs at all.
-            context = (space.where(c).points for c in _conditions(self.site.path) if self.site.is_static(c))
+            context = (space.where(c).points for c in conditions_on(self.site.path) if self.site.is_static(c))
             start = Approximation(reduce(isl.Set.intersect, context, space.all), exact=True)
-            self._domains[path] = reduce(and_, map(space.where, _conditions(path)), start)
+            self._domains[path] = reduce(and_, map(space.where, conditions_on(path)), start)
         return self._domains[path]
 
     @cached_property
     def _uncertain(self) -> set[Var]:
         """The variables that the code outside the loop constrains in ways that isl does not see."""
         space = self.iterations(())
-        hidden = (c for c in _conditions(self.site.path) if not (self.site.is_static(c) and space.where(c).exact))
+        hidden = (c for c in conditions_on(self.site.path) if not (self.site.is_static(c) and space.where(c).exact))
         return set().union(*(condition.variables for condition in hidden))
 
     def _in_variables(self) -> Iterator[Conflict]:
@@ -230,5 +230,5 @@ class Dependences:
         return pairs, exact
 
 
-def _conditions(path: Path) -> list[Expr]:
+def conditions_on(path: Path) -> list[Expr]:
     return [condition for step in path for condition in (bounds(step) if isinstance(step, For) else [step])]

@@ -89,21 +89,25 @@ def replaced(tree: T, old: Statement, new: Statement) -> T:
 
 def rewrite_blocks(scop: Scop, rule: Callable[[Block, Site], Block]) -> Scop:
     """Apply `rule` to every block and the site at its end, innermost first."""
-
-    def visit(block: Block, end: Site) -> Block:
-        return rule(tuple(descend(statement, site) for statement, site in end.along(block)), end)
-
-    def descend(statement: Statement, site: Site) -> Statement:
-        blocks = {name: visit(getattr(statement, name), end) for name, end in site.blocks(statement).items()}
-        return replace(statement, **blocks) if blocks else statement  # type: ignore[arg-type]
-
-    return replace(scop, body=visit(scop.body, Site.of(scop)))
+    return replace(scop, body=with_blocks_rewritten(scop.body, Site.of(scop), rule))
 
 
 def rewrite_loops(scop: Scop, rule: Callable[[For, Site], Block]) -> Scop:
     """Replace every loop by what `rule` makes of it, innermost first."""
+    return replace(scop, body=with_loops_rewritten(scop.body, Site.of(scop), rule))
 
-    def each(block: Block, end: Site) -> Block:
-        return tuple(new for s, site in end.along(block) for new in (rule(s, site) if isinstance(s, For) else (s,)))
 
-    return rewrite_blocks(scop, each)
+def with_blocks_rewritten(block: Block, end: Site, rule: Callable[[Block, Site], Block]) -> Block:
+    def descend(statement: Statement, site: Site) -> Statement:
+        ends = site.blocks(statement).items()
+        blocks = {name: with_blocks_rewritten(getattr(statement, name), inside, rule) for name, inside in ends}
+        return replace(statement, **blocks) if blocks else statement  # type: ignore[arg-type]
+
+    return rule(tuple(descend(statement, site) for statement, site in end.along(block)), end)
+
+
+def with_loops_rewritten(block: Block, end: Site, rule: Callable[[For, Site], Block]) -> Block:
+    def each(inner: Block, at: Site) -> Block:
+        return tuple(new for s, site in at.along(inner) for new in (rule(s, site) if isinstance(s, For) else (s,)))
+
+    return with_blocks_rewritten(block, end, each)

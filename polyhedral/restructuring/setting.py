@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import count
 
+from mdhcc.polyhedral.analysis.combines import examine, plain_obstacle
+from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import substitute
@@ -12,8 +14,8 @@ from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For
-from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.model.statements import Block, Combine, For
+from mdhcc.polyhedral.nests import is_users, loop_name
 
 
 class InapplicableError(Exception):
@@ -54,3 +56,18 @@ class Setting:
     def copy(self, block: Block) -> Block:
         """With loops of its own: a counter identifies a loop."""
         return substitute(block, {loop.counter: self.namesake(loop.counter) for loop in find(block, For)})
+
+    def reclassified(self, block: Block, end: Site) -> Block:
+        """With another look at the serial loops, which may have lost what kept them so."""
+
+        def classify(loop: For, site: Site) -> Block:
+            if loop.combine is not Combine.SERIAL or not is_users(loop) or plain_obstacle(loop, site, None):
+                return (loop,)
+            finding = examine(loop, site, None, self.names)
+            return (loop if finding.obstacle else replace(finding.dependences.loop, combine=finding.combine),)
+
+        return with_loops_rewritten(block, end, classify)
+
+
+def counters_in(block: Block) -> frozenset[Var]:
+    return frozenset(loop.counter for loop in find(block, For))
