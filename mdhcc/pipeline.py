@@ -9,16 +9,17 @@ from mdhcc.backends.lowering.region import lower
 from mdhcc.backends.openmp import Kernel, emit
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
+from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.gpu.placement import Offloaded, place
 from mdhcc.polyhedral.gpu.survey import survey
 from mdhcc.polyhedral.machine import machines
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.restructuring.commands import Step, as_commanded
-from mdhcc.polyhedral.restructuring.setting import Setting
+from mdhcc.polyhedral.restructuring.commands import Step
 from mdhcc.polyhedral.schedule import Plan
 from mdhcc.polyhedral.strategies.padding import pad_with_zeros
 from mdhcc.polyhedral.strategies.planning import plan
@@ -48,7 +49,8 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         offload, obstacle = None, error
     targets = machines(request.macros, request.flags)
     if offload and request.plain_fallback:
-        scheduled_nests(as_commanded(Setting(scop, targets[0]))[0])  # a bad clause is an error all the same
+        if scop.clauses.schedule:  # a bad one is an error all the same
+            scheduled_nests(restructure(scop, targets[0])[0])
         final, steps, plans = scop, list[Step](), {targets[-1]: list[Plan]()}
     else:
         final, steps = restructure(pad_with_zeros(scop), targets[0])
@@ -62,6 +64,7 @@ def _offload(scop: Scop, request: Request) -> Offload | None:
     """Padding touches no more of the user's arrays than the loops do, whose footprints are easier to tell."""
     target = scop.clauses.target or request.target
     device = next((device for device in request.devices if device.language == target), None)
-    if device is None or not find(placed := place(pad_with_zeros(scop, for_device=True), device), Offloaded):
+    if device is None:
         return None
-    return Offload(scop, device, placed, survey(scop))
+    placed = place(pad_with_zeros(hoist_factors(scop, Names("h")), for_device=True), device)
+    return Offload(scop, device, placed, survey(scop)) if find(placed, Offloaded) else None

@@ -3,49 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.space import Space
 from mdhcc.backends.lowering.strips import Strip
 from mdhcc.polyhedral.model.dataflow import assigned, live_before
-from mdhcc.polyhedral.model.expressions import Const, Expr, Op, Var, binary
-from mdhcc.polyhedral.model.indices import Poly, convert, index
-from mdhcc.polyhedral.model.memory import Array, Element, Storage
-from mdhcc.polyhedral.model.scalars import INT32, POINTER, TRUTH, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, Local, guarded
+from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.statements import Assign, Block, guarded
+from mdhcc.polyhedral.model.tables import Table
 from mdhcc.polyhedral.nests import Nest
-
-
-@dataclass(frozen=True)
-class Table:
-    """Scratch memory with an element for each point of some dimensions."""
-
-    element: Element
-    size: Poly
-
-    @staticmethod
-    def over(hint: str, value_type: Scalar, axes: Sequence[tuple[Poly, Poly]], context: Context) -> Table:
-        """Each axis is a subscript and its extent."""
-        stored = INT32 if value_type == TRUTH else value_type
-        offset, size = index(0), index(stored.size)
-        for subscript, extent in reversed(axes):
-            offset, size = offset + subscript * size, size * extent
-        name = context.names.name(hint)
-        subscripts = tuple(subscript for subscript, _ in axes)
-        return Table(Element(stored, Array(name, Storage.LOCAL, True), Var(POINTER, name), offset, subscripts), size)
-
-    def load(self, value_type: Scalar) -> Expr:
-        if value_type == TRUTH:
-            return binary(Op.NOT_EQUAL, self.element, Const(INT32, 0))
-        return convert(self.element, value_type)
-
-    def store(self, value: Expr) -> Assign:
-        return Assign(self.element, convert(value, self.element.type))
-
-    def around(self, block: Block) -> Block:
-        assert isinstance(self.element.base, Var)
-        return (Local(self.element.array, self.element.base, self.size, block),)
 
 
 class Carry:
@@ -65,7 +32,7 @@ class Carry:
                 axes.append((index(space.counter(name)) - strips[name].base, index(strips[name].step)))
         live = live_before(self._nest.body) | live_before(self._nest.epilogue)
         for variable in sorted(assigned(self._nest.prologue) & live, key=lambda variable: variable.name):
-            self._tables[variable] = Table.over(f"carried {variable}", variable.type, axes, self._context)
+            self._tables[variable] = Table.over(f"carried {variable}", variable.type, axes, self._context.names)
 
     def allocated(self, block: Block) -> Block:
         for table in self._tables.values():

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mdhcc.backends.lowering.carry import Table
 from mdhcc.backends.lowering.context import Context
 from mdhcc.polyhedral.accumulations import Accumulation, kept_apart
 from mdhcc.polyhedral.machine import CACHE_LINE
@@ -13,6 +12,7 @@ from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index, substitute
 from mdhcc.polyhedral.model.nodes import T, rewrite
 from mdhcc.polyhedral.model.statements import Block, For, Reduce
+from mdhcc.polyhedral.model.tables import Table
 from mdhcc.polyhedral.nests import Nest
 
 
@@ -59,7 +59,7 @@ class Partials:
         axes = [(index(loop.counter) - loop.start, loop.extent) for loop in loops]
         tables = []
         for start in accumulation.operator.start:
-            table = Table.over("partial", start.type, axes, self._context)
+            table = Table.over("partial", start.type, axes, self._context.names)
             pitch = (table.size + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE
             tables.append(
                 Table(replace(table.element, offset=table.element.offset + pitch * self._part), pitch * self._parts)

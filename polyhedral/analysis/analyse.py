@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mdhcc.polyhedral.analysis.accumulators import hoist_factors, merge_partial_sums
+from mdhcc.polyhedral.analysis.accumulators import merge_partial_sums
 from mdhcc.polyhedral.analysis.combines import find_combines
 from mdhcc.polyhedral.analysis.functions import open_functions
 from mdhcc.polyhedral.analysis.nesting import distribute_loops, sink_statements, tighten_bounds
@@ -20,5 +20,4 @@ def analyse(scop: Scop) -> Scop:
     scop = forward_temporaries(open_functions(scop, names))
     scop = forward_temporaries(find_combines(scop, names))
     scop = sink_statements(tighten_bounds(merge_partial_sums(scop)))
-    scop = forward_temporaries(distribute_loops(scop, names))
-    return hoist_factors(scop, names)
+    return forward_temporaries(distribute_loops(scop, names))

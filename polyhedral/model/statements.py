@@ -70,6 +70,8 @@ class For(Statement):
     """The value of the user's counter, where this one has renumbered it. Only for messages."""
     typical: int | None = field(default=None, compare=False)
     """How many iterations to plan for, where mdhcc has cut the loop into tiles of about that size."""
+    spread: int = field(default=1, compare=False)
+    """How many times as long as `typical` they often are."""
 
     @property
     def extent(self) -> Poly:

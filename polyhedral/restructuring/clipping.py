@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from mdhcc.polyhedral.model.dataflow import live_before
 from mdhcc.polyhedral.model.expressions import Op, Var, all_of
@@ -25,25 +26,29 @@ class Slab:
     plane: Hyperplane
     start: Poly
     stop: Poly
+    typical: int | None = None
+    """The width to plan for."""
 
 
-def within(slabs: Sequence[Slab], parts: tuple[Part, ...], setting: Setting, typical: int | None = None) -> Block:
-    """The instances in a box. A loop that it cuts is planned for the `typical` number of iterations."""
-    margins = {
-        unit: [m for slab in slabs for m in (slab.plane[unit] - slab.start, slab.stop - 1 - slab.plane[unit])]
-        for unit in units_of(parts)
-    }
+def within(slabs: Sequence[Slab], parts: tuple[Part, ...], setting: Setting) -> Block:
+    """The instances in a box."""
+    margins: dict[Unit, list[Poly]] = {unit: [] for unit in units_of(parts)}
+    typical: dict[Var, int | None] = {}
+    for (unit, own), slab in product(margins.items(), slabs):
+        own += slab.plane[unit] - slab.start, slab.stop - 1 - slab.plane[unit]
+        for counter in [counter for counter in unit.counters if counter in slab.plane[unit].variables][-1:]:
+            typical.setdefault(counter, slab.typical)
     return _Clipper(setting, typical).outermost(parts, margins)
 
 
 def only(units: Sequence[Unit], parts: tuple[Part, ...], setting: Setting) -> Block:
-    return _Clipper(setting, None).outermost(parts, dict.fromkeys(units, ()))
+    return _Clipper(setting, {}).outermost(parts, dict.fromkeys(units, ()))
 
 
 @dataclass(frozen=True)
 class _Clipper:
     setting: Setting
-    typical: int | None
+    typical: Mapping[Var, int | None]
     _names: dict[Var | None, dict[Poly, Var]] = field(default_factory=dict)
     """The bounds that are computed at the top of each serial loop, or before all loops."""
 
@@ -87,7 +92,8 @@ class _Clipper:
         loop = replace(loop, body=self._definitions(counter) + body)
         if (start, stop) == (loop.start, loop.stop):
             return loop
-        return replace(loop, start=self._named(start, around), stop=self._named(stop, around), typical=self.typical)
+        start, stop = (self._named(bound, around) for bound in (start, stop))
+        return replace(loop, start=start, stop=stop, typical=self.typical.get(counter))
 
     def _named(self, bound: Poly, around: tuple[For, ...]) -> Poly:
         """A name keeps what the planner derives from it small. None may stand between the loops of a nest."""

@@ -12,14 +12,26 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For
 from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.restructuring.blocking import block
+from mdhcc.polyhedral.restructuring.diamonds import diamond
+from mdhcc.polyhedral.restructuring.distribution import distribute
 from mdhcc.polyhedral.restructuring.scattering import scatter
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
+from mdhcc.polyhedral.restructuring.splitting import split
+from mdhcc.polyhedral.restructuring.staggering import stagger
+from mdhcc.polyhedral.restructuring.wavefronts import wavefront
 
 Restructuring = Callable[[For, Site, Setting], Restructured]
 """Raises `InapplicableError`."""
 
 COMMANDS: dict[str, Restructuring] = {
+    "block": block,
+    "diamond": diamond,
+    "distribute": distribute,
     "scatter": scatter,
+    "split": split,
+    "stagger": stagger,
+    "wavefront": wavefront,
 }
 
 

@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 from itertools import product
 
 from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.model.dataflow import stores
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Block, Combine, For
 from mdhcc.polyhedral.nests import nest_at
@@ -22,14 +23,16 @@ def distribute(loop: For, site: Site, setting: Setting) -> Restructured:
     return Restructured(block, f"its statements fall into {len(block)} loops", counters_in(block))
 
 
-def distribute_where_it_pays(loop: For, site: Site, setting: Setting) -> Restructured:
+def has_serial_nests(loop: For, site: Site, setting: Setting) -> bool:
+    """Whether it holds more than one statement, and loops."""
+    return loop.combine is Combine.SERIAL and bool(find(loop.body, For)) and len(stores(loop.body)) > 1
+
+
+def gains(loop: For, block: Block) -> bool:
     """More passes over memory are worth it if a nest becomes independent, or sheds the statements around it."""
-    result = distribute(loop, site, setting)
-    deep = [piece for piece in result.block if isinstance(piece, For) and find(piece.body, For)]
+    deep = [piece for piece in block if isinstance(piece, For) and find(piece.body, For)]
     frees = any(piece.combine is not Combine.SERIAL for piece in deep)
-    if not frees and not (len(deep) == 1 and len(nest_at(deep[0]).outer) > len(nest_at(loop).outer)):
-        raise InapplicableError("no nest gains from it")
-    return result
+    return frees or (len(deep) == 1 and len(nest_at(deep[0]).outer) > len(nest_at(loop).outer))
 
 
 def pieces(loop: For, site: Site, setting: Setting, *, finest: bool) -> Block:

@@ -22,6 +22,8 @@ class Unit:
     path: Path
     position: tuple[int, ...]
     """Units sort by this as the source does."""
+    named: Block
+    """The assignments around it that name values."""
 
     @cached_property
     def loops(self) -> list[For]:
@@ -53,15 +55,15 @@ def tree_of(
     block: Block, end: Site, opens: Callable[[For], bool] = lambda _: True, *, finest: bool = False
 ) -> tuple[Part, ...]:
     """Only the loops that it `opens` become forks. Unless `finest`, a run of statements with no loop is one unit."""
-    return _Cutter(block, Effects.of(block, end.twins), opens, finest).parts(block, end, (), (), frozenset())
+    return _Cutter(block, Effects.of(block, end.twins), opens, finest).parts(block, end, (), (), ())
 
 
-def ties(block: Block, end: Site, ignored: Set[Var] = frozenset()) -> Iterator[Block]:
+def _tied_runs(block: Block, end: Site) -> Iterator[Block]:
     """The block, cut wherever no variable carries a value across."""
     run: Block = ()
     for statement, site in end.along(block):
         run += (statement,)
-        if site.live.isdisjoint(assigned(run) - ignored):
+        if site.live.isdisjoint(assigned(run)):
             yield run
             run = ()
     if run:
@@ -75,21 +77,19 @@ class _Cutter:
     opens: Callable[[For], bool]
     finest: bool
 
-    def parts(
-        self, block: Block, end: Site, path: Path, position: tuple[int, ...], named: frozenset[Var]
-    ) -> tuple[Part, ...]:
+    def parts(self, block: Block, end: Site, path: Path, position: tuple[int, ...], named: Block) -> tuple[Part, ...]:
         leading = 0
-        while leading < len(block) and (variable := self._named_by(block[leading], path, named, end)):
-            named, leading = named | {variable}, leading + 1
+        while leading < len(block) and self._only_names(block[leading], path, named, end):
+            named, leading = (*named, block[leading]), leading + 1
         parts: list[Part] = [*(statement for statement in block[:leading] if isinstance(statement, Assign))]
-        runs = list(ties(block[leading:], end))
+        runs = list(_tied_runs(block[leading:], end))
         for number, run in enumerate(runs if self.finest else _joined(runs)):
             leading += len(run)
             here, site = (*position, number), end.before(block[leading:])
             steps = self._steps(run[0], path, site) if len(run) == 1 else []
             for side, (step, inside, inside_end) in enumerate(steps):
                 parts.append(Fork(step, self.parts(inside, inside_end, (*path, step), (*here, side), named)))
-            parts += [] if steps else [Unit(run, path, here)]
+            parts += [] if steps else [Unit(run, path, here, named)]
         return tuple(parts)
 
     def _steps(self, statement: Statement, path: Path, site: Site) -> list[tuple[For | Expr, Block, Site]]:
@@ -107,15 +107,14 @@ class _Cutter:
         sides = ((statement.condition, "then"), (negation(statement.condition), "otherwise"))
         return [(holds, getattr(statement, name), ends[name]) for holds, name in sides if getattr(statement, name)]
 
-    def _named_by(self, statement: Statement, path: Path, named: Set[Var], end: Site) -> Var | None:
+    def _only_names(self, statement: Statement, path: Path, named: Block, end: Site) -> bool:
         """Only a value that loops use is worth it."""
         if not (isinstance(statement, Assign) and isinstance(variable := statement.target, Var)):
-            return None
-        own = [each for each in statements(self.whole) if variable in targets(each)]
-        in_loops = path and isinstance(path[-1], For) and find(path[-1].body, For)
-        if len(own) > 1 or variable in end.live or not in_loops:
-            return None
-        return None if self._others(path, named).reach(statement.value) else variable
+            return False
+        is_single = sum(variable in targets(each) for each in statements(self.whole)) == 1
+        in_loops = bool(path and isinstance(path[-1], For) and find(path[-1].body, For))
+        is_steady = not self._others(path, assigned(named)).reach(statement.value)
+        return is_single and in_loops and is_steady and variable not in end.live
 
     def _is_fixed(self, value: Expr, path: Path) -> bool:
         """Whether it has one value for these counters, and may be evaluated anywhere."""

@@ -5,18 +5,32 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For, Statement
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Statement
+from mdhcc.polyhedral.nests import is_users
+from mdhcc.polyhedral.restructuring.carrying import carry_stores
 from mdhcc.polyhedral.restructuring.commands import COMMANDS, Step, as_commanded
+from mdhcc.polyhedral.restructuring.diamonds import is_stencil
+from mdhcc.polyhedral.restructuring.distribution import gains, has_serial_nests
+from mdhcc.polyhedral.restructuring.products import has_triangular_product
 from mdhcc.polyhedral.restructuring.scattering import is_worth_scattering
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, TooIntricateError
+from mdhcc.polyhedral.restructuring.staggering import has_serial_rows
+from mdhcc.polyhedral.restructuring.wavefronts import has_no_independent_loop
 
 _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
+    "block": lambda loop, *_: has_triangular_product(loop),
     "scatter": is_worth_scattering,
+    "diamond": is_stencil,
+    "distribute": has_serial_nests,
+    "split": lambda loop, *_: loop.combine is Combine.SERIAL,
+    "wavefront": has_no_independent_loop,
+    "stagger": has_serial_rows,
 }
 """Whether each command would pay, were it legal. A loop gets the first that is."""
 
@@ -25,9 +39,11 @@ def restructure(scop: Scop, machine: Machine) -> tuple[Scop, list[Step]]:
     """A region with a `schedule` clause gets only what that says."""
     setting = Setting(scop, machine)
     if scop.clauses.schedule:
-        return as_commanded(setting)
+        scop, steps = as_commanded(setting)
+        return hoist_factors(scop, setting.names), steps
     strategy = _Strategy(setting)
-    return replace(scop, body=strategy.block(scop.body, Site.of(scop))), strategy.steps
+    body = carry_stores(strategy.block(scop.body, Site.of(scop)), scop.twins, setting.names)
+    return hoist_factors(replace(scop, body=body), setting.names), strategy.steps
 
 
 @dataclass
@@ -48,13 +64,15 @@ class _Strategy:
 
     def _restructured(self, loop: For, site: Site) -> Block | None:
         for name, is_worth_trying in _WORTH_TRYING.items():
-            if loop.counter in self._settled or (name, loop.counter) in self._tried:
+            if not is_users(loop) or loop.counter in self._settled or (name, loop.counter) in self._tried:
                 continue
             self._tried.add((name, loop.counter))
             try:
                 if not is_worth_trying(loop, site, self.setting):
                     continue
                 result = COMMANDS[name](loop, site, self.setting)
+                if name == "distribute" and not gains(loop, result.block):
+                    continue
             except TooIntricateError as error:
                 self.steps.append(Step(name, loop, str(error), applied=False))
             except InapplicableError:

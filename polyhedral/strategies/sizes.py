@@ -47,6 +47,8 @@ class Sizes:
         generator = np.random.default_rng(0)
         long = [unknown for unknown in unknowns if unknown not in windows]
         bits = dict(zip(long, _bits(generator, len(long), depth, first.combine is Combine.REDUCE), strict=True))
+        for loop in (loop for loop in loops if loop.typical and loop.spread > 1):
+            bits[self._unknown(loop)] = np.log2(loop.typical or 1) + generator.uniform(0, np.log2(loop.spread), _COUNT)
         self.weights = _weights(np.array([*bits.values()]), depth) if bits else np.full(self.count, 1 / self.count)
         self._samples = {
             unknown: np.floor(2 ** bits.get(unknown, generator.uniform(0, _WINDOW_BITS, _COUNT)))
@@ -79,7 +81,11 @@ class Sizes:
         return math.prod((self.extents[loop.counter] for loop in loops), start=index(1))
 
     def _unknown(self, loop: For) -> Poly:
-        return index(0) if loop.typical else self.extents[loop.counter] - self.extents[loop.counter].constant
+        return (
+            index(0)
+            if loop.typical and loop.spread == 1
+            else self.extents[loop.counter] - self.extents[loop.counter].constant
+        )
 
     def _measure(self, block: Block, ranges: list[Range], changing: set[Var]) -> None:
         for statement in block:

@@ -5,7 +5,9 @@ from functools import cache
 
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.unit import regions
+from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Combine, For, Reduce
 from tests.analysis.interpreter import AWKWARD, SMALL, outcome
@@ -47,7 +49,7 @@ def modelled(code, directive="", definitions=""):
 def analysed(code, directive="", definitions="", awkward=False):
     """Also checks that the result computes what the code does, with `awkward` for NaN and infinities too."""
     before = modelled(code, directive, definitions)
-    after = analyse(before)
+    after = hoist_factors(analyse(before), Names("h"))
     compared = 0
     for seed, sizes in enumerate(_SIZES * 2):
         arguments = dict(zip("mnp", sizes, strict=True)), seed, AWKWARD if awkward else SMALL

@@ -1,0 +1,44 @@
+"""Scratch arrays of mdhcc's own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.model.expressions import Const, Expr, Op, Var, binary
+from mdhcc.polyhedral.model.indices import Poly, convert, index
+from mdhcc.polyhedral.model.memory import Array, Element, Storage
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.scalars import INT32, POINTER, TRUTH, Scalar
+from mdhcc.polyhedral.model.statements import Assign, Block, Local
+
+
+@dataclass(frozen=True)
+class Table:
+    """Scratch memory with an element for each point of some dimensions."""
+
+    element: Element
+    size: Poly
+
+    @staticmethod
+    def over(hint: str, value_type: Scalar, axes: Sequence[tuple[Poly, Poly]], names: Names) -> Table:
+        """Each axis is a subscript and its extent."""
+        stored = INT32 if value_type == TRUTH else value_type
+        offset, size = index(0), index(stored.size)
+        for subscript, extent in reversed(axes):
+            offset, size = offset + subscript * size, size * extent
+        name = names.name(hint)
+        array, subscripts = Array(name, Storage.LOCAL, True, hint), tuple(subscript for subscript, _ in axes)
+        return Table(Element(stored, array, Var(POINTER, name), offset, subscripts), size)
+
+    def load(self, value_type: Scalar) -> Expr:
+        if value_type == TRUTH:
+            return binary(Op.NOT_EQUAL, self.element, Const(INT32, 0))
+        return convert(self.element, value_type)
+
+    def store(self, value: Expr) -> Assign:
+        return Assign(self.element, convert(value, self.element.type))
+
+    def around(self, block: Block, *, optional: bool = False) -> Block:
+        assert isinstance(self.element.base, Var)
+        return (Local(self.element.array, self.element.base, self.size, block, optional),)
