@@ -23,7 +23,10 @@ class Trial:
         self.workload, self.reference = load_suite(suite).workload(name), reference
         self.initial = self.workload.arguments(np.random.default_rng(int(seed)))
         self.arguments = working_copy(self.initial)
-        self.outputs = [self.arguments[i] for i in self.workload.outputs]
+
+    @property
+    def outputs(self) -> list[np.ndarray]:
+        return [self.arguments[i] for i in self.workload.outputs]
 
     def timed(self, call: Call) -> float:
         for i in self.workload.outputs:
@@ -38,11 +41,18 @@ class Trial:
         self.timed(partial(oracle, *self.arguments) if oracle else native.kernel(library, self.arguments))
         np.savez(self.reference, *self.outputs)
 
+    def store_by_columns(self) -> None:
+        """The same values in the other layout. Restoring and comparing go by index, and so do not change."""
+        self.arguments = [aligned(a.T).T if isinstance(a, np.ndarray) else a for a in self.arguments]
+        self.initial = [np.asfortranarray(a) if isinstance(a, np.ndarray) else a for a in self.initial]
+
     def worst_error(self) -> float:
         return max(map(error, self.outputs, np.load(self.reference).values()))
 
     def measure(self, contender: str) -> None:
         """Print the time and the error of a peer, given by name, or of a shared library."""
+        if contender in self.workload.column_major:
+            self.store_by_columns()
         peer, repeats = self.workload.peers.get(contender), self.workload.repeats
         call = peer(self.arguments) if peer else native.kernel(contender, self.arguments)
         first = self.timed(call)

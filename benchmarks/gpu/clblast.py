@@ -18,7 +18,7 @@ from benchmarks.builds import ContenderError, Workshop
 from benchmarks.gpu.library import Library, build
 from benchmarks.gpu.workloads import Workload
 from benchmarks.race import MDHCC, Result
-from benchmarks.workload import Call, aligned, error, noise
+from benchmarks.workload import Call, Suite, aligned, error, noise
 
 RESIDENT_CALLS = {"sgemm-1024": 8, "sgemm-10x500x64": 200}
 """Each workload, and how many of its calls share one round of copies."""
@@ -106,4 +106,4 @@ def run(workshop: Workshop, workloads: Sequence[Workload], rounds: int) -> bool:
         for result in measured:
             scoreboard.show(result)
         results += measured
-    return scoreboard.verdict(results, 0, TARGET)
+    return scoreboard.verdict(results, Suite(workloads=(), floor=TARGET))
