@@ -15,11 +15,10 @@ from mdhcc.polyhedral.analysis.sites import Site, located_loops, replaced, rewri
 from mdhcc.polyhedral.analysis.slots import SlotCheck
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
 from mdhcc.polyhedral.model.dataflow import breaks_out, rewrite_statements
-from mdhcc.polyhedral.model.diagnostics import NOWHERE
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.scop import Capture, Scop
+from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Place
 
 MAX_PAIRS = 100_000
@@ -54,8 +53,7 @@ def find_combines(scop: Scop, names: Names) -> Scop:
 def with_combines(block: Block, end: Site, names: Names) -> Block:
     """Loops that mdhcc has built or changed, with each `combine` found anew."""
     serial = rewrite_statements(block, lambda s: replace(s, combine=Combine.SERIAL) if isinstance(s, For) else s)
-    outputs = tuple(Capture(variable, "") for variable in end.live)
-    return find_combines(Scop(NOWHERE, (), (), serial, outputs, twins=end.twins), names).body
+    return find_combines(Scop.around(serial, end.live, end.twins), names).body
 
 
 def slot_checks(scop: Scop) -> dict[Var, SlotCheck]:

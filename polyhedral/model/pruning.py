@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from mdhcc.polyhedral.model.expressions import Expr, Var, negation
-from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Invoke, Local, Repeat, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Invoke, Local, Reduce, Repeat, Statement
 
 Live = frozenset[Var]
 
@@ -37,6 +37,8 @@ class _Pruning:
             case Assign(target=Var() as target, value=value):
                 needed = target in live and target != value
                 return (statement, live - {target} | value.variables) if needed else (None, live)
+            case Reduce(targets=targets) if all(isinstance(target, Var) and target not in live for target in targets):
+                return None, live
             case Break():
                 return statement, at_break
             case If():

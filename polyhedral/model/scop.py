@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass
 
-from mdhcc.polyhedral.model.diagnostics import Location
+from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
 from mdhcc.polyhedral.model.directives import Clauses, Slot
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly
@@ -55,3 +56,8 @@ class Scop:
     clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
     hulls: tuple[Hull, ...] = ()
     """For the arrays whose subscripts have bounds, in terms of what the guard leaves behind."""
+
+    @staticmethod
+    def around(block: Block, live: Set[Var], twins: Twins) -> Scop:
+        """Some statements by themselves, for the steps that work on whole regions."""
+        return Scop(NOWHERE, (), (), block, tuple(Capture(variable, "") for variable in live), twins=twins)
