@@ -49,10 +49,10 @@ def emit(
     entry = printer.function(name, versions, offload, residents)
     functions = [definition for module in modules for definition in module.definitions]
     text = str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry]))
-    return Kernel(text, _call(scop, name), printer.program)
+    return Kernel(text, call_site(scop, name), printer.program)
 
 
-def _call(scop: Scop, name: str) -> str:
+def call_site(scop: Scop, name: str) -> str:
     """Values travel in a struct: one that the user has not set yet may be copied, but may not be an argument."""
 
     def field(variable: Var) -> str:

@@ -6,19 +6,25 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
+from mdhcc.frontend import unmarked
 from mdhcc.frontend.data_blocks import data_block
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.lowering.region import lower
 from mdhcc.frontend.marks import Mark, check_range, directive_lines, read_mark
+from mdhcc.frontend.prospects import prospects
 from mdhcc.frontend.semantics.file_scope import FileScope
-from mdhcc.frontend.semantics.function_scope import Bindings
+from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.openmp import check_surroundings
+from mdhcc.frontend.semantics.slots import BoundSlot
 from mdhcc.frontend.semantics.target import Target
 from mdhcc.frontend.syntax.dialect import Dialect
+from mdhcc.frontend.syntax.directives import is_directive, says_exact
+from mdhcc.frontend.syntax.splitting import Item
 from mdhcc.frontend.syntax.tokens import Source, Token
+from mdhcc.frontend.syntax.trees import Annotated, Node, descendants
 from mdhcc.polyhedral.model.diagnostics import LocatedError, Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses, DataBlock
 
@@ -34,6 +40,17 @@ class IgnoredDataError(UnmodelledError):
 
 
 @dataclass(frozen=True)
+class BareLoop:
+    """A loop that has no pragma, and may become a region all the same."""
+
+    location: Location
+    start: int
+    end: int
+    lower: Callable[[], LoweredRegion]
+    """Raises `LocatedError`."""
+
+
+@dataclass(frozen=True)
 class Region:
     location: Location
     directive: int
@@ -44,6 +61,8 @@ class Region:
     """A `DataBlock` is no region: the directives in its statement follow it as outermost ones."""
     inner: tuple[Region, ...] = ()
     """The marked nests in a lowered region. They can take its place if a later stage refuses it."""
+    loops: tuple[BareLoop, ...] = ()
+    """Those in it that neither hold a marked nest nor stand in one, outer before inner. They can do so too."""
     takes_prefix: bool = False
     """An `if` can stand before its statement, even if the region is refused."""
     is_enclosed: bool = False
@@ -55,14 +74,13 @@ def directive_count(text: str) -> int:
 
 
 def regions(text: str, macros: Mapping[str, str], flags: Sequence[str] = ()) -> list[Region]:
-    """The outermost regions in order, and after each one that is not lowered, those inside it."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    return _Unit(text, macros, flags).regions()
+    return Unit(text, macros, flags).regions()
 
 
-class _Unit:
+class Unit:
     def __init__(self, text: str, macros: Mapping[str, str], flags: Sequence[str]) -> None:
-        source = Source(text, Dialect.of(macros, flags))
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        self._source = source = Source(text, Dialect.of(macros, flags))
         is_retargeted = not all(source.is_in_system_header(found.start()) for found in _RETARGETING.finditer(text))
         self._target, self._bindings = Target(macros, flags, is_retargeted), Bindings(FileScope(source))
         self._pragmas = [Token("PPPRAGMA", line, offset, source) for offset, line in directive_lines(text)]
@@ -70,7 +88,22 @@ class _Unit:
         self._marks = [_attempt(partial(read_mark, pragma, self._bindings), pragma) for pragma in self._pragmas]
 
     def regions(self) -> list[Region]:
+        """The outermost regions in order, and after each one that is not lowered, those inside it."""
         return list(self._regions(0, len(self._marks)))
+
+    def unmarked_nests(self) -> Iterator[BareLoop]:
+        """Those that are under no pragma, deepest first. A function is parsed only when one of its nests is reached."""
+        sites = cache(self._unconstrained_sites)
+        for start in prospects(self._source, self._target):
+            if (item := self._bindings.file.item_at(start)) and (site := sites(item).get(start)):
+                yield _bare_loop(site, partial(self._lower_unmarked, site))
+
+    def _unconstrained_sites(self, item: Item) -> dict[int, Site]:
+        try:
+            sites = self._bare_sites(self._bindings.function(item))
+            return {site.start: site for site in sites if not any(map(_constrains_body, _pragmas_around(site)))}
+        except Exception:  # it must not cost the unit its other regions
+            return {}
 
     def _regions(self, position: int, stop: int) -> Iterator[Region]:
         while position < stop:
@@ -98,16 +131,33 @@ class _Unit:
         outcome = _attempt(partial(self._lower, mark, nested), mark.pragma)
         closing = mark.site.node.closing
         region = Region(mark.pragma.location, position, self._positions[closing.offset] if closing else None, outcome)
-        region = replace(region, takes_prefix=not _attempt(partial(self._check_place, mark), mark.pragma))
+        region = replace(region, takes_prefix=not _attempt(partial(self._check_place, mark.site), mark.pragma))
+        region = replace(region, loops=tuple(self._loops_in(mark, nested)))
         errors = [other for other in inner if _is_fatal(other.outcome)]
         if errors:
             return errors
         return [replace(region, inner=tuple(inner))] if isinstance(outcome, LoweredRegion) else [region, *inner]
 
+    def _bare_sites(self, root: Node) -> Iterator[Site]:
+        """An attribute, like a pragma, would lose its loop to an `if` before it."""
+        for node in descendants(root):
+            if isinstance(node, Annotated) and not node.pragmas and not node.coord.attributes:
+                yield self._bindings.sites[node]
+
+    def _loops_in(self, mark: Mark, nested: list[Mark]) -> Iterator[BareLoop]:
+        """A schedule names the whole region's loops, and what is `temp` may be needed by its next nest."""
+        clauses = replace(mark.directive.clauses, schedule=(), temp=())
+        marked = [other.site for other in nested if not other.directive.data]
+        for site in self._bare_sites(mark.site.node) if not mark.directive.sparse else ():
+            if not any(site.holds(other.start) or other.holds(site.start) for other in marked):
+                yield _bare_loop(site, partial(self._lower_site, site, site.node.coord.location, mark.slots, clauses))
+
+    def _lower_unmarked(self, site: Site) -> LoweredRegion:
+        clauses = Clauses(exact=unmarked.is_exact(self._target))
+        return unmarked.restricted(self._lower_site(site, site.node.coord.location, {}, clauses), self._target)
+
     def _lower(self, mark: Mark, nested: list[Mark]) -> LoweredRegion:
         where = mark.pragma.location
-        if refusal := self._target.refusal:
-            raise UnmodelledError(where, f"mdhcc does not model {refusal}")
         if mark.directive.sparse:
             raise UnmodelledError(where, "the clause 'sparse' is not supported")
         slots, clauses = dict(mark.slots), mark.directive.clauses
@@ -116,12 +166,33 @@ class _Unit:
                 message = f"the directive on line {other.pragma.location.line} has a clause that needs its own region"
                 raise UnmodelledError(where, message, "move the clause here, or remove this directive")
             slots |= other.slots
-        self._check_place(mark)
-        return lower(self._bindings, self._target, mark.site, slots, where, clauses)
+        return self._lower_site(mark.site, where, slots, clauses)
 
-    def _check_place(self, mark: Mark) -> None:
-        check_surroundings(mark.site)
-        check_range(mark.site, self._bindings)
+    def _lower_site(
+        self, site: Site, where: Location, slots: Mapping[Node, BoundSlot], clauses: Clauses
+    ) -> LoweredRegion:
+        if refusal := self._target.refusal:
+            raise UnmodelledError(where, f"mdhcc does not model {refusal}")
+        self._check_place(site)
+        exact = clauses.exact or any(map(says_exact, _pragmas_around(site)))
+        return lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact))
+
+    def _check_place(self, site: Site) -> None:
+        check_surroundings(site)
+        check_range(site, self._bindings)
+
+
+def _bare_loop(site: Site, lowering: Callable[[], LoweredRegion]) -> BareLoop:
+    return BareLoop(site.node.coord.location, site.start, site.node.end, lowering)
+
+
+def _pragmas_around(site: Site) -> list[Token]:
+    return [pragma for node in site.ancestors if isinstance(node, Annotated) for pragma in node.pragmas]
+
+
+def _constrains_body(pragma: Token) -> bool:
+    """A hint such as `unroll` concerns only its own loop."""
+    return is_directive(pragma) or pragma.value.startswith(("omp", "acc"))
 
 
 def _is_fatal(outcome: LoweredRegion | DataBlock | LocatedError) -> bool:

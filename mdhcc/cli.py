@@ -51,7 +51,7 @@ def _run(program: str, arguments: list[str]) -> int:
         from mdhcc.wrapper.build import emit_source
 
         return emit_source(host, command, options)
-    if marked := marked_sources(host, command):
+    if marked := marked_sources(host, command, options.auto):
         from mdhcc.wrapper.build import build
 
         return build(host, command, options, marked)

@@ -7,22 +7,26 @@ from dataclasses import dataclass, replace
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.lowering.region import lower
 from mdhcc.backends.openmp import Kernel, emit
+from mdhcc.backends.size_tests import behind_test
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
+from mdhcc.frontend.unmarked import refuse_invented_stores
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.gpu.placement import Offloaded, place
 from mdhcc.polyhedral.gpu.survey import survey
-from mdhcc.polyhedral.machine import machines
+from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Block
 from mdhcc.polyhedral.restructuring.commands import Step
 from mdhcc.polyhedral.schedule import Plan
 from mdhcc.polyhedral.strategies.padding import pad_with_zeros
 from mdhcc.polyhedral.strategies.planning import plan
+from mdhcc.polyhedral.strategies.profit import Prospect
 from mdhcc.polyhedral.strategies.regions import restructure
 from mdhcc.report import Optimised
 from mdhcc.translation import Request
@@ -41,8 +45,7 @@ class Compiled:
 
 def compile_region(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
     """Raises `LocatedError`. With `residents`, the unit may keep arrays on a device."""
-    scop = extract(region)
-    scop = analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact)))
+    scop = _analysed(region, request)
     try:
         offload, obstacle = _offload(scop, request), None
     except UnmodelledError as error:
@@ -54,10 +57,35 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         final, steps, plans = scop, list[Step](), {targets[-1]: list[Plan]()}
     else:
         final, steps = restructure(pad_with_zeros(scop), targets[0])
-        budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
-        plans = {machine: plan(final, machine, budget) for machine, budget in budgets}
-    bodies = {machine: lower(final, found, machine) for machine, found in plans.items()}
-    return Compiled(emit(final, bodies, number, offload, residents), Optimised(scop, steps, plans, offload), obstacle)
+        plans = _plans(final, targets)
+    kernel = emit(final, _bodies(final, plans), number, offload, residents)
+    return Compiled(kernel, Optimised(scop, steps, plans, offload), obstacle)
+
+
+def compile_unmarked(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
+    """The same for a nest that has to prove its worth. It stays on the CPU."""
+    scop, targets = _analysed(region, request), machines(request.macros, request.flags)
+    refuse_invented_stores(scop)
+    prospect = Prospect(scop)
+    final, steps = restructure(pad_with_zeros(scop), targets[0])
+    test = prospect.size_test(final)
+    plans = _plans(final, targets)
+    kernel = behind_test(emit(final, _bodies(final, plans), number, None, residents), test, targets[-1], number)
+    return Compiled(kernel, Optimised(scop, steps, plans, size_test=test), None)
+
+
+def _analysed(region: LoweredRegion, request: Request) -> Scop:
+    scop = extract(region)
+    return analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact)))
+
+
+def _plans(scop: Scop, targets: tuple[Machine, ...]) -> dict[Machine, list[Plan]]:
+    budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
+    return {machine: plan(scop, machine, budget) for machine, budget in budgets}
+
+
+def _bodies(scop: Scop, plans: dict[Machine, list[Plan]]) -> dict[Machine, Block]:
+    return {machine: lower(scop, found, machine) for machine, found in plans.items()}
 
 
 def _offload(scop: Scop, request: Request) -> Offload | None:

@@ -30,12 +30,19 @@ class Optimised:
     steps: Sequence[Step]
     plans: Mapping[Machine, Sequence[Plan]]
     offload: Offload | None = None
+    size_test: Scop | None = None
+    """For a nest that `--mdh-auto` has taken."""
+
+    @property
+    def location(self) -> Location:
+        return self.scop.location
 
 
 @dataclass(frozen=True)
 class Refused:
     location: Location
     reason: str
+    is_unmarked: bool = False
 
 
 Entry = Optimised | Refused
@@ -70,6 +77,7 @@ class _Step:
 class _Region:
     file: str
     line: int
+    unmarked: bool
     refused: str | None
     assumes: list[str]
     advice: list[Remark]
@@ -86,12 +94,14 @@ def render(entries: Sequence[Entry], form: str) -> str:
 
 def _region(entry: Entry) -> _Region:
     if isinstance(entry, Refused):
-        return _Region(entry.location.file, entry.location.line, entry.reason, [], [], [], {})
+        return _Region(entry.location.file, entry.location.line, entry.is_unmarked, entry.reason, [], [], [], {})
     scop = entry.scop
-    claims = (s.claim for s in statements(scop.guard) if isinstance(s, Require) and s.claim)
+    guard = (entry.size_test.guard if entry.size_test and entry.size_test.inputs else ()) + scop.guard
+    claims = (s.claim for s in statements(guard) if isinstance(s, Require) and s.claim)
     return _Region(
         scop.location.file,
         scop.location.line,
+        entry.size_test is not None,
         None,
         list(dict.fromkeys(claims)),
         remarks(scop, entry.steps, next(iter(entry.plans.values()))),
@@ -140,9 +150,9 @@ def _nest(plan: Plan) -> _Nest:
 
 def _region_lines(region: _Region) -> Iterator[str]:
     if region.refused:
-        yield f"{region.file}:{region.line}: compiled as written: {region.refused}"
+        yield f"{region.file}:{region.line}: {'unmarked nest ' * region.unmarked}compiled as written: {region.refused}"
         return
-    yield f"{region.file}:{region.line}: region"
+    yield f"{region.file}:{region.line}: {'unmarked nest' if region.unmarked else 'region'}"
     yield from (f"  checked at run time: {claim}" for claim in region.assumes)
     yield from (f"  line {remark.line}: {remark.text}" for remark in region.advice)
     for step in region.restructuring:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.model.diagnostics import Diagnostic
@@ -27,6 +27,20 @@ class Request:
     """One for each language that the target or a clause names."""
     plain_fallback: bool = False
     """A region that runs on a device gets only plain loops for the CPU."""
+    auto: bool = False
+    """Unmarked nests become regions too, where that pays."""
+
+
+@dataclass(frozen=True)
+class Insertion:
+    """C that goes before a loop with no directive of its own."""
+
+    row: int
+    column: int
+    """Like `row`, counted from zero in the request's text."""
+    text: str
+    definitions: str
+    """The part of the prelude that nothing else needs."""
 
 
 @dataclass(frozen=True)
@@ -39,3 +53,15 @@ class Translation:
     report: str = ""
     kernels: tuple[tuple[str, str], ...] = ()
     """Each language's device source. The prelude holds OpenCL's; for CUDA's, the wrapper defines `mdh_cuda_image`."""
+    insertions: tuple[Insertion, ...] = ()
+
+    @property
+    def changes_code(self) -> bool:
+        return any(self.replacements) or bool(self.insertions)
+
+    def keeping(self, insertions: Collection[Insertion]) -> Translation:
+        """The loops of its other insertions are left as written."""
+        prelude = self.prelude
+        for dropped in set(self.insertions).difference(insertions):
+            prelude = prelude.replace(dropped.definitions, "")
+        return replace(self, prelude=prelude, insertions=tuple(insertions))

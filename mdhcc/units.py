@@ -1,41 +1,55 @@
-"""Translates a unit: each region goes through the pipeline, and each directive gets its replacement."""
+"""Translates a unit: each region goes through the pipeline, and gets a call before its loops."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 
 from mdhcc.backends import data_blocks, residents
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import sources
-from mdhcc.frontend.lowered import LoweredRegion
-from mdhcc.frontend.unit import IgnoredDataError, Region, directive_count, regions
-from mdhcc.pipeline import compile_region
-from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
+from mdhcc.frontend.unit import BareLoop, IgnoredDataError, Region, Unit, directive_count
+from mdhcc.pipeline import Compiled, compile_region, compile_unmarked
+from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.report import Entry, Refused, render
 from mdhcc.runtime.headers import prelude
-from mdhcc.translation import Request, Translation
+from mdhcc.translation import Insertion, Request, Translation
+from mdhcc.wrapper.failure import summary
+
+_MOST_TRIED, _MOST_TAKEN = 48, 8
+"""Of a unit's unmarked nests. To try one takes tens of milliseconds, and to compile one takes seconds."""
 
 
 def translate(request: Request) -> Translation:
-    unit = _Unit(request, regions(request.text, request.macros, request.flags))
-    while unit.pending:
-        unit.take(unit.pending.pop(0))
-    report = render(unit.entries, request.report) if request.report else ""
-    text = prelude(unit.definitions)
-    return Translation(text, tuple(unit.replacements), tuple(unit.diagnostics), report, sources(unit.programs))
+    unit = Unit(request.text, request.macros, request.flags)
+    regions = unit.regions()
+    result = _Translator(request, regions)
+    for region in regions:
+        result.take(region)
+    if request.auto:
+        result.take_unmarked(unit.unmarked_nests())
+    return Translation(
+        prelude(result.definitions),
+        tuple(result.replacements),
+        tuple(result.diagnostics),
+        render(result.entries, request.report) if request.report else "",
+        sources(result.programs),
+        tuple(result.insertions),
+    )
 
 
-class _Unit:
-    def __init__(self, request: Request, found: list[Region]) -> None:
-        self.pending = found
+class _Translator:
+    def __init__(self, request: Request, regions: list[Region]) -> None:
         self.replacements = [""] * directive_count(request.text)
+        self.insertions: list[Insertion] = []
         self.definitions: list[str] = []
         self.diagnostics: list[Diagnostic] = []
         self.entries: list[Entry] = []
         self.programs: list[Program] = []
-        self._request = request
-        self._residents = bool(request.devices) or any(isinstance(region.outcome, DataBlock) for region in found)
+        self._request, self._numbers = request, count()
+        self._residents = bool(request.devices) or any(isinstance(region.outcome, DataBlock) for region in regions)
         if self._residents:
             self.definitions.append(residents.DEFINITIONS)
 
@@ -46,36 +60,101 @@ class _Unit:
         try:
             if isinstance(region.outcome, LocatedError):
                 raise region.outcome
-            self._prefix(region, self._compile(region.outcome))
+            compiled = compile_region(region.outcome, next(self._numbers), self._request, self._residents)
         except LocatedError as error:
-            self.diagnostics.append(_diagnostic(error, self._request.strict))
-            self.entries.append(Refused(region.location, error.message))
-            self.pending[:0] = region.inner if isinstance(error, UnmodelledError) else ()
-            if self._residents and region.takes_prefix:
-                self._prefix(region, "0")
+            self._refuse(region, error)
+        else:
+            self._keep(compiled)
+            self._replace(region, compiled.kernel.call)
 
-    def _compile(self, lowered: LoweredRegion) -> str:
-        """Gives the call that runs it."""
-        compiled = compile_region(lowered, len(self.entries), self._request, self._residents)
+    def take_unmarked(self, nests: Iterable[BareLoop]) -> None:
+        """Outer nests come before inner ones. Whatever goes wrong with one, only the report says so."""
+        taken: list[BareLoop] = []
+        first = len(self.entries)
+        for nest in nests:
+            if _is_within(nest, taken):
+                continue
+            if len(taken) == _MOST_TAKEN or len(self.entries) - first == _MOST_TRIED:
+                self.entries.append(Refused(nest.location, "the unit's budget is spent; no more are tried", True))
+                break
+            try:
+                compiled = compile_unmarked(nest.lower(), next(self._numbers), self._request, self._residents)
+            except Exception as error:
+                self.entries.append(Refused(nest.location, _reason(error), is_unmarked=True))
+            else:
+                taken.append(nest)
+                self._insert(nest, compiled, compiled.kernel.call)
+        self.entries[first:] = sorted(
+            self.entries[first:], key=lambda entry: (entry.location.file, entry.location.line)
+        )
+
+    def _refuse(self, region: Region, error: LocatedError) -> None:
+        self.entries.append(Refused(region.location, error.message))
+        if self._residents and region.takes_prefix:
+            self._replace(region, "0")
+        if not isinstance(error, UnmodelledError) or self._request.strict:
+            self.diagnostics.append(error.diagnostic(Severity.ERROR))
+        else:
+            position = len(self.diagnostics)
+            self.diagnostics.insert(position, _warning(error, self._salvage(region.loops)))
+        for inner in region.inner if isinstance(error, UnmodelledError) else ():
+            self.take(inner)
+
+    def _salvage(self, loops: Iterable[BareLoop]) -> list[BareLoop]:
+        """Makes regions of the outermost of a refused region's loops that can be modelled."""
+        taken: list[BareLoop] = []
+        for loop in (loop for loop in loops if not _is_within(loop, taken)):
+            try:
+                compiled = compile_region(loop.lower(), next(self._numbers), self._request, self._residents)
+            except SourceError as error:
+                self.diagnostics.append(error.diagnostic(Severity.ERROR))
+                break
+            except Exception as error:
+                self.entries.append(Refused(loop.location, _reason(error)))
+            else:
+                taken.append(loop)
+                self._insert(loop, compiled, self._before_host_loops(compiled.kernel.call, is_enclosed=True))
+        return taken
+
+    def _keep(self, compiled: Compiled) -> None:
         self.definitions.append(compiled.kernel.definitions)
         self.entries.append(compiled.entry)
         self.programs += filter(None, [compiled.kernel.program])
         if obstacle := compiled.obstacle:
             warning = obstacle.diagnostic(Severity.WARNING)
             self.diagnostics.append(replace(warning, message=f"{obstacle.message}; the region runs on the CPU"))
-        return compiled.kernel.call
 
-    def _prefix(self, region: Region, call: str) -> None:
-        """The user's loops stay where they are, as the other branch."""
-        call = residents.before_host_loops(call, region.is_enclosed) if self._residents else call
-        self.replacements[region.directive] = f"if ({call}) ; else"
+    def _replace(self, region: Region, call: str) -> None:
+        self.replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed))
         if region.closing is not None:
             self.replacements[region.directive] += " {"
             self.replacements[region.closing] = "}"
 
+    def _insert(self, loop: BareLoop, compiled: Compiled, call: str) -> None:
+        self._keep(compiled)
+        text = self._request.text
+        row, column = text.count("\n", 0, loop.start), loop.start - text.rfind("\n", 0, loop.start) - 1
+        self.insertions.append(Insertion(row, column, _prefix(call), compiled.kernel.definitions))
 
-def _diagnostic(error: LocatedError, strict: bool) -> Diagnostic:
-    if not isinstance(error, UnmodelledError) or strict:
-        return error.diagnostic(Severity.ERROR)
+    def _before_host_loops(self, call: str, is_enclosed: bool) -> str:
+        return residents.before_host_loops(call, is_enclosed) if self._residents else call
+
+
+def _prefix(call: str) -> str:
+    """The user's loops stay where they are, as the other branch."""
+    return f"if ({call}) ; else"
+
+
+def _is_within(loop: BareLoop, others: list[BareLoop]) -> bool:
+    return any(other.start <= loop.start <= other.end for other in others)
+
+
+def _reason(error: Exception) -> str:
+    return error.message if isinstance(error, LocatedError) else f"internal error: {summary(error)}"
+
+
+def _warning(error: UnmodelledError, salvaged: list[BareLoop]) -> Diagnostic:
     result = "the directive is ignored" if isinstance(error, IgnoredDataError) else "the loops are compiled as written"
+    if lines := [*dict.fromkeys(str(loop.location.line) for loop in salvaged)]:
+        result += f", except for the {'nest on line' if len(lines) == 1 else 'nests on lines'} {', '.join(lines)}"
     return replace(error.diagnostic(Severity.WARNING), message=f"{error.message}; {result}")

@@ -9,7 +9,7 @@ from pycparser import CParser, c_ast
 from pycparser.c_parser import _TokenStream
 
 from mdhcc.frontend.syntax.tokens import Token, closing_bracket
-from mdhcc.frontend.syntax.trees import Annotated, Foreign, Node, Range, StatementExpression
+from mdhcc.frontend.syntax.trees import Annotated, Foreign, Node, Range, StatementExpression, is_loop
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 
 _PARTS = {"__real__": "real", "__real": "real", "__imag__": "imag", "__imag": "imag"}
@@ -99,6 +99,10 @@ class Parser(CParser):  # type: ignore[misc]
         return self._parse_statement()
 
     def _parse_statement(self) -> Node:
+        statement = self._parse_bare_statement()
+        return Annotated([], statement, self._list[self._mark() - 1].offset) if is_loop(statement) else statement
+
+    def _parse_bare_statement(self) -> Node:
         match self._peek():
             case Token(type="PPPRAGMA"):
                 return self._parse_annotated()
@@ -132,7 +136,7 @@ class Parser(CParser):  # type: ignore[misc]
                 break
         else:
             if not word and self._starts_statement():
-                statement = self._parse_statement()
+                statement = self._parse_bare_statement()
         return Annotated(pragmas, statement, self._list[self._mark() - 1].offset, closing)
 
     def _parse_range(self, opening: Token) -> tuple[Range, Token | None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from pycparser import c_ast
 
@@ -22,7 +22,7 @@ _EXPRESSIONS = (
 
 @dataclass(eq=False)
 class Annotated(Node):  # type: ignore[misc]
-    """Consecutive pragmas, and the statement after them if there is one."""
+    """Consecutive pragmas, and the statement after them if there is one. A loop with no pragma is in one too."""
 
     pragmas: list[Token]
     statement: Node | None
@@ -32,7 +32,7 @@ class Annotated(Node):  # type: ignore[misc]
 
     @property
     def coord(self) -> Token:
-        return self.pragmas[0]
+        return self.pragmas[0] if self.pragmas else cast(Node, self.statement).coord
 
     def __iter__(self) -> Iterator[Node]:
         return iter([self.statement] if self.statement else [])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import accumulate
 
 from mdhcc.frontend.syntax.splitting import declarable_names, split
@@ -24,11 +24,11 @@ _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)(n?def)?\b((?:\\\n|.)*)", r
 _ADVICE = "has changed since mdhcc emitted this file: emit it again"
 
 
-def assertions(job: Job) -> str:
-    """Lines for the end of the emitted file."""
+def assertions(job: Job, changed: Collection[Line]) -> str:
+    """Lines for the end of the emitted file, in which the `changed` ones call kernels."""
     *_, (_, table) = macros.in_force(job.unit)
     own = {line.macro[0] for line in job.unit.lines if line.kind is Kind.DEFINITION and _is_users(line)}
-    spans = list(_spans_behind_regions(job.unit))
+    spans = list(_spans_behind_regions(job.unit, changed))
     sources = {file: os.fsdecode(job.source_bytes(file)) for file, _, _ in spans}
     code = ["\n".join(sources[file].split("\n")[first - 1 : last]) for file, first, last in spans]
     conditionals = [found for text in sources.values() for found in _CONDITIONAL.findall(text)]
@@ -58,9 +58,9 @@ def _values(job: Job, names: list[str], table: macros.Macros) -> Iterator[str]:
             yield f"__extension__ _Static_assert(!__builtin_strcmp({use}, {spelling}), {quote(f'{name} {_ADVICE}')});"
 
 
-def _spans_behind_regions(unit: Preprocessed) -> Iterator[tuple[str, int, int]]:
+def _spans_behind_regions(unit: Preprocessed, changed: Collection[Line]) -> Iterator[tuple[str, int, int]]:
     """The file and the first and last lines of each marked function, and of all that it names, directly or not."""
-    lines = [line for line in unit.lines if line.kind in (Kind.CODE, Kind.DIRECTIVE) and not line.in_system_header]
+    lines = [line for line in unit.lines if (line.kind is Kind.CODE or line in changed) and not line.in_system_header]
     text = "".join(f"{line.text}\n" for line in lines)
     ends = list(accumulate(len(line.text) + 1 for line in lines))
     items = {}
@@ -68,7 +68,7 @@ def _spans_behind_regions(unit: Preprocessed) -> Iterator[tuple[str, int, int]]:
         body = text[item.start : item.end].lstrip()
         own = lines[bisect_right(ends, item.end - len(body)) : bisect_right(ends, item.end) + 1]
         items[item] = own, _declared(item.head(text)), set(IDENTIFIER.findall(body))
-    pending = [item for item, (own, _, _) in items.items() if any(line.kind is Kind.DIRECTIVE for line in own)]
+    pending = [item for item, (own, _, _) in items.items() if any(line in changed for line in own)]
     while pending:
         own, _, named = items.pop(pending.pop())
         for file in dict.fromkeys(line.file for line in own):

@@ -1,4 +1,4 @@
-"""Carries out a command in which some sources hold directives."""
+"""Carries out a command in which some sources hold directives, or nests for `--mdh-auto`."""
 
 from __future__ import annotations
 
@@ -31,12 +31,14 @@ def build(host: Host, command: Command, options: Options, marked: dict[Argument,
     """Compile each marked source by itself; then leave the rest of the command to the host."""
     units, cache = {source: Preprocessed(text) for source, text in marked.items()}, Cache()
     with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
-        jobs = [
+        candidates = [
             Job(host, command, options, source, unit, Path(tempfile.mkdtemp(dir=folder)), cache)
             for source, unit in units.items()
-            if unit.directives and "__cplusplus" not in unit.predefined
+            if "__cplusplus" not in unit.predefined
         ]
-        status = max(map(_process, jobs), default=0)
+        unmarked = {job.source: _translate_unmarked(job) for job in candidates if not job.unit.directives}
+        jobs = [job for job in candidates if job.unit.directives or unmarked[job.source].insertions]
+        status = max((_process(job, unmarked.get(job.source)) for job in jobs), default=0)
         if command.stage:
             return max(status, _finish(host, command, jobs) if len(jobs) < len(command.inputs) else 0)
         return status or _finish(host, command, jobs)
@@ -51,22 +53,24 @@ def emit_source(host: Host, command: Command, options: Options) -> int:
         raise Failure(f"--mdh-emit would overwrite its source '{source.value}'")
     unit = Preprocessed(preprocess(host, command, source))
     with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
-        return _process(Job(host, command, options, source, unit, Path(folder), Cache()))
+        job = Job(host, command, options, source, unit, Path(folder), Cache())
+        return _process(job, None if unit.directives else _translate_unmarked(job))
 
 
-def _process(job: Job) -> int:
+def _process(job: Job, translation: Translation | None) -> int:
     if status := check(job):
         return status
     try:
-        translation = _translate(job)
+        translation = translation or _translate(job)
         if any(diagnostic.severity is Severity.ERROR for diagnostic in translation.diagnostics):
             return 1
         return _deliver(job, translation)
     except (OSError, Failure):
         raise
     except Exception as error:
-        _own_up(job, error)
-        return 1 if job.options.strict else _deliver(job, _as_written(job))
+        if job.unit.directives:
+            _own_up(job, error)
+        return 1 if job.unit.directives and job.options.strict else _deliver(job, _as_written(job))
 
 
 def _deliver(job: Job, translation: Translation) -> int:
@@ -81,7 +85,7 @@ def _deliver(job: Job, translation: Translation) -> int:
         from mdhcc.wrapper.device_code import with_image
 
         translation = with_image(job, translation)
-    if any(translation.replacements):
+    if translation.changes_code:
         return _object_of(job, translation)
     return _show_failure(_compile(job, [*job.command.words(Role.PREPROCESS), *job.source.alone], _output(job)))
 
@@ -90,21 +94,50 @@ def _as_written(job: Job) -> Translation:
     return Translation("", ("",) * len(job.unit.directives), ())
 
 
+def _translate_unmarked(job: Job) -> Translation:
+    """The host has not seen the source yet, so it may be invalid. Nobody has asked for messages about its loops."""
+    try:
+        if _seeks_nests(job) and _has_prospects(job):
+            return _translate(job)
+    except Exception as error:
+        if debugging():
+            traceback.print_exception(error)
+    return _as_written(job)
+
+
+def _seeks_nests(job: Job) -> bool:
+    """Kernels need the C library."""
+    is_idle = job.command.stage == "-fsyntax-only" and not job.options.report
+    return job.options.auto and not is_idle and not job.command.has("-nostdlib", "-nodefaultlibs", "-nolibc")
+
+
+def _has_prospects(job: Job) -> bool:
+    """This takes less time than importing the pipeline."""
+    from mdhcc.frontend.prospects import has_prospects
+
+    return has_prospects(job.unit.text({}), job.unit.predefined, _flags(job))
+
+
+def _flags(job: Job) -> tuple[str, ...]:
+    names = (argument.name for argument in job.command.having(Role.COMPILE))
+    return tuple(name for name in names if name.startswith(("-m", "-f", "-std", "-ansi")))
+
+
 def _translate(job: Job) -> Translation:
-    if job.options.off or not job.unit.directives:
+    if job.options.off:
         return _as_written(job)
-    flags = [a.name for a in job.command.having(Role.COMPILE) if a.name.startswith(("-m", "-f", "-std", "-ansi"))]
     expanded, options = macros.expand_directives(job.host, job.unit), job.options
     request = Request(
         job.unit.text(expanded, job.public_name),
         job.unit.predefined,
-        tuple(flags),
+        _flags(job),
         options.exact,
         options.strict,
         options.report,
         options.target,
         _devices(options, [expanded.get(line, line.text) for line in job.unit.directives]),
         options.plain_fallback,
+        _seeks_nests(job),
     )
     translation = reuse.translated(request, job.cache)
     messages.show(job, translation.diagnostics)
@@ -114,7 +147,7 @@ def _translate(job: Job) -> Translation:
 
 def _devices(options: Options, directives: list[str]) -> tuple[Device, ...]:
     languages = {options.target, *_TARGET_CLAUSE.findall("\n".join(directives))} - {"openmp"}
-    if not languages:
+    if not languages or not directives:
         return ()
     from mdhcc.wrapper.devices import wanted
 
@@ -131,7 +164,13 @@ def _object_of(job: Job, translation: Translation) -> int:
     if key and (stored := job.cache.get(key)):
         _write_whole(output, stored)
         return 0
-    status = _compile_translation(job, translation)
+    try:
+        status = _compile_translation(job, translation)
+    except splice.GeneratedCodeError:
+        if not translation.insertions:
+            raise
+        accepted = [each for each in translation.insertions if _compiles(job, translation.keeping([each]))]
+        status = _compile_translation(job, translation.keeping(accepted))
     if key and not status:
         job.cache.put(key, output.read_bytes())
     return status
@@ -147,15 +186,25 @@ def _write_whole(path: Path, content: bytes) -> None:
 
 
 def _compile_translation(job: Job, translation: Translation) -> int:
+    arguments = _spliced_input(job, translation)
+    outcome = _compile(job, arguments, _output(job))
+    if outcome.status and not _compiles(job, translation):
+        raise splice.GeneratedCodeError(os.fsdecode(outcome.stderr))
+    return _show_failure(outcome)
+
+
+def _compiles(job: Job, translation: Translation) -> bool:
+    """Whatever may be wrong with the output file."""
+    return not _compile(job, _spliced_input(job, translation), ["-o", job.temporary(".checked")]).status
+
+
+def _spliced_input(job: Job, translation: Translation) -> list[str]:
     arguments = ["-x", "cpp-output", job.temporary(".i", splice.spliced(job, translation))]
     if job.unit.by_clang:
         arguments += ["-undef", *_honouring_pragmas(job)]
     if splice.raises_optimisation(job):
         arguments += ["-O2", job.command.choice("-fomit-frame-pointer") or "-fno-omit-frame-pointer"]
-    outcome = _compile(job, arguments, _output(job))
-    if outcome.status and _compile(job, arguments, ["-o", job.temporary(".checked")]).status:
-        raise splice.GeneratedCodeError(os.fsdecode(outcome.stderr))
-    return _show_failure(outcome)
+    return arguments
 
 
 def _honouring_pragmas(job: Job) -> list[str]:

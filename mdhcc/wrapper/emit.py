@@ -11,9 +11,10 @@ from mdhcc.translation import Translation
 from mdhcc.wrapper import device_code, macros, process, splice
 from mdhcc.wrapper.baked_macros import assertions
 from mdhcc.wrapper.job import Job
-from mdhcc.wrapper.preprocessed import Line, quote
+from mdhcc.wrapper.preprocessed import Kind, Line, quote
 
 _PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma\b(?:\\\r?\n|/\*.*?\*/|[^\n])*", re.DOTALL)
+_LOOP = re.compile(r"[ \t]*(?:(?:for|while)\s*\(|do\s*\{)")
 
 
 def emit(job: Job, translation: Translation) -> None:
@@ -40,22 +41,34 @@ def _as_c(job: Job, translation: Translation) -> str:
 
 
 def _edited_source(job: Job, translation: Translation) -> str | None:
-    """None if a directive stands in a header or a macro, or if the user's macros would change its replacement."""
+    """None if a change falls in a header, a macro or the middle of a line, or if the user's macros would alter it."""
     main = job.unit.lines[0].file
     text = os.fsdecode(job.source_bytes(main))
-    changes = splice.placed(job.unit, translation.replacements)
+    changes = splice.placed(job.unit, translation)
     if changes and (_is_renumbered(text) or _meets_macros(job, changes)):
         return None
     starts = [0, *(newline.end() for newline in re.finditer("\n", text))]
     for line in sorted(changes, key=lambda line: -line.number):
-        pragma = line.file == main and line.number <= len(starts) and _PRAGMA.match(text, starts[line.number - 1])
-        if not pragma:
+        if line.file != main or line.number > len(starts):
             return None
-        replacement = re.sub(r"(?m)^# (?=\d)", "#line ", changes[line]) + "\n" * pragma[0].count("\n")
-        text = text[: pragma.start()] + replacement + text[pragma.end() :]
-    if not any(translation.replacements):
+        start = starts[line.number - 1]
+        if line.kind is Kind.CODE and _begins_with_loop(job, line, changes[line], text[start:]):
+            text = text[:start] + changes[line].removesuffix(line.text) + text[start:]
+        elif line.kind is not Kind.CODE and (pragma := _PRAGMA.match(text, start)):
+            replacement = re.sub(r"(?m)^# (?=\d)", "#line ", changes[line]) + "\n" * pragma[0].count("\n")
+            text = text[:start] + replacement + text[pragma.end() :]
+        else:
+            return None
+    if not translation.changes_code:
         return text
-    return f"{translation.prelude}\n#line 1 {quote(main)}\n{text}\n{assertions(job)}"
+    return f"{translation.prelude}\n#line 1 {quote(main)}\n{text}\n{assertions(job, changes)}"
+
+
+def _begins_with_loop(job: Job, line: Line, changed: str, source: str) -> bool:
+    """Whether the change precedes a loop that is the first thing on its line in the source too."""
+    pieces = (each for each in job.unit.lines if (each.file, each.number) == (line.file, line.number))
+    is_first = line is next(piece for piece in pieces if piece.kind is Kind.CODE and piece.text.strip())
+    return is_first and changed.endswith(line.text) and _LOOP.match(source) is not None
 
 
 def _is_renumbered(text: str) -> bool:
@@ -63,4 +76,5 @@ def _is_renumbered(text: str) -> bool:
 
 
 def _meets_macros(job: Job, changes: dict[Line, str]) -> bool:
-    return any(macros.used_by(changes[line], table) for line, table in macros.in_force(job.unit) if line in changes)
+    added = {line: changed.removesuffix(line.text) for line, changed in changes.items()}
+    return any(macros.used_by(added[line], table) for line, table in macros.in_force(job.unit) if line in added)

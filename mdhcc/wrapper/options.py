@@ -25,10 +25,11 @@ OPTIONS = {
     "device": Option("the device to compile for: native, gpu or cpu for OpenCL, sm_NN for CUDA", "DEVICE"),
     "emit": Option("only write the transformed C, or its device code", "FORMAT", ("c", "kernels", "ptx"), "c"),
     "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json"), "text"),
+    "auto": Option("also optimise the unmarked loop nests that gain from it, silently and exactly"),
     "strict": Option("make it an error if a marked region is left as written"),
     "exact": Option("regroup no reduction and fuse no multiply-add, in every region"),
     "plain-fallback": Option("optimise no CPU code for the regions that run on a device, which builds faster"),
-    "off": Option("ignore every directive"),
+    "off": Option("ignore every directive, and --mdh-auto"),
 }
 QUERIES = {
     "devices": Option("list the OpenCL and CUDA devices of this machine"),
@@ -52,6 +53,7 @@ class Options:
         self.exact = "exact" in given
         self.plain_fallback = "plain-fallback" in given
         self.off = "off" in given
+        self.auto = "auto" in given and not self.off
         self.query = next((name for name in given if name in QUERIES), None)
 
     @staticmethod

@@ -72,6 +72,11 @@ class Preprocessed:
     def body(self) -> list[Line]:
         return self.lines[len(self.heading) :]
 
+    @cached_property
+    def rows(self) -> list[Line]:
+        """Those of `text`."""
+        return [self.lines[0], *self.body]
+
     def text(self, changes: Mapping[Line, str], rename: Callable[[str], str] = str) -> str:
         """The body with some lines changed and the files renamed. Blank lines stand for the definitions."""
 
@@ -80,7 +85,7 @@ class Preprocessed:
                 return f"# {line.number} {quote(file)}" + line.text.rpartition('"')[2]
             return "" if line.kind is Kind.DEFINITION else line.text
 
-        return "".join(f"{changes[line] if line in changes else spell(line)}\n" for line in [self.lines[0], *self.body])
+        return "".join(f"{changes[line] if line in changes else spell(line)}\n" for line in self.rows)
 
 
 def quote(text: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mdhcc.polyhedral.machine import machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
-from mdhcc.translation import Request, Translation
+from mdhcc.translation import Insertion, Request, Translation
 from mdhcc.wrapper.cache import Cache, host_stamp
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.job import Job
@@ -44,7 +44,8 @@ def _decoded(stored: bytes) -> Translation:
         for each in fields["diagnostics"]
     )
     kernels = tuple((language, source) for language, source in fields["kernels"])
-    return Translation(fields["prelude"], tuple(fields["replacements"]), tuple(diagnostics), fields["report"], kernels)
+    replacements, insertions = tuple(fields["replacements"]), tuple(Insertion(**each) for each in fields["insertions"])
+    return Translation(fields["prelude"], replacements, tuple(diagnostics), fields["report"], kernels, insertions)
 
 
 def object_key(job: Job, translation: Translation, output: Path) -> object | None:
@@ -59,4 +60,4 @@ def object_key(job: Job, translation: Translation, output: Path) -> object | Non
         return None
     host = (host_stamp(job.host), [os.environ.get(name) for name in _HOST_VARIABLES])
     folder = (os.getcwd(), os.environ.get("PWD")) if any(flag.startswith("-g") for flag in flags) else None
-    return unit, translation.prelude, translation.replacements, flags, host, folder
+    return unit, translation.prelude, translation.replacements, translation.insertions, flags, host, folder

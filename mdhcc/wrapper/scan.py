@@ -17,12 +17,23 @@ _STANDARD_INPUT = ("-", "/dev/stdin")
 _UNRESERVED_MACROS = ("-Ulinux", "-Uunix")
 
 
-def marked_sources(host: Host, command: Command) -> dict[Argument, bytes]:
-    """The C sources that seem to hold a directive, each preprocessed, with its macro definitions left in."""
+def marked_sources(host: Host, command: Command, auto: bool) -> dict[Argument, bytes]:
+    """The C sources that seem to hold a directive, or with `auto` a nest. Each is preprocessed, with `-dD`."""
     if not command.makes_code:
         return {}
     texts = {source: preprocess(host, command, source) for source in command.inputs if source.c_language}
-    return {source: text for source, text in texts.items() if re.search(DIRECTIVE.encode(), text)}
+    return {
+        source: text
+        for source, text in texts.items()
+        if re.search(DIRECTIVE.encode(), text) or (auto and _has_two_loops(text))
+    }
+
+
+def _has_two_loops(text: bytes) -> bool:
+    """Outside system headers and the definitions of macros."""
+    pieces = re.split(rb'\n# \d+ ".*"((?: \d)*)(?=\n)', text)
+    own = b"".join(piece for flags, piece in zip(pieces[1::2], pieces[2::2], strict=True) if b"3" not in flags)
+    return len(re.findall(rb"\b(?:for|while)\b(?!\s*\(\s*0\s*\))", re.sub(rb"\n#.*", b"", own))) > 1
 
 
 def preprocess(host: Host, command: Command, source: Argument) -> bytes:

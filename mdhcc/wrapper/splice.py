@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
 
 from mdhcc.translation import Translation
 from mdhcc.wrapper import macros
@@ -26,14 +25,14 @@ def spliced(job: Job, translation: Translation) -> str:
     heading = "".join(f"{line.text}\n" for line in job.unit.heading)
     # clang cannot optimise single functions at -O0. So the unit gets -O2, and the user's functions opt out.
     opt_out = "#pragma clang optimize off\n" if raises_optimisation(job) else ""
-    changes = _macros_kept(job) | placed(job.unit, translation.replacements)
+    changes = _macros_kept(job) | placed(job.unit, translation)
     return heading + _preprocessed_prelude(job, translation.prelude) + opt_out + job.unit.text(changes)
 
 
 def as_source(job: Job, translation: Translation) -> str:
     """Like `spliced`, for a host that will preprocess it again."""
     kept = _macros_kept(job) if job.unit.by_clang else {}
-    return f"{translation.prelude}\n{job.unit.text(kept | placed(job.unit, translation.replacements))}"
+    return f"{translation.prelude}\n{job.unit.text(kept | placed(job.unit, translation))}"
 
 
 def without_directives(job: Job) -> str:
@@ -44,17 +43,24 @@ def raises_optimisation(job: Job) -> bool:
     return job.unit.by_clang and "__OPTIMIZE__" not in job.unit.predefined
 
 
-def placed(unit: Preprocessed, replacements: Sequence[str]) -> dict[Line, str]:
-    """The lines to change. A replacement goes above any pragmas before its directive that need the loop to follow."""
-    replacement_of = dict(zip(unit.directives, replacements, strict=True))
+def placed(unit: Preprocessed, translation: Translation) -> dict[Line, str]:
+    """The lines to change. What precedes a loop goes above any pragmas that need the loop to follow."""
+    prefixes = dict(zip(unit.directives, translation.replacements, strict=True))
     changes: dict[Line, str] = dict.fromkeys(unit.directives, "")
+    for insertion in sorted(translation.insertions, key=lambda insertion: -insertion.column):
+        line, column = unit.rows[insertion.row], insertion.column
+        text = changes.get(line, line.text)
+        if text[:column].strip():
+            changes[line] = f"{text[:column]} {insertion.text} {text[column:]}"
+        else:
+            prefixes[line] = f"{insertion.text} "
     loop_pragma = None
     for line in unit.lines:
-        if replacement := replacement_of.get(line):
+        if prefix := prefixes.get(line):
             if loop_pragma:
-                changes[loop_pragma] = f"{replacement}\n# {loop_pragma.number}\n{loop_pragma.text}"
+                changes[loop_pragma] = f"{prefix}\n# {loop_pragma.number}\n{loop_pragma.text}"
             else:
-                changes[line] = replacement
+                changes[line] = prefix + changes.get(line, line.text)
             loop_pragma = None
         elif line.kind is Kind.PRAGMA and _LOOP_PRAGMA.match(line.text):
             loop_pragma = loop_pragma or line

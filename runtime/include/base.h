@@ -15,6 +15,8 @@
 #endif
 #define MDH_APART static __attribute__((MDH_ATTRIBUTES, __noinline__))
 #define MDH_INLINE static __inline__ __attribute__((MDH_ATTRIBUTES, __always_inline__))
+/* This one has the options of the user's code, so that it can become a part of it. */
+#define MDH_WITHIN_CALLER static __inline__ __attribute__((__unused__, __no_profile_instrument_function__))
 
 /* A type that ends in _at lies in the user's memory: at any alignment, and whatever it was declared as. */
 #define MDH_SCALAR(tag, type) typedef type mdh_##tag##_at __attribute__((__aligned__(1), __may_alias__));

@@ -41,7 +41,6 @@ extern int mdh_mutex_init(void *, const void *) __asm__("pthread_mutex_init");
 extern int mdh_mutex_lock(void *) __asm__("pthread_mutex_lock");
 extern int mdh_mutex_trylock(void *) __asm__("pthread_mutex_trylock");
 extern int mdh_mutex_unlock(void *) __asm__("pthread_mutex_unlock");
-extern int *mdh_errno(void) __asm__("__errno_location");
 
 enum { MDH_NOTE_SEGMENT = 4, MDH_RECURSIVE_MUTEX = 1 };
 

@@ -23,10 +23,12 @@ MDH_APART char *mdh_reserve(struct mdh_block **held, long size)
 {
   struct mdh_block *block = mdh_take_block();
   if (!block || block->size < size) {
+    volatile int error = *mdh_errno(); /* compilers take it that malloc leaves it alone */
     __builtin_free(block);
     block = (struct mdh_block *)__builtin_malloc(sizeof *block + MDH_CACHE_LINE + (unsigned long)size);
     if (block)
       block->size = size;
+    *mdh_errno() = error;
   }
   *held = block;
   return block ? (char *)(block + 1) + -(unsigned long)(block + 1) % MDH_CACHE_LINE : 0;

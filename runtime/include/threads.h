@@ -89,6 +89,7 @@ MDH_APART void mdh_work(void *argument)
 MDH_APART long mdh_start_team(mdh_task *task, const void *shared, long parts, long threads, int dynamic)
 {
   struct mdh_team team;
+  int error = *mdh_errno();
   team.task = task, team.shared = shared, team.parts = parts, team.dynamic = dynamic, team.next_part = 0;
   mdh_pin_libgomp();
 #ifdef MDH_LIBGOMP
@@ -97,6 +98,7 @@ MDH_APART long mdh_start_team(mdh_task *task, const void *shared, long parts, lo
 #pragma omp parallel num_threads((int)threads)
   mdh_work(&team);
 #endif
+  *mdh_errno() = error;
   return team.size;
 }
 

@@ -14,6 +14,7 @@ struct mdh_time {
 extern char *mdh_getenv(const char *) __asm__("getenv");
 extern int mdh_dprintf(int, const char *, ...) __asm__("dprintf");
 extern int mdh_clock_gettime(int, struct mdh_time *) __asm__("clock_gettime");
+extern int *mdh_errno(void) __asm__("__errno_location");
 
 enum { MDH_STDERR = 2, MDH_MONOTONIC_CLOCK = 1 };
 enum { MDH_UNREAD, MDH_SILENT, MDH_TRACING };
