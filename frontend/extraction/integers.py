@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mdhcc.frontend.extraction.algebra import ONE, atoms, degree, exact_quotient, factored, modulo
+from mdhcc.frontend.extraction.algebra import ONE, as_data, atoms, degree, exact_quotient, factored, modulo
 from mdhcc.frontend.extraction.scope import Scope, integer_of
 from mdhcc.frontend.extraction.signs import Signs
 from mdhcc.frontend.extraction.values import Address, Assumption, Integer
+from mdhcc.frontend.extraction.wrapping import wrapped
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     Binary,
@@ -26,6 +27,7 @@ from mdhcc.polyhedral.model.expressions import (
     Var,
     all_of,
     any_of,
+    binary,
     negation,
     select,
 )
@@ -112,6 +114,8 @@ def _by_form(value: Expr, scope: Scope, size: int) -> Integer | None:
             return _divided(value, scope)
         case Binary(left=left, right=Const(value=int(number))):
             return _bits(value.op, left, number, scope)
+        case Binary(op=Op.BIT_AND):
+            return _masked(value.left, value.right, scope)
         case Select():
             return _selected(value, scope)
         case Call(function="abs" | "labs" | "llabs", arguments=(argument,)) if found := exactly(argument, scope):
@@ -168,8 +172,27 @@ def _bits(op: Op, left: Expr, number: int, scope: Scope) -> Integer | None:
         if (low_bits := inner.value % (number + 1)).value is not None:
             return Integer(low_bits, True, inner.assumptions)
         if scope.is_static(inner.value) and not is_hash(inner.value) and (inner.exact or left.type.size < INT64.size):
-            return Integer(modulo(inner.value, index(number + 1)), True, inner.assumptions)
+            return _floor_remainder(inner, index(number + 1), scope)
     return None
+
+
+def _floor_remainder(dividend: Integer, divisor: Poly, scope: Scope) -> Integer:
+    near = wrapped(dividend.value, divisor, scope.domain, keeps_sign=False)
+    result = near or Integer(modulo(dividend.value, maximum(divisor, 1)))
+    return replace(result, assumptions=dividend.assumptions + result.assumptions)
+
+
+def _masked(left: Expr, mask: Expr, scope: Scope) -> Integer | None:
+    """`i & (n - 1)` is meant for an `n` that is a power of two."""
+    inner, bits = lift(left, scope), _operand(mask, scope)
+    if bits is None or bits.value.constant != -1 or not scope.is_invariant(bits.value):
+        return None
+    if scope.is_invariant(inner.value) or not scope.is_static(inner.value) or is_hash(inner.value):
+        return None
+    size, claim = bits.value + 1, f"{bits.value + 1} is a power of two"
+    shared = index(binary(Op.BIT_AND, as_data(size, INT64), as_data(bits.value, INT64)))
+    needed = (Assumption(bits.value, "divisor", claim), Assumption(-shared, "divisor", claim))
+    return _floor_remainder(replace(inner, assumptions=inner.assumptions + bits.assumptions + needed), size, scope)
 
 
 def _divided(value: Binary, scope: Scope) -> Integer | None:
@@ -187,6 +210,8 @@ def _divided(value: Binary, scope: Scope) -> Integer | None:
         assumptions += (Assumption(right.value - 1, "divisor", f"{right.value} is positive"),)
     if (quotient := exact_quotient(left.value, right.value)) is not None:
         return Integer(quotient if value.op is Op.DIVIDE else index(0), True, assumptions)
+    if value.op is Op.REMAINDER and (near := wrapped(left.value, right.value, scope.domain, keeps_sign=True)):
+        return replace(near, assumptions=assumptions + near.assumptions)
     rounded = Poly.__floordiv__ if value.op is Op.DIVIDE else modulo
     divisor = maximum(right.value, 1)
     result = rounded(left.value, divisor)
@@ -196,12 +221,26 @@ def _divided(value: Binary, scope: Scope) -> Integer | None:
 
 
 def _selected(value: Select, scope: Scope) -> Integer | None:
-    found = condition(value.condition, scope)
+    found = choice(value.condition, scope)
     if found is None:
         return None
     sides = (found[0], value.then), (negation(found[0]), value.otherwise)
     then, otherwise = (lift(side, scope.at(domain=scope.domain.assuming(c).sometimes())) for c, side in sides)
     return either(found, then, otherwise)
+
+
+def choice(value: Expr, scope: Scope) -> Condition | None:
+    """A condition between two indices. At the end of a counter's range, `==` becomes `<=`, which bounds both sides."""
+    found = condition(value, scope)
+    if found is None or not isinstance(test := found[0], Binary) or test.op not in COMPARISONS:
+        return found
+    gap, is_equal = index(test.left) - test.right, test.op is Op.EQUAL
+    if test.op in (Op.EQUAL, Op.NOT_EQUAL) and not scope.is_invariant(gap) and scope.is_static(gap):
+        if scope.domain.proves(gap):
+            return compare(Op.LESS_EQUAL if is_equal else Op.GREATER, test.left, test.right), found[1]
+        if scope.domain.proves(-gap):
+            return compare(Op.GREATER_EQUAL if is_equal else Op.LESS, test.left, test.right), found[1]
+    return found
 
 
 def either(test: Condition, then: Integer, otherwise: Integer) -> Integer:

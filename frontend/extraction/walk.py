@@ -8,7 +8,7 @@ from functools import partial
 
 from mdhcc.frontend.extraction.algebra import ZERO
 from mdhcc.frontend.extraction.evaluation import address, as_index, evaluate, reference, resolve, under
-from mdhcc.frontend.extraction.integers import condition, either, lift, within
+from mdhcc.frontend.extraction.integers import choice, either, lift, within
 from mdhcc.frontend.extraction.loops import LoopModel
 from mdhcc.frontend.extraction.rotations import MAX_COPIES, Case
 from mdhcc.frontend.extraction.scope import Outside, Scope, as_expression, value_of
@@ -158,12 +158,12 @@ def _merged(variable: Var, test: Expr, then: Value | None, otherwise: Value | No
     if then == otherwise:
         return then
     if isinstance(then, Integer) and isinstance(otherwise, Integer):
-        if on_indices := condition(test, scope):
+        if on_indices := choice(test, scope):
             return either(on_indices, then, otherwise)
         if then.assumptions or otherwise.assumptions:
             return None
-    choice = select(scope.data(test), as_expression(then, variable), as_expression(otherwise, variable))
-    parameter = scope.hoisted(choice, str(variable)) if scope.is_invariant(choice) else None
+    chosen = select(scope.data(test), as_expression(then, variable), as_expression(otherwise, variable))
+    parameter = scope.hoisted(chosen, str(variable)) if scope.is_invariant(chosen) else None
     return value_of(parameter) if isinstance(parameter, Var) else None
 
 

@@ -1,0 +1,123 @@
+"""The interior of some loops: where tests on their counters, clamps and wraps all go as they do in the middle."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.accumulations import surrounded
+from mdhcc.polyhedral.model.dataflow import assigned, operands
+from mdhcc.polyhedral.model.expressions import COMPARISONS, Binary, Const, Expr, Op, Var, all_of
+from mdhcc.polyhedral.model.indices import Poly, compare, folded, index, substitute
+from mdhcc.polyhedral.model.intervals import Range, least
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, guarded
+
+_LARGE = 1000
+
+
+def interior(block: Block, around: Sequence[Range]) -> tuple[Expr, Block]:
+    """A condition that is linear in the counters `around` the block, and what the block comes to under it."""
+    middle, conditions = _Middle(around, assigned(block), _small_parameters(block, around)), list[Expr]()
+    while True:  # A choice between choices is linear only once those are settled.
+        outcomes: dict[Expr, Expr] = {}
+        for choice, loops in _choices(block):
+            if found := middle.settled(choice, [Range.of(loop) for loop in loops]):
+                outcomes[choice] = found[0]
+                conditions += (compare(Op.GREATER_EQUAL, margin, 0) for margin in found[1])
+        if not outcomes:
+            return all_of(*conditions), block
+        block = _with_outcomes(block, outcomes)
+
+
+def usual_offset(element: Element, around: Sequence[Range]) -> Poly:
+    """The element's offset in the interior."""
+    _, (statement,) = interior((Assign(element, Const(element.type, 0)),), around)
+    assert isinstance(statement, Assign) and isinstance(statement.target, Element)
+    return statement.target.offset
+
+
+@dataclass(frozen=True)
+class _Middle:
+    around: Sequence[Range]
+    changing: set[Var]
+    small: set[Expr]
+
+    def settled(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
+        """The usual outcome, and the margins that are not negative where all the inner loops' iterations have it."""
+        used = choice.variables & {span.variable for span in self.around}
+        if not used or find(choice, Element):
+            return None
+        found = self._quotient(choice, inner) if choice.op is Op.FLOOR_DIVIDE else self._side(choice, inner)
+        if found is None or any(gap.slope(counter) is None for gap in found[1] for counter in used):
+            return None
+        margins = [margin for gap in found[1] if (margin := least(gap, inner)) is not None]
+        is_linear = all(margin.slope(counter) is not None for margin in margins for counter in used)
+        if len(margins) < len(found[1]) or not is_linear or any(margin.variables & self.changing for margin in margins):
+            return None
+        return found[0], margins
+
+    def _side(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
+        gap = index(choice.left) - choice.right
+        typical = self._value(gap, inner)
+        if typical is None:
+            return None
+        sign = 1 if typical >= 0 else -1
+        ties_agree = choice.op in (Op.MIN, Op.MAX) or _outcome(choice, 0) == _outcome(choice, sign)
+        return _outcome(choice, sign), [gap * sign - int(not ties_agree)]
+
+    def _quotient(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
+        """That of a subscript that wraps at its loop's own length."""
+        dividend, divisor = index(choice.left), index(choice.right)
+        spans = [span for span in self.around if span.variable in dividend.variables]
+        if len(spans) != 1 or dividend.slope(spans[0].variable) != index(1):
+            return None
+        extent, length = spans[0].last - spans[0].first + 1, self._value(divisor, inner)
+        if extent.variables != divisor.variables or length is None or length != self._value(extent, inner):
+            return None
+        typical = self._value(dividend, inner)
+        if typical is None:
+            return None
+        rest = dividend - divisor * (typical // length)
+        return index(typical // length), [rest, divisor - 1 - rest]
+
+    def _value(self, value: Poly, inner: list[Range]) -> int | None:
+        for span in reversed([*self.around, *inner]):
+            value = substitute(value, {span.variable: (span.first + span.last) // 2})
+        guesses = {v: index(1 if v in self.small else _LARGE) for v in value.variables if v.type == INDEX}
+        return substitute(value, guesses).value
+
+
+def _small_parameters(block: Block, around: Sequence[Range]) -> set[Expr]:
+    """Those that shift a subscript or bound a loop of the block, unless one is the length of a loop around it."""
+    indices = [subscript for element in find(block, Element) for subscript in element.subscripts]
+    indices += [loop.extent for loop in find(block, For)]
+    indices += [index(node.left) for node in find(tuple(indices), Binary) if node.op is Op.FLOOR_DIVIDE]
+    lengths = {(span.last - span.last.constant).atom for span in around}
+    return {atom for each in indices for atom in each.children if isinstance(atom, Expr) and atom not in lengths}
+
+
+def _choices(block: Block) -> Iterator[tuple[Binary, list[For]]]:
+    for statement, around in surrounded(block):
+        if not isinstance(statement, For):
+            for node in find(tuple(operands(statement)), Binary):
+                if node.left.type == INDEX and node.op in COMPARISONS | {Op.MIN, Op.MAX, Op.FLOOR_DIVIDE}:
+                    yield node, [loop for loop in around if isinstance(loop, For)]
+
+
+def _outcome(choice: Binary, sign: int) -> Expr:
+    """Where its left side minus its right has that sign."""
+    if choice.op in COMPARISONS:
+        return compare(choice.op, sign, 0)
+    return choice.left if (sign > 0) == (choice.op is Op.MAX) else choice.right
+
+
+def _with_outcomes(block: Block, outcomes: dict[Expr, Expr]) -> Block:
+    def decided(node: object) -> object:
+        if isinstance(node, If) and isinstance(node.condition, Const):
+            return guarded(node.condition, node.then, node.otherwise)
+        return folded(node)
+
+    return rewrite(block, lambda node: decided(outcomes.get(node, node)))
