@@ -14,7 +14,8 @@ from mdhcc.frontend.unmarked import refuse_invented_stores
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
-from mdhcc.polyhedral.gpu.placement import Offloaded, place
+from mdhcc.polyhedral.gpu.offloaded import Offloaded
+from mdhcc.polyhedral.gpu.placement import place
 from mdhcc.polyhedral.gpu.survey import survey
 from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError

@@ -11,7 +11,7 @@ from mdhcc.backends.gpu.offload import Offload
 from mdhcc.polyhedral.analysis.describe import md_hom, view
 from mdhcc.polyhedral.commands.script import spell
 from mdhcc.polyhedral.device import Language
-from mdhcc.polyhedral.gpu.placement import Offloaded
+from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import statements
 from mdhcc.polyhedral.model.diagnostics import Location

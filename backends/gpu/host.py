@@ -8,8 +8,8 @@ from dataclasses import replace
 from mdhcc.backends.gpu.ir import SLOT, Allocate, Receive, element_at
 from mdhcc.backends.gpu.lowering import Lowering
 from mdhcc.polyhedral.device import Device
-from mdhcc.polyhedral.gpu.placement import Offloaded
-from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, operands
+from mdhcc.polyhedral.gpu.offloaded import Offloaded, passing
+from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import index, maximum
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
@@ -21,7 +21,7 @@ from mdhcc.polyhedral.model.statements import Assign, Block, Local, Statement, g
 
 def host_code(placed: Block, scop: Scop, device: Device) -> Block:
     lowering = Lowering(scop, device, Names("g"))
-    wanted = _read(placed) | {capture.variable for capture in scop.outputs}
+    wanted = passing(placed) | {capture.variable for capture in scop.outputs}
 
     def visit(node: object) -> object:
         if isinstance(node, Offloaded):
@@ -33,17 +33,6 @@ def host_code(placed: Block, scop: Scop, device: Device) -> Block:
     block = lowering.plain(map_nodes(placed, visit))
     assert not find(block, Element), "the host's copy of an array may be stale"
     return block
-
-
-def _read(block: Block) -> set[Var]:
-    """The variables that pass from one kernel, or one of the host's statements, to another."""
-    found: set[Var] = set()
-    for statement in block:
-        if isinstance(statement, Offloaded):
-            found |= live_before(statement.body)
-        else:
-            found.update(_read(inner_statements(statement)), *(value.variables for value in operands(statement)))
-    return found
 
 
 def _launches(offloaded: Offloaded, wanted: Set[Var], lowering: Lowering) -> Block:

@@ -1,17 +1,17 @@
-"""Divides a region between host and device. The device makes every access to memory; variables live on the host."""
+"""Divides a region between host and device. The device makes every access to memory, and the host steers."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu import obstacles
+from mdhcc.polyhedral.gpu.cells import keep_on_device
 from mdhcc.polyhedral.gpu.defaults import versions
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, grid_nests
-from mdhcc.polyhedral.gpu.mapping import Version
+from mdhcc.polyhedral.gpu.offloaded import offloaded, on_one_item, with_blocks, with_kernels
 from mdhcc.polyhedral.gpu.rows import by_passes
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, statements
 from mdhcc.polyhedral.model.expressions import Expr
@@ -20,62 +20,41 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import Node, find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Repeat, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Statement
 
 _FEWEST_POINTS = 512
 """For which a launch is worth repeating in a loop on the host."""
 
 
-@dataclass(frozen=True, eq=False)
-class Offloaded(Statement):
-    body: Block
-    """What it does, in plain loops."""
-    nest: GridNest = field(compare=False)
-    versions: tuple[Version, ...] = field(compare=False)
-
-
-@dataclass(frozen=True, eq=False)
-class _Serial(Statement):
-    body: Block
-
-
 def place(scop: Scop, device: Device) -> Block:
     """The host's part, with the kernels in it. Raises `UnmodelledError` if the region cannot run on a device."""
     obstacles.check(scop)
-    return _Placer(scop, device, Names("k")).block(scop.body)
+    names = Names("k")
+    placed = keep_on_device(_Placer(scop, names).block(scop.body), scop, names)
+    return with_kernels(placed, lambda kernel: replace(kernel, versions=versions(kernel.nest, device, scop)))
 
 
 @dataclass(frozen=True)
 class _Placer:
     scop: Scop
-    device: Device
     names: Names
 
     def block(self, block: Block) -> Block:
-        """Neighbouring statements that touch memory, but have no parallelism, share one work-item."""
-        result: list[Statement] = []
         fetched = (part for statement in block for part in self._with_fetches(statement))
         cut = (piece for statement in fetched for piece in by_passes(statement, self.names) or (statement,))
-        parts = (part for statement in cut for part in self._statement(statement))
-        for is_serial, group in groupby(parts, key=lambda part: isinstance(part, _Serial)):
-            if is_serial:
-                serial = tuple(statement for part in group for statement in inner_statements(part))
-                result.append(self._offloaded(GridNest((), serial), serial[0]))
-            else:
-                result += group
-        return tuple(result)
+        return tuple(part for statement in cut for part in self._statement(statement))
 
     def _statement(self, statement: Statement) -> Iterator[Statement]:
         nests = grid_nests(statement, self.scop, self.names)
         inner_work = any(any(map(_is_large, self._nests(inner))) for inner in statements(inner_statements(statement)))
         if nests and (any(map(_is_large, nests)) or not inner_work):
-            yield from (self._offloaded(nest, statement) for nest in nests)
+            yield from (offloaded(nest, statement) for nest in nests)
         elif not inner_work and not find(statement, Element):
             yield statement
         elif inner_work or breaks_out((statement,)):
-            yield self._steered(statement)
+            yield with_blocks(statement, self.block)
         else:
-            yield _Serial((statement,))
+            yield on_one_item(statement)
 
     def _nests(self, statement: Statement) -> list[GridNest]:
         return grid_nests(statement, self.scop, Names("t"))
@@ -93,16 +72,6 @@ class _Placer:
 
         rest = statement.map_children(fetched) if isinstance(statement, For | If) else statement
         return (*fetches, rest)
-
-    def _steered(self, statement: Statement) -> Statement:
-        """The host runs the loop or the branch."""
-        if isinstance(statement, If):
-            return replace(statement, then=self.block(statement.then), otherwise=self.block(statement.otherwise))
-        assert isinstance(statement, For | Repeat | Local)
-        return replace(statement, body=self.block(statement.body))
-
-    def _offloaded(self, nest: GridNest, source: Statement) -> Offloaded:
-        return Offloaded(nest.as_block, nest, versions(nest, self.device, self.scop), origin=source.origin)
 
 
 def _is_large(nest: GridNest) -> bool:

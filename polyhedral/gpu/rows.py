@@ -11,14 +11,14 @@ from itertools import takewhile
 
 from mdhcc.polyhedral.analysis.effects import elements
 from mdhcc.polyhedral.gpu.grid_nests import nested
-from mdhcc.polyhedral.gpu.shapes import is_contiguous, position, volume
+from mdhcc.polyhedral.gpu.shapes import is_contiguous
+from mdhcc.polyhedral.gpu.tables import allocated, table
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before
 from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.indices import Poly, convert, index, substitute
-from mdhcc.polyhedral.model.memory import Array, Element, Storage
+from mdhcc.polyhedral.model.indices import convert, substitute
+from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.scalars import POINTER
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Local, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Statement
 from mdhcc.polyhedral.nests import is_box, nest_at
 
 _SHORTEST_ROW = 32
@@ -36,15 +36,11 @@ def by_passes(first: Statement, names: Names) -> Block | None:
     if len(pieces) < 2 or not any(_walks_rows(statement, band) for statement in band[-1].body):
         return None
     crossing = set().union(*map(live_before, pieces)) & assigned(band[-1].body)
-    place, points = position(band), volume(band)
-    tables = {v: _table(v, band, place, names) for v in sorted(crossing, key=lambda variable: variable.name)}
+    tables = {v: table(v, band, names) for v in sorted(crossing, key=lambda variable: variable.name)}
     block: Block = ()
     for number, piece in enumerate(pieces):
         block += nested(band, _through_tables(piece, live_before(sum(pieces[number + 1 :], ())), tables))
-    for table in tables.values():
-        assert isinstance(table.base, Var)
-        block = (Local(table.array, table.base, points * table.type.size, block),)
-    return block
+    return allocated(tables.values(), band, block)
 
 
 def _is_pass(statement: Statement) -> bool:
@@ -74,15 +70,9 @@ def _pieces(body: Block) -> list[Block]:
     return pieces
 
 
-def _table(variable: Var, band: Sequence[For], place: Poly, names: Names) -> Element:
-    name, subscripts = names.name(str(variable)), tuple(index(loop.counter) for loop in band)
-    array = Array(name, Storage.LOCAL, readable=True, spelling=str(variable))
-    return Element(variable.type, array, Var(POINTER, name), place * variable.type.size, subscripts)
-
-
 def _through_tables(piece: Block, later: set[Var], tables: Mapping[Var, Element]) -> Block:
     own = assigned(piece)
-    stores = tuple(Assign(table, convert(v, v.type)) for v, table in tables.items() if v in own & later)
+    stores = tuple(Assign(entry, convert(v, v.type)) for v, entry in tables.items() if v in own & later)
     needed = live_before(piece + stores)
-    loads = tuple(Assign(v, convert(table, v.type)) for v, table in tables.items() if v in own & needed)
-    return loads + substitute(piece, {v: table for v, table in tables.items() if v not in own}) + stores
+    loads = tuple(Assign(v, convert(entry, v.type)) for v, entry in tables.items() if v in own & needed)
+    return loads + substitute(piece, {v: entry for v, entry in tables.items() if v not in own}) + stores
