@@ -10,8 +10,9 @@ from itertools import product
 from mdhcc.backends.gpu.ir import GROUP, ITEM, digit
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping
-from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var, all_of
+from mdhcc.polyhedral.model.expressions import TRUE, Binary, Expr, Op, Var, all_of, operands_of
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, compare, index, minimum, substitute
+from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Statement
@@ -137,7 +138,17 @@ class Coordinates:
     def reaches(self, point: Point) -> Expr:
         """That the point exists where the cuts put it, and so do all before it."""
         tests = (side.exists(self._nominal(side, *place)) for side, place in zip(self.free, point, strict=True))
-        return all_of(*tests, substitute(self._nest.inside, self.counters(point, interior=True)))
+        earlier = self.points[: self.points.index(point) + 1] if self._nest.inside != TRUE else []
+        return all_of(*tests, *(substitute(self._nest.inside, self.counters(each, interior=True)) for each in earlier))
+
+    @property
+    def group_has_points(self) -> Expr:
+        """It fails only where the work-group's whole tile lies outside a triangle. Each side is one loop."""
+        firsts = {side.cut.loops[0].counter: (side.cut.loops[0].start + side.tile_start, side) for side in self.free}
+        ranges = [Range(counter, first, first + side.cut.tile - 1) for counter, (first, side) in firsts.items()]
+        tests = [test for test in operands_of(Op.AND, self._nest.inside) if isinstance(test, Binary)]
+        margins = (greatest(index(test.right) - test.left, ranges) for test in tests)
+        return all_of(*(compare(Op.GREATER, margin, 0) for margin in margins if margin is not None))
 
     def _nominal(self, side: Side, copy: int, step: IndexLike) -> Poly:
         return self._firsts[side] + copy * side.cut.lanes * side.cut.run + step

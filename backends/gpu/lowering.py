@@ -105,7 +105,8 @@ class Lowering:
         block += tuple(statement for own in registers for statement in substitute(nest.start, own))
         local_bytes = 0
         if staging := mapping.staging:
-            block += Pipeline(nest, staging, coordinates, registers, mapping.items, self.device, names).block()
+            pipeline = Pipeline(nest, staging, coordinates, registers, mapping.items, self.device, names)
+            block += guarded(coordinates.group_has_points, pipeline.block())
             local_bytes = staging.stages * staging.stage_bytes
         elif nest.reduced:
             copies = [{**coordinates.counters(point), **own} for point, own in zip(points, registers, strict=True)]

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
+import islpy as isl
+
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, cuttable_nest
+from mdhcc.polyhedral.analysis.affine import Iterations, Parameters, limited
+from mdhcc.polyhedral.analysis.dependences import bounds
 from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.analysis.operators import arithmetic
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, loads, rewrite_statements, stores, targets
 from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Op, Var, all_of, binary
-from mdhcc.polyhedral.model.indices import Poly, alternatives, compare, index, minimum, substitute
-from mdhcc.polyhedral.model.intervals import Range, greatest
+from mdhcc.polyhedral.model.indices import Poly, alternatives, compare, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
@@ -41,6 +45,7 @@ class GridNest:
     finish: Block
     """Merges the partial results into their targets. It needs no variable of `setup` or `body` but those."""
     inside: Expr = TRUE
+    """Tests of the form `a < b`, on indices."""
     setup: Block = ()
     """Only assigns variables."""
     reduced: tuple[For, ...] = ()
@@ -71,6 +76,19 @@ class GridNest:
 
     def is_box(self, loop: For) -> bool:
         return is_box(replace(loop, body=()), {each.counter for each in self.loops})
+
+    def fills(self, counters: Set[Var]) -> bool:
+        """Whether these counters take all their values together, if only the points `inside` count."""
+        free = [loop.counter for loop in self.free]
+        with limited():
+            space = Iterations(free, Parameters(lambda term: term.variables.isdisjoint(free)))
+            box = space.where(all_of(*(test for loop in self.free for test in bounds(loop))))
+            inside = box & space.where(self.inside)
+            reached = inside.points
+            for position in (position for position, counter in enumerate(free) if counter not in counters):
+                reached = reached.eliminate(isl.dim_type.set, position, 1)
+            return inside.exact and box.points.is_subset(reached)
+        return False
 
 
 def nested(loops: Sequence[For], body: Block) -> Block:
@@ -128,23 +146,44 @@ def _grid_nest(nest: Nest, sums: Sequence[Accumulation], scop: Scop, names: Name
 
 
 def _boxed(nest: GridNest) -> GridNest | None:
-    """A free loop whose bounds vary counts from zero to its greatest extent, under a condition."""
+    """A free loop whose bounds vary runs between their extremes, under a condition.
+
+    A band counts from zero, to be no wider than it must. A triangle of sums stays in place, where tiles share operands.
+    """
     shifted: dict[Var, Poly] = {}
     loops: list[For] = []
     tests = []
-    for loop in nest.free:
+    for loop in _trimmed(nest.free):
         start, stop = substitute((loop.start, loop.stop), shifted)
-        if any(outer.counter in start.variables for outer in loops):
-            shifted[loop.counter], start, stop = start + loop.counter, index(0), stop - start
-        bounds = [greatest(each, [*map(Range.of, loops)]) for each in alternatives(Op.MIN, stop)]
-        if not any(bound is not None for bound in bounds):
+        ranges, counters = [*map(Range.of, loops)], {outer.counter for outer in loops}
+        if counters & start.variables:
+            if nest.reduced and not counters & stop.variables and (first := least(start, ranges)) is not None:
+                tests.append(compare(Op.LESS, start - 1, loop.counter))
+                start = first
+            else:
+                shifted[loop.counter], start, stop = start + loop.counter, index(0), stop - start
+        stops = [bound for each in alternatives(Op.MIN, stop) if (bound := greatest(each, ranges)) is not None]
+        if not stops:
             return None
-        most = minimum(*(bound for bound in bounds if bound is not None))
-        if any(outer.counter in stop.variables for outer in loops):
+        if counters & stop.variables:
             tests.append(compare(Op.LESS, loop.counter, stop))
-        loops.append(replace(loop, start=start, stop=most, body=()))
+        loops.append(replace(loop, start=start, stop=minimum(*stops), body=()))
     setup, reduced, body, finish = substitute((nest.setup, nest.reduced, nest.body, nest.finish), shifted)
     return GridNest(tuple(loops), finish, all_of(*tests), setup, reduced, body, nest.partials)
+
+
+def _trimmed(loops: Sequence[For]) -> list[For]:
+    """Without the rows in which an inner loop is empty, such as the first of a strict triangle."""
+    counters, result = {loop.counter for loop in loops}, []
+    extents = [extent for loop in loops for extent in alternatives(Op.MIN, loop.extent)]
+    for loop in loops:
+        for extent in (extent for extent in extents if extent.variables & counters == {loop.counter}):
+            if extent.slope(loop.counter) == index(1):
+                loop = replace(loop, start=maximum(loop.start, index(loop.counter) - extent + 1))
+            elif extent.slope(loop.counter) == index(-1):
+                loop = replace(loop, stop=minimum(loop.stop, extent + loop.counter))
+        result.append(loop)
+    return result
 
 
 def _setup(nest: Nest, sums: Sequence[Accumulation], scop: Scop) -> Block | None:

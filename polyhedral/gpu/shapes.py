@@ -73,10 +73,7 @@ class Shape:
     @cached_property
     def sure_loads(self) -> list[Element]:
         """Those that every iteration of the body makes."""
-        parts = (
-            part for statement in self.nest.body for value in operands(statement) for part in always_evaluated(value)
-        )
-        return [part for part in dict.fromkeys(parts) if isinstance(part, Element)]
+        return _sure_loads(self.nest.body)
 
     @cached_property
     def window(self) -> tuple[For, ...]:
@@ -99,16 +96,33 @@ class Shape:
     @cached_property
     def may_copy(self) -> bool:
         """Whether a work-item may take several points, of which those past an edge repeat the last one's gathering."""
+        return self._is_regular and self.nest.inside == TRUE and not self.disturbed
+
+    @cached_property
+    def may_overreach(self) -> bool:
+        """Whether the points of the box that are not `inside` may gather too: they load only what the others do."""
         nest = self.nest
-        whole, changing = nest.as_block, assigned(nest.as_block)
-        for statement in statements(nest.setup + nested(nest.reduced, nest.body) + nest.finish):
-            if isinstance(statement, Local | Repeat) or (
-                isinstance(statement, For) and not is_box(statement, changing)
-            ):
-                return False
-        effects = Effects.of(whole, self.scop.twins)
-        disturbed = any(effects.write(element.array) for element in loads(nest.setup + nest.body))
-        return nest.inside == TRUE and not stores(nest.body) and not disturbed
+        if not self._is_regular or nest.inside == TRUE:
+            return self._is_regular
+        gathering = nest.setup + nest.body
+        sure, changing = _sure_loads(gathering), assigned(gathering)
+        direct = [e for e in sure if not find(e.offset, Element) and e.variables.isdisjoint(changing)]
+        return all(element in direct and nest.fills(element.variables) for element in set(loads(gathering)))
+
+    @cached_property
+    def disturbed(self) -> list[Element]:
+        """What the gathering loads from arrays that the nest stores to, if only elsewhere."""
+        effects = Effects.of(self.nest.as_block, self.scop.twins)
+        return [element for element in loads(self.nest.setup + self.nest.body) if effects.write(element.array)]
+
+    @cached_property
+    def _is_regular(self) -> bool:
+        """Whether all points run the same loops, and store nothing until they finish."""
+        nest, changing = self.nest, assigned(self.nest.as_block)
+        return not stores(nest.body) and not any(
+            isinstance(statement, Local | Repeat) or (isinstance(statement, For) and not is_box(statement, changing))
+            for statement in statements(nest.setup + nested(nest.reduced, nest.body) + nest.finish)
+        )
 
     @cached_property
     def weight(self) -> int:
@@ -128,6 +142,11 @@ class Shape:
     @cached_property
     def points(self) -> Poly:
         return volume(self.nest.free)
+
+
+def _sure_loads(block: Block) -> list[Element]:
+    parts = (part for statement in block for value in operands(statement) for part in always_evaluated(value))
+    return [part for part in dict.fromkeys(parts) if isinstance(part, Element)]
 
 
 def _is_long(loop: For) -> bool:

@@ -85,7 +85,7 @@ def _stageable(shape: Shape) -> list[Element]:
     nest = shape.nest
     straight = all(isinstance(statement, Reduce) or is_plain((statement,)) for statement in nest.body)
     indirect = any(find(e.offset, Element) or e.variables & assigned(nest.body) for e in loads(nest.body))
-    if not (straight and shape.may_copy) or indirect or any(map(division_may_trap, walk(nest.body))):
+    if not (straight and shape.may_overreach) or indirect or any(map(division_may_trap, walk(nest.body))):
         return []  # points past an edge compute with zeros, which must not divide or subscript anything
 
     changing, counters = assigned(nest.as_block), {loop.counter for loop in nest.loops}
@@ -96,7 +96,9 @@ def _stageable(shape: Shape) -> list[Element]:
         return static and all(slope is not None and counters.isdisjoint(slope.variables) for slope in slopes)
 
     moving = (e for e in shape.sure_loads if any(loop.counter in e.variables for loop in nest.reduced))
-    return [element for element in moving if is_affine(element)]
+    found = [element for element in moving if is_affine(element)]
+    is_safe = all(element in found and element not in loads(nest.setup) for element in shape.disturbed)
+    return found if is_safe else []  # a point past an edge must not load what another is storing
 
 
 def staged_versions(shape: Shape) -> Iterator[Version]:
