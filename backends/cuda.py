@@ -8,7 +8,7 @@ import cgen
 
 from mdhcc.backends.c.spelling import Loose, call, cast, infix, scalar_type
 from mdhcc.backends.c.statements import Code
-from mdhcc.backends.gpu import ir
+from mdhcc.backends.gpu import atomics, ir
 from mdhcc.backends.gpu.printing import KernelExpressions, KernelPrinter, Program, Spellings, pointer_name
 from mdhcc.polyhedral.gpu.products import Format
 from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW
@@ -39,6 +39,7 @@ _SPELLINGS = Spellings(
         "float_to_half": 'unsigned short bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(A)); return bits;',
         "double_to_half": 'unsigned short bits; asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(A)); return bits;',
     },
+    atomic=atomics.in_cuda,
 )
 
 PREAMBLE = "struct alignas(16) mdh_chunk { unsigned words[4]; };"

@@ -6,6 +6,7 @@ import cgen
 
 from mdhcc.backends.c.spelling import call
 from mdhcc.backends.c.statements import Code
+from mdhcc.backends.gpu import atomics
 from mdhcc.backends.gpu.ir import LOCAL_MEMORY, Kernel
 from mdhcc.backends.gpu.opencl_vectors import VectorExpressions
 from mdhcc.backends.gpu.printing import KernelPrinter, Program, Spellings, pointer_name
@@ -36,12 +37,19 @@ _SPELLINGS = Spellings(
         "float_to_half": _TO_HALF,
         "double_to_half": _TO_HALF,
     },
+    atomic=atomics.in_opencl,
 )
 
 PREAMBLE = """\
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#ifdef cl_khr_int64_extended_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
 #endif"""
 
 

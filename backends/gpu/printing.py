@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import cgen
@@ -13,11 +13,13 @@ from mdhcc.backends.c.expressions import ExpressionPrinter
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.spelling import Loose, call, cast, infix, scalar_type, tag, tight
 from mdhcc.backends.c.statements import Code, StatementPrinter
+from mdhcc.backends.gpu import atomics
 from mdhcc.backends.gpu.functions import FORMULAS, LEAST_NORMAL, library_name
 from mdhcc.backends.gpu.ir import GROUP, ITEM, LOCAL_MEMORY, Barrier, Copy, Digit, IsAligned, Kernel, Unrolled
 from mdhcc.backends.ir import MultiplyAdd
 from mdhcc.polyhedral.device import Language
-from mdhcc.polyhedral.model.expressions import Call, Const, Expr
+from mdhcc.polyhedral.gpu.scatters import Atomic
+from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Op
 from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.scalars import FLOAT32, Scalar
 from mdhcc.polyhedral.model.statements import Local, Statement
@@ -41,6 +43,7 @@ class Spellings:
     """What the formulas of `functions` name."""
     bodies: dict[str, str]
     """Of the functions that have no common formula."""
+    atomic: Callable[[Op, Scalar], str]
 
 
 @dataclass
@@ -90,6 +93,14 @@ class KernelExpressions(ExpressionPrinter):
         heading = f"{self.spellings.helper} {scalar_type(result)} mdh_{name}({parameters})"
         self._program.support[name] = f"{heading} {{ {body} }}"
         return call(f"mdh_{name}", *arguments)
+
+    def atomic(self, update: Atomic) -> str:
+        held, spellings = update.target.type, self.spellings
+        name = f"mdh_atomic_{atomics.NAMES[update.op]}_{tag(held)}"
+        heading = f"{spellings.helper} void {name}({spellings.global_space}char *A, {scalar_type(held)} B)"
+        self._program.support[name] = f"{heading} {{ {spellings.atomic(update.op, held)} }}"
+        self.note(held)
+        return call(name, self.address(update.target), self(update.value))
 
     def note(self, value_type: Scalar) -> None:
         self._program.types.add(value_type)
@@ -165,6 +176,8 @@ class KernelPrinter(StatementPrinter[KernelExpressions], ABC):
         match statement:
             case Unrolled():
                 return [cgen.Pragma(f"unroll {statement.times or ''}".strip()), *super().statement(statement)]
+            case Atomic():
+                return [cgen.Statement(text.atomic(statement))]
             case Barrier():
                 return [cgen.Statement(text.spellings.full_barrier if statement.is_full else text.spellings.barrier)]
             case Copy(target=target, source=source) if statement.width == source.type.size:

@@ -74,11 +74,26 @@ using emulation::blockDim, emulation::blockIdx, emulation::gridDim, emulation::t
 inline unsigned long __cvta_generic_to_shared(const void *pointer) { return emulation::shared_address(pointer); }
 inline void __threadfence() {}
 template <class T> T __ldg(const T *place) { return *place; }
-template <class T, class U> T atomicAdd(T *place, U value)
+
+// Threads take turns only at barriers and warp instructions, so any update is atomic.
+template <class T> T atomicExch(T *place, T value)
 {
   T old = *place;
-  *place += (T)value;
+  *place = value;
   return old;
+}
+template <class T> T atomicCAS(T *place, T guess, T value) { return atomicExch(place, *place == guess ? value : *place); }
+template <class T, class U> T atomicAdd(T *place, U value) { return atomicExch<T>(place, *place + (T)value); }
+template <class T> T atomicAnd(T *place, T value) { return atomicExch(place, *place & value); }
+template <class T> T atomicOr(T *place, T value) { return atomicExch(place, *place | value); }
+template <class T> T atomicXor(T *place, T value) { return atomicExch(place, *place ^ value); }
+template <class T> T atomicMin(T *place, T value) { return atomicExch(place, value < *place ? value : *place); }
+template <class T> T atomicMax(T *place, T value) { return atomicExch(place, value > *place ? value : *place); }
+// As in the hardware's global memory, denormal operands and results become zero.
+inline float atomicAdd(float *place, float value)
+{
+  auto flushed = [](float x) { return __builtin_fabsf(x) < __FLT_MIN__ ? x * 0 : x; };
+  return atomicExch(place, flushed(flushed(*place) + flushed(value)));
 }
 
 inline float __int_as_float(int x) { return __builtin_bit_cast(float, x); }
