@@ -16,6 +16,7 @@ from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.gpu.placement import place
+from mdhcc.polyhedral.gpu.separation import separate
 from mdhcc.polyhedral.gpu.survey import survey
 from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
@@ -95,5 +96,6 @@ def _offload(scop: Scop, request: Request) -> Offload | None:
     device = next((device for device in request.devices if device.language == target), None)
     if device is None:
         return None
+    scop, apart = separate(scop)
     placed = place(pad_with_zeros(hoist_factors(scop, Names("h")), for_device=True), device)
-    return Offload(scop, device, placed, survey(scop)) if find(placed, Offloaded) else None
+    return Offload(scop, device, placed, survey(scop, apart)) if find(placed.block, Offloaded) else None

@@ -104,16 +104,21 @@ def _region(entry: Entry) -> _Region:
         entry.size_test is not None,
         None,
         list(dict.fromkeys(claims)),
-        remarks(scop, entry.steps, next(iter(entry.plans.values()))),
+        remarks(scop, entry.steps, next(iter(entry.plans.values()))) + _device_steps(entry.offload),
         [_Step(step.loop.origin.line, str(step), step.applied, step.why) for step in entry.steps],
         _on_device(entry.offload) | {machine.name: _users_nests(plans) for machine, plans in entry.plans.items()},
     )
 
 
+def _device_steps(offload: Offload | None) -> list[Remark]:
+    steps = offload.placed.steps if offload else ()
+    return [Remark(step.loop.origin.line, f"on the device, {step}: {step.why}") for step in steps]
+
+
 def _on_device(offload: Offload | None) -> dict[str, list[_Nest]]:
     if offload is None:
         return {}
-    kernels = (statement for statement in statements(offload.placed) if isinstance(statement, Offloaded))
+    kernels = (statement for statement in statements(offload.placed.block) if isinstance(statement, Offloaded))
     return {f"{offload.device.language} {offload.device.name}": [*map(_kernel, kernels)]}
 
 

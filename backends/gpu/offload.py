@@ -16,12 +16,12 @@ from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import source
 from mdhcc.backends.residents import reading_current
 from mdhcc.polyhedral.device import Device, Language
+from mdhcc.polyhedral.gpu.placement import Placement
 from mdhcc.polyhedral.gpu.survey import Survey
 from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block
 
 _NEEDS = {FLOAT32: "MDH_NEEDS_FLOAT", FLOAT64: "MDH_NEEDS_DOUBLE"}
 
@@ -37,7 +37,7 @@ class Attempt:
 class Offload:
     scop: Scop
     device: Device
-    placed: Block
+    placed: Placement
     survey: Survey
 
     def define(self, module: Module, values: cgen.Declarator, place: str, region: str) -> Attempt:
@@ -45,7 +45,7 @@ class Offload:
         program, name = Program(region, self.device.language), f"{region}_offload"
         printer = HostPrinter(module, self.survey, program)
         measuring = printer.block(reading_current(self.survey.block))
-        running = printer.block(host_code(self.placed, self.scop, self.device))
+        running = printer.block(host_code(self.placed.block, self.scop, self.device))
         boxes, describing = printer.descriptions()
         opening = call("mdh_open", "&job", "run", place, f"&{name}_program", "arrays", len(self.survey.footprints))
         results = [

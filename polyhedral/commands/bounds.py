@@ -39,10 +39,15 @@ def permuted(loops: Sequence[For], order: Sequence[str], skews: Sequence[Skew] =
         originals = {counter: substitute(value, shift) for counter, value in originals.items()}
     if not skews and _bounds_stay_inside(ordered):
         return Permuted(tuple(map(Range.of, ordered)), TRUE, originals)
-    counters = tuple(loop.counter for loop in ordered)
-    margins = tuple(substitute(margin, originals) for loop in loops for margin in _margins(loop, set(counters)))
+    return renumbered(loops, [loop.counter for loop in ordered], originals)
+
+
+def renumbered(loops: Sequence[For], counters: Sequence[Var], originals: Mapping[Var, Poly]) -> Permuted:
+    """The ranges of new counters, of which the loops' own are the functions `originals`."""
+    old = {loop.counter for loop in loops}
+    margins = tuple(substitute(margin, originals) for loop in loops for margin in _margins(loop, old))
     with limited():
-        return Permuted(*_projected(margins, counters), originals)
+        return Permuted(*_projected(margins, tuple(counters)), originals)
     raise UnmodelledError(loops[0].origin, f"the bounds of the loops in '{loop_name(loops[0])}' are too intricate")
 
 

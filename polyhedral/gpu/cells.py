@@ -6,8 +6,9 @@ The host still gets those that steer it: its loops, its branches and the sizes o
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
 from mdhcc.polyhedral.gpu.neighbours import merge_neighbours
 from mdhcc.polyhedral.gpu.offloaded import (
@@ -31,17 +32,39 @@ from mdhcc.polyhedral.model.statements import Assign, Block, For, Local, Repeat,
 
 
 def keep_on_device(placed: Block, scop: Scop, names: Names) -> Block:
-    outputs = {capture.variable for capture in scop.outputs}
-    incoming = live_before(placed, outputs)
-    kept = sorted(_kept(placed, incoming, outputs), key=lambda variable: variable.name)
-    copies = {variable: names.variable(str(variable), variable.type) for variable in kept}
-    cells = {copy: table(copy, (), names) for copy in copies.values()}
-    up = tuple(on_one_item(Assign(copies[v], convert(v, v.type))) for v in kept if v in incoming)
-    down = tuple(on_one_item(Assign(v, convert(copies[v], v.type))) for v in kept if v in outputs)
-    block = merge_neighbours(up + _moved(placed, copies) + down, scop.twins)
-    cells = {copy: cell for copy, cell in cells.items() if copy in passing(block)}
+    keeper, end = _Keeper(names), Site.of(scop)
+    block = merge_neighbours(keeper.in_loops(keeper.throughout(placed, end), end), scop.twins)
+    passed = passing(block)
+    cells = {copy: table(copy, (), names) for copy in keeper.copies if copy in passed}
     block = with_kernels(block, lambda kernel: offloaded(_through_cells(kernel.nest, cells), kernel))
     return allocated(cells.values(), (), block)
+
+
+@dataclass(frozen=True)
+class _Keeper:
+    """Gives variables copies that only kernels mention."""
+
+    names: Names
+    copies: list[Var] = field(default_factory=list)
+
+    def throughout(self, block: Block, end: Site) -> Block:
+        incoming = live_before(block, end.live)
+        kept = sorted(_kept(block, incoming, end.live).difference(self.copies), key=lambda variable: variable.name)
+        copies = {variable: self.names.variable(str(variable), variable.type) for variable in kept}
+        self.copies.extend(copies.values())
+        up = tuple(on_one_item(Assign(copies[v], convert(v, v.type))) for v in kept if v in incoming)
+        down = tuple(on_one_item(Assign(v, convert(copies[v], v.type))) for v in kept if v in end.live)
+        return up + _moved(block, copies) + down
+
+    def in_loops(self, block: Block, end: Site) -> Block:
+        """What steers an outer loop, as a residual does, may still stay on the device throughout an inner one."""
+        result: list[Statement] = []
+        for statement, site in end.along(block):
+            own = self.throughout((statement,), site) if isinstance(statement, For | Repeat) else (statement,)
+            for part, at in site.along(own):
+                blocks = {name: self.in_loops(getattr(part, name), inside) for name, inside in at.blocks(part).items()}
+                result.append(replace(part, **blocks))  # type: ignore[arg-type]
+        return tuple(result)
 
 
 def _kept(placed: Block, incoming: Set[Var], outputs: Set[Var]) -> set[Var]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
+from mdhcc.polyhedral.gpu.offloaded import with_blocks
 from mdhcc.polyhedral.model.dataflow import (
     assigned,
     live_before,
@@ -47,12 +49,26 @@ def inspection(scop: Scop, ends: Mapping[Array, Ends], names: Names) -> Block:
 
     wanted = {variable for each in ends.values() for variable in (each.first, each.stop)}
     plain = rewrite_statements(scop.body, lambda s: expand(s, names) if isinstance(s, Reduce) else s)
-    sliced, _ = prune(rewrite_statements(plain, noted), wanted)
+    sliced, _ = prune(_without_repeats(rewrite_statements(plain, noted), wanted, frozenset()), wanted)
     written = {element.array for element in stores(scop.body)}
     for element in (element for element in loads(sliced) if element.array in written):
         message = f"what the loops touch of '{next(iter(ends))}' depends on their own stores to '{element.array}'"
         raise UnmodelledError(scop.location, message)
     return _on_copies(rewrite_statements(sliced, lambda statement: _at_its_ends(statement, wanted)), wanted, names)
+
+
+def _without_repeats(block: Block, wanted: set[Var], noted: frozenset[Assign]) -> Block:
+    """In `if (x < least[k]) least[k] = x`, the store needs no note of its own, and so the test need not run."""
+    result: list[Statement] = []
+    for statement in block:
+        if isinstance(statement, Assign) and statement.target in wanted:
+            result += [statement] * (statement not in noted)
+            noted |= {statement}
+        else:
+            changed = assigned((statement,)) - wanted
+            noted = frozenset(note for note in noted if changed.isdisjoint(note.value.variables))
+            result.append(with_blocks(statement, partial(_without_repeats, wanted=wanted, noted=noted)))
+    return tuple(result)
 
 
 def _on_copies(block: Block, wanted: set[Var], names: Names) -> Block:

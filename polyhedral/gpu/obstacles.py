@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mdhcc.polyhedral.gpu import library
+from mdhcc.polyhedral.gpu.costs import kernel_runs, work
 from mdhcc.polyhedral.model.dataflow import assigned, operands, statements, targets
 from mdhcc.polyhedral.model.diagnostics import NOWHERE, UnmodelledError
 from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Var
@@ -12,7 +13,11 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Node, find
 from mdhcc.polyhedral.model.scalars import INT32, Kind
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Invoke, Local, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Block, For, Invoke, Local, Reduce, Statement
+from mdhcc.polyhedral.nests import loop_name
+
+_LONG = 1000
+"""Statements. Fewer are not worth the transfers that a run on the CPU may cause in a `data` block."""
 
 
 def check(scop: Scop) -> None:
@@ -21,6 +26,17 @@ def check(scop: Scop) -> None:
     for statement in statements(scop.body):
         for obstacle in _obstacles(statement, changing, scop.clauses.exact):
             raise UnmodelledError(scop.location if statement.origin == NOWHERE else statement.origin, obstacle)
+
+
+def check_parallelism(placed: Block, scop: Scop) -> None:
+    """Raises `UnmodelledError` if one work-item would do most of the work, unless a clause asks for the device."""
+    shares = [(kernel, runs * work(kernel.body)) for kernel, runs in kernel_runs(placed)]
+    serial = [(kernel, share) for kernel, share in shares if not kernel.nest.loops and work(kernel.body) >= _LONG]
+    if not scop.clauses.target and 2 * sum(share for _, share in serial) > sum(share for _, share in shares):
+        loop = find(max(serial, key=lambda pair: pair[1])[0], For)[:1]
+        subject = f"loop '{loop_name(loop[0])}'" if loop else "a loop"
+        message = f"{subject} must keep its order, so one work-item would do most of the work"
+        raise UnmodelledError(loop[0].origin if loop and loop[0].origin != NOWHERE else scop.location, message)
 
 
 def _obstacles(statement: Statement, changing: set[Var], exact: bool) -> Iterator[str]:

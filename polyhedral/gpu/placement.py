@@ -1,78 +1,34 @@
-"""Divides a region between host and device. The device makes every access to memory, and the host steers."""
+"""From an analysed region to the host's loops and branches, with mapped kernels in them."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu import obstacles
 from mdhcc.polyhedral.gpu.cells import keep_on_device
 from mdhcc.polyhedral.gpu.defaults import versions
-from mdhcc.polyhedral.gpu.grid_nests import GridNest, grid_nests
-from mdhcc.polyhedral.gpu.offloaded import offloaded, on_one_item, with_blocks, with_kernels
-from mdhcc.polyhedral.gpu.rows import by_passes
-from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, statements
-from mdhcc.polyhedral.model.expressions import Expr
-from mdhcc.polyhedral.model.indices import convert
-from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.gpu.division import divide
+from mdhcc.polyhedral.gpu.offloaded import with_kernels
+from mdhcc.polyhedral.gpu.parallelism import expose_parallelism
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import Node, find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Statement
-
-_FEWEST_POINTS = 512
-"""For which a launch is worth repeating in a loop on the host."""
-
-
-def place(scop: Scop, device: Device) -> Block:
-    """The host's part, with the kernels in it. Raises `UnmodelledError` if the region cannot run on a device."""
-    obstacles.check(scop)
-    names = Names("k")
-    placed = keep_on_device(_Placer(scop, names).block(scop.body), scop, names)
-    return with_kernels(placed, lambda kernel: replace(kernel, versions=versions(kernel.nest, device, scop)))
+from mdhcc.polyhedral.model.statements import Block
+from mdhcc.polyhedral.restructuring.commands import Step
 
 
 @dataclass(frozen=True)
-class _Placer:
-    scop: Scop
-    names: Names
-
-    def block(self, block: Block) -> Block:
-        fetched = (part for statement in block for part in self._with_fetches(statement))
-        cut = (piece for statement in fetched for piece in by_passes(statement, self.names) or (statement,))
-        return tuple(part for statement in cut for part in self._statement(statement))
-
-    def _statement(self, statement: Statement) -> Iterator[Statement]:
-        nests = grid_nests(statement, self.scop, self.names)
-        inner_work = any(any(map(_is_large, self._nests(inner))) for inner in statements(inner_statements(statement)))
-        if nests and (any(map(_is_large, nests)) or not inner_work):
-            yield from (offloaded(nest, statement) for nest in nests)
-        elif not inner_work and not find(statement, Element):
-            yield statement
-        elif inner_work or breaks_out((statement,)):
-            yield with_blocks(statement, self.block)
-        else:
-            yield on_one_item(statement)
-
-    def _nests(self, statement: Statement) -> list[GridNest]:
-        return grid_nests(statement, self.scop, Names("t"))
-
-    def _with_fetches(self, statement: Statement) -> Block:
-        """The host may need a loop's bounds or a branch's condition, so their loads come first."""
-        fetches: list[Statement] = []
-
-        def fetched(value: Node) -> Node:
-            if not (isinstance(value, Expr) and find(value, Element)):
-                return value
-            variable = self.names.variable("fetched", value.type)
-            fetches.append(Assign(variable, value, origin=statement.origin))
-            return convert(variable, value.type)
-
-        rest = statement.map_children(fetched) if isinstance(statement, For | If) else statement
-        return (*fetches, rest)
+class Placement:
+    block: Block
+    steps: tuple[Step, ...]
+    """How its loops were rewritten."""
 
 
-def _is_large(nest: GridNest) -> bool:
-    return math.prod(loop.extent.value or _FEWEST_POINTS for loop in nest.loops) >= _FEWEST_POINTS
+def place(scop: Scop, device: Device) -> Placement:
+    """Raises `UnmodelledError` if the region cannot run on a device, or has no use for one."""
+    obstacles.check(scop)
+    form, names = expose_parallelism(scop), Names("k")
+    block = divide(form.block, scop, names)
+    obstacles.check_parallelism(block, scop)
+    block = keep_on_device(block, scop, names)
+    return Placement(with_kernels(block, lambda k: replace(k, versions=versions(k.nest, device, scop))), form.steps)

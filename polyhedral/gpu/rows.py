@@ -25,15 +25,17 @@ _SHORTEST_ROW = 32
 
 
 def by_passes(first: Statement, names: Names) -> Block | None:
-    """None unless that gains something."""
-    if not isinstance(first, For):
-        return None
-    changing = assigned((first,))
-    band = [
-        *takewhile(lambda loop: loop.combine is Combine.CONCATENATE and is_box(loop, changing), nest_at(first).outer)
-    ]
+    """None unless a pass walks along the rows."""
+    band = _band(first)
+    walks = band and any(_walks_rows(statement, band) for statement in band[-1].body)
+    return in_passes(first, names) if walks else None
+
+
+def in_passes(first: Statement, names: Names) -> Block | None:
+    """None unless there are several."""
+    band = _band(first)
     pieces = _pieces(band[-1].body) if band else []
-    if len(pieces) < 2 or not any(_walks_rows(statement, band) for statement in band[-1].body):
+    if len(pieces) < 2:
         return None
     crossing = set().union(*map(live_before, pieces)) & assigned(band[-1].body)
     tables = {v: table(v, band, names) for v in sorted(crossing, key=lambda variable: variable.name)}
@@ -41,6 +43,11 @@ def by_passes(first: Statement, names: Names) -> Block | None:
     for number, piece in enumerate(pieces):
         block += nested(band, _through_tables(piece, live_before(sum(pieces[number + 1 :], ())), tables))
     return allocated(tables.values(), band, block)
+
+
+def _band(first: Statement) -> list[For]:
+    changing, loops = assigned((first,)), nest_at(first).outer if isinstance(first, For) else ()
+    return [*takewhile(lambda loop: loop.combine is Combine.CONCATENATE and is_box(loop, changing), loops)]
 
 
 def _is_pass(statement: Statement) -> bool:

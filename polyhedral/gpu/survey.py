@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
+from itertools import combinations, product
 
 from mdhcc.polyhedral.gpu.footprints import Footprint, footprints
+from mdhcc.polyhedral.gpu.hulls import hull_by_values
 from mdhcc.polyhedral.gpu.inspection import Ends, inspection
+from mdhcc.polyhedral.gpu.separation import Pairs
 from mdhcc.polyhedral.model.dataflow import loads
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import TRUE, Cast, Expr, Op, any_of
 from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Array, may_overlap
@@ -28,8 +31,11 @@ class Survey:
     """Sets the ends. If a `Require` in it fails, the region stays on the host."""
 
 
-def survey(scop: Scop) -> Survey:
-    """Exact boxes where there are any; else the bounds of the subscripts; else a look at the index arrays."""
+def survey(scop: Scop, apart: Pairs) -> Survey:
+    """Exact boxes where there are any; else the bounds of the subscripts; else a look at the index arrays.
+
+    The pairs of arrays that the region takes to lie `apart` are tested too.
+    """
     found, names = footprints(scop), Names("s")
     ends = {each.array: Ends(names.variable("first", INDEX), names.variable("stop", INDEX)) for each in found}
     block: Block = ()
@@ -42,14 +48,21 @@ def survey(scop: Scop) -> Survey:
             test = () if hull.fits == TRUE else (Require(hull.fits, "footprint"),)
             block += guarded(hull.reach, test + own.covering(hull.first, hull.stop))
     if unbounded := {each.array: ends[each.array] for each in found if not each.boxes and not each.hull}:
-        inspected = inspection(scop, unbounded, names)
+        try:
+            inspected = inspection(scop, unbounded, names)
+        except UnmodelledError:
+            if hulls := tuple(filter(None, (hull_by_values(array, scop) for array in unbounded))):
+                return survey(replace(scop, hulls=scop.hulls + hulls), apart)
+            raise
         trusted = {element.array for element in loads(inspected)}
         for written, read in product(found, repeat=2):
-            if written.writes and read.array in trusted and may_overlap(written.array, read.array, scop.twins):
+            if written.writes and read.array in trusted and may_overlap(written.array, read.array, scop.twins | apart):
                 test = (Require(_apart(written, read, ends), "overlap"),)
                 known = unbounded.keys().isdisjoint([written.array, read.array])
                 inspected = test + inspected if known else inspected + test
         block += inspected
+    doubts = (pair for pair in combinations(found, 2) if frozenset(each.array for each in pair) in apart)
+    block += tuple(Require(_apart(*pair, ends), "overlap") for pair in doubts)
     return Survey(found, ends, block)
 
 

@@ -36,9 +36,9 @@ class Restructured:
 
 
 class Setting:
-    def __init__(self, scop: Scop, machine: Machine) -> None:
+    def __init__(self, scop: Scop, machine: Machine, tag: str = "r") -> None:
         """The machine is the best that the region is built for. What comes out has to suit the others too."""
-        self.scop, self.machine, self.names = scop, machine, Names("r")
+        self.scop, self.machine, self.names = scop, machine, Names(tag)
         self.exact = scop.clauses.exact
         self._taken = {loop_name(loop) for loop in find(scop.body, For)}
 

@@ -58,7 +58,7 @@ def tree_of(
     return _Cutter(block, Effects.of(block, end.twins), opens, finest).parts(block, end, (), (), ())
 
 
-def _tied_runs(block: Block, end: Site) -> Iterator[Block]:
+def tied_runs(block: Block, end: Site) -> Iterator[Block]:
     """The block, cut wherever no variable carries a value across."""
     run: Block = ()
     for statement, site in end.along(block):
@@ -82,7 +82,7 @@ class _Cutter:
         while leading < len(block) and self._only_names(block[leading], path, named, end):
             named, leading = (*named, block[leading]), leading + 1
         parts: list[Part] = [*(statement for statement in block[:leading] if isinstance(statement, Assign))]
-        runs = list(_tied_runs(block[leading:], end))
+        runs = list(tied_runs(block[leading:], end))
         for number, run in enumerate(runs if self.finest else _joined(runs)):
             leading += len(run)
             here, site = (*position, number), end.before(block[leading:])

@@ -11,6 +11,7 @@ from tests.toolchain import HOSTS, MDHCC, Builds, need, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 NAMES = ["around_sums", "convolutions", "host_control", "pointwise", "products", "reductions"]
+REWRITTEN = ["recurrences", "scans", "scatters", "triangles"]
 LEFT, RIGHT = "-DLEFT_TRANSPOSED", "-DRIGHT_TRANSPOSED"
 FULL_SIZES = "-DMORE_SIZES={1800, 2400, 136, 2400}, {1799, 2401, 131, 2403},"
 
@@ -24,8 +25,18 @@ def check(build, target):
     assert {line.path for line in outcome.trace} == {target.path}, str(outcome)
 
 
+def thorough(*values):
+    return pytest.param(*values, marks=pytest.mark.thorough)
+
+
 @pytest.mark.parametrize(
-    ("name", "device"), [*product(NAMES, ["cpu", "sm_90"]), pytest.param("products", "gpu", marks=pytest.mark.thorough)]
+    ("name", "device"),
+    [
+        *product(NAMES, ["cpu", "sm_90"]),
+        *((name, "sm_90") for name in REWRITTEN),
+        *(thorough(name, "cpu") for name in REWRITTEN),
+        thorough("products", "gpu"),
+    ],
 )
 def test_program(name, device, request, tmp_path):
     target = targets.select(device, request)
@@ -61,7 +72,7 @@ def test_floats_stay_off_the_tensor_cores_unless_they_may_be_rounded(flags, tmp_
     assert "mma" not in kernels
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "scatters", *(thorough(name) for name in REWRITTEN if name != "scatters")])
 def test_oclgrind_finds_no_race_and_no_stray_access(name, request, tmp_path):
     build = builds(name, targets.select("gpu", request), tmp_path, "-DINTERPRETED")
     build.with_host().succeeded()
@@ -79,6 +90,7 @@ def test_oclgrind_finds_no_race_and_no_stray_access(name, request, tmp_path):
     ("name", "device", "flags"),
     [
         *((name, "sm_90", ()) for name in NAMES),
+        *(thorough(name, "sm_90", ()) for name in REWRITTEN),
         ("products", "sm_90", ("-DIN=_Float16",)),
         ("products", "sm_80", ("-DCLAUSE=tf32",)),
         ("products", "sm_80", ("-DIN=double", "-DOUT=double")),

@@ -116,9 +116,19 @@ def test_a_null_array_under_a_condition_on_data_sends_the_region_to_the_cpu(requ
         ("wide[i] += i;", "", "long double"),
         ("for (int j = 0; j < n; j++) rows[i][j] += 1;", "", "'rows' is reached through pointers"),
         ("A[0][i] = expf(i % 3);", "exact", "rounds 'expf'"),
-        ("links[i + 1] = links[links[i]] % 7;", "", "their own stores to 'links'"),
+        ("links[i + 1] = links[links[i]] % 7;", "target(opencl)", "their own stores to 'links'"),
+        ("order[i + 1] = order[i] / 3 + i;", "", "one work-item would do most of the work"),
     ],
-    ids=["unseen-function", "sign-bit", "complex", "long-double", "row-pointers", "exact-libm", "own-indices"],
+    ids=[
+        "unseen-function",
+        "sign-bit",
+        "complex",
+        "long-double",
+        "row-pointers",
+        "exact-libm",
+        "own-indices",
+        "serial",
+    ],
 )
 def test_an_obstacle_is_a_warning_and_the_cpu_runs_the_region(body, clauses, words, request, tmp_path):
     build, [line] = built(body, targets.select("cpu", request), tmp_path, clauses)
@@ -165,3 +175,47 @@ def test_the_report_shows_each_kernel(tmp_path):
     assert nest["md_hom"] == "md_hom(f, (++, ++, +))"
     assert "local(A, B, k:" in nest["versions"][0]["schedule"]
     assert nest["versions"][-1]["when"] == "otherwise"
+
+
+def test_the_report_names_what_makes_each_loop_parallel(tmp_path):
+    def report(name):
+        options = ["--mdh-target=opencl", "--mdh-device=gpu", "--mdh-report", targets.PLAIN, "-fsyntax-only"]
+        return run([MDHCC, *options, HERE / f"programs/{name}.c"], tmp_path).succeeded().stdout
+
+    regions = report("recurrences").split(": region\n")[1:]
+    steps = [set(re.findall(r"on the device, (\w+)", region)) - {"interchange"} for region in regions]
+    waves = {"wavefront"}
+    assert steps == [waves, {"distribute", "wavefront"}, waves, waves, waves, {"split"}, {"distribute"}]
+    assert all("local(" in region for region in report("triangles").split(": region\n")[1:])
+
+
+def test_the_host_waits_only_for_what_steers_it(request, tmp_path):
+    """Each variable that it receives would add to the bytes."""
+    (tmp_path / "main.c").write_text("""#include <stdio.h>
+enum { N = 64 };
+unsigned A[N][N], sweeps;
+void solve(int n) {
+#pragma mdh
+  for (int k = 1; k < n; k++) {
+    unsigned norm = 1;
+    for (int i = 0; i < n; i++) norm += A[k - 1][i] * A[k][i];
+    for (int i = 0; i < n; i++) A[k][i] = (A[k][i] + i) * norm;
+  }
+  unsigned change, done = 0;
+#pragma mdh
+  do {
+    change = 0;
+    for (int i = 1; i < n; i++)
+      for (int j = 1; j < n; j++) A[i][j] = (A[i][j] + A[i - 1][j] % 9 + A[i][j - 1] % 9) >> 12, change |= A[i][j];
+    done++;
+  } while (change);
+  sweeps = done;
+}
+int main(void) { solve(N); printf("%u %u\\n", sweeps, A[N - 1][0]); }
+""")
+    builds = Builds(tmp_path / "main.c", need("gcc"), tmp_path, targets.select("sm_80", request).flags)
+    [outcome] = builds.build_and_compare(threads=["2"])
+    steps, converges = outcome.trace
+    assert "kernels=126" in steps.details
+    assert moved(steps) == (64 + 63) * 64 * 4
+    assert moved(converges) <= 2 * 64 * 64 * 4 + 8 * int(outcome.stdout.split()[0])

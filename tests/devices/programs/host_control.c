@@ -44,12 +44,20 @@ static void segments(int count, unsigned char *ends) {
   }
 }
 
-static int compact(int n, const int *x, int *kept) {
-  int count = 0;
+/* The pivot's row is a subscript that no look at the inputs can find. */
+static void pivoting(int n, unsigned A[n][n]) {
 #pragma mdh
-  for (int i = 0; i < n; i++)
-    if (x[i] > 0) kept[count++] = x[i];
-  return count;
+  for (int k = 0; k < n; k++) {
+    int row = k;
+    unsigned largest = 0;
+    for (int i = k; i < n; i++)
+      if (A[i][k] > largest) largest = A[i][k], row = i;
+    for (int j = 0; j < n; j++) {
+      unsigned held = A[k][j];
+      A[k][j] = A[row][j] + largest;
+      A[row][j] = held;
+    }
+  }
 }
 
 int main(void) {
@@ -57,13 +65,12 @@ int main(void) {
   unsigned *A = NEW(unsigned, n * n, draw(1000));
   eliminate(n, (void *)A);
   SHOW(A, n * n);
+  pivoting(9, (void *)A);
+  SHOW(A, n * n);
   int *x = NEW(int, 999, draw(5000));
   printf("%d\n", relax(999, x));
   segments(9, NEW(unsigned char, 9, draw(99)));
   SHOW(covered, 256);
-  int *kept = NEW(int, n, 0);
-  printf("%d\n", compact(n, NEW(int, n, SMALL), kept));
-  SHOW(kept, n);
   int *starts = NEW(int, n + 1, next += draw(5)), *columns = NEW(int, starts[n], draw(9) ? draw(30) : -100000);
   float *B = NEW(float, 30 * width, SMALL), *C = NEW(float, n * width, 0.5f);
   sparse(n, width, starts, columns, B, C);

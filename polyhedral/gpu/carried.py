@@ -1,0 +1,24 @@
+"""Distributes a loop whose statements are tied by the variables that it carries, by keeping those in memory."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.gpu.tables import allocated, table
+from mdhcc.polyhedral.model.dataflow import assigned, live_before
+from mdhcc.polyhedral.model.indices import substitute
+from mdhcc.polyhedral.model.scalars import INDEX, POINTER, TRUTH
+from mdhcc.polyhedral.model.statements import Assign, For
+from mdhcc.polyhedral.restructuring.distribution import distribute
+from mdhcc.polyhedral.restructuring.setting import Restructured, Setting
+
+
+def distribute_carried(loop: For, site: Site, setting: Setting) -> Restructured:
+    inherited = assigned(loop.body) & live_before(loop.body)
+    carried = sorted((v for v in inherited if v.type not in (INDEX, POINTER, TRUTH)), key=lambda v: v.name)
+    cells = {variable: table(variable, (), setting.names) for variable in carried}
+    pieces = distribute(substitute(loop, cells), site, setting)
+    before = tuple(Assign(cell, variable) for variable, cell in cells.items())
+    after = tuple(Assign(variable, cell) for variable, cell in cells.items() if variable in site.live)
+    return replace(pieces, block=allocated(cells.values(), (), before + pieces.block + after))
