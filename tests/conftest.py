@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.toolchain")
 
+from tests import cuda_emulation  # noqa: E402
 from tests.toolchain import HOSTS, need  # noqa: E402
 
 
@@ -40,3 +41,11 @@ def _private_environment(tmp_path_factory):
 def host(request):
     """The command of each host compiler in turn."""
     return need(*HOSTS[request.param])
+
+
+@pytest.fixture(scope="session")
+def emulated_cuda(tmp_path_factory):
+    """The variables that select the emulation. Its driver is built once, for all the workers of a run."""
+    need("g++")
+    own = tmp_path_factory.getbasetemp()
+    return cuda_emulation.environment((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cuda_emulation")

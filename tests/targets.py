@@ -5,9 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests import cuda_emulation
-from tests.toolchain import need
-
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 PLAIN = "--mdh-plain-fallback"
 """The CPU's code is tested elsewhere, and takes most of a build's time."""
@@ -25,9 +22,7 @@ def select(device, request):
     monkeypatch, on_gpu = request.getfixturevalue("monkeypatch"), request.config.getoption("--gpu")
     language = "cuda" if device.startswith("sm_") else "opencl"
     if language == "cuda" and not on_gpu:
-        need("g++")
-        shared = request.getfixturevalue("tmp_path_factory").getbasetemp()
-        for name, value in cuda_emulation.environment(shared / "emulation").items():
+        for name, value in request.getfixturevalue("emulated_cuda").items():
             monkeypatch.setenv(name, value)
     elif language == "opencl" and not on_gpu:
         monkeypatch.setenv("OCL_ICD_VENDORS", str(POCL) if POCL.exists() else pytest.skip("missing tool: PoCL"))

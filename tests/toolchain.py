@@ -14,8 +14,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.preloaded import Preloaded
+
 ROOT = Path(__file__).resolve().parent.parent
-MDHCC = os.environ.get("MDHCC_UNDER_TEST") or str(Path(sysconfig.get_path("scripts"), "mdhcc"))
+INSTALLED = str(Path(sysconfig.get_path("scripts"), "mdhcc"))
+MDHCC = os.environ.get("MDHCC_UNDER_TEST") or INSTALLED
 HOSTS = {"gcc": ("gcc",), "clang": ("clang-19", "clang")}
 """Each host compiler, and the names under which it may be installed."""
 BUILD_SECONDS, RUN_SECONDS = 120, 90
@@ -74,20 +77,20 @@ def need(*names):
     return next(filter(shutil.which, names), None) or pytest.skip(f"missing tool: {names[0]}")
 
 
+def _start(words, **setting):
+    # Python and the dynamic loader read their variables only as a process starts.
+    changed = {name for name, value in setting["env"].items() if os.environ.get(name) != value}
+    if words[0] == INSTALLED and not any(name.startswith(("PYTHON", "LD_")) for name in changed):
+        return Preloaded(words, **setting)
+    return subprocess.Popen(words, stdin=subprocess.DEVNULL, start_new_session=True, **setting)
+
+
 def run(command, folder, seconds=BUILD_SECONDS, **environment):
     """Run a command, whose children end with it. A hang or a Python traceback fails the test."""
     words = [str(word) for word in command]
     # Files rather than pipes, which a child left behind would hold open.
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        process = subprocess.Popen(
-            words,
-            cwd=folder,
-            env=os.environ | environment,
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
+    with tempfile.NamedTemporaryFile() as out, tempfile.NamedTemporaryFile() as err:
+        process = _start(words, cwd=folder, env=os.environ | environment, stdout=out, stderr=err)
         try:
             process.wait(seconds)
         finally:

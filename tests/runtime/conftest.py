@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from tests import cuda_emulation
 from tests.runtime import devices
 from tests.toolchain import need, run
 
@@ -21,15 +20,13 @@ def on_opencl(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def on_cuda(tmp_path_factory):
-    need("g++")
+def on_cuda(emulated_cuda, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cuda")
-    environment = cuda_emulation.environment(folder)
     (folder / "kernels.cu").write_text(f'extern "C" {{\n{devices.KERNELS}}}\n')
-    run([environment["MDHCC_NVCC"], "-fatbin", "-arch=sm_90", "-o", "image", "kernels.cu"], folder).succeeded()
+    run([emulated_cuda["MDHCC_NVCC"], "-fatbin", "-arch=sm_90", "-o", "image", "kernels.cu"], folder).succeeded()
     devices.build(folder, devices.cuda((folder / "image").read_bytes()), [need("gcc")])
     devices.build_plugin(folder)
-    return devices.Scenarios(folder, "cuda", environment)
+    return devices.Scenarios(folder, "cuda", emulated_cuda)
 
 
 @pytest.fixture(params=["on_opencl", "on_cuda"])

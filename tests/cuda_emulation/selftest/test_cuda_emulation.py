@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.cuda_emulation import environment
-from tests.toolchain import need, run
+from tests.toolchain import run
 
 HERE = Path(__file__).parent
 INVALID_VALUE, OUT_OF_MEMORY, NO_BINARY_FOR_GPU, LAUNCH_OUT_OF_RESOURCES, LAUNCH_FAILED = 1, 2, 209, 701, 719
@@ -30,15 +29,11 @@ class Emulation:
 
 
 @pytest.fixture(scope="module")
-def emulation(tmp_path_factory):
-    need("g++")
-    # Each parallel worker has a folder of its own, and their parent belongs to this run.
-    base = tmp_path_factory.getbasetemp()
-    library = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cuda_emulation"
-    variables, folder = environment(library), tmp_path_factory.mktemp("launches")
-    run([variables["MDHCC_NVCC"], "-fatbin", "-o", "image", HERE / "kernels.cu"], folder).succeeded()
-    run(["gcc", HERE / "launch.c", library / "libcuda.so.1", "-o", "launch"], folder).succeeded()
-    return Emulation(folder, variables)
+def emulation(emulated_cuda, tmp_path_factory):
+    folder, libraries = tmp_path_factory.mktemp("launches"), emulated_cuda["LD_LIBRARY_PATH"].split(os.pathsep)
+    run([emulated_cuda["MDHCC_NVCC"], "-fatbin", "-o", "image", HERE / "kernels.cu"], folder).succeeded()
+    run(["gcc", HERE / "launch.c", Path(libraries[0], "libcuda.so.1"), "-o", "launch"], folder).succeeded()
+    return Emulation(folder, emulated_cuda)
 
 
 @pytest.mark.parametrize("kernel, is_right", [("sum_with_barrier", True), ("sum_without_barrier", False)])
