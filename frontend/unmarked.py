@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from mdhcc.frontend.domain_errors import keeping_errno
 from mdhcc.frontend.lowered import LoweredRegion
-from mdhcc.frontend.semantics.library import pure_function
 from mdhcc.frontend.semantics.target import Target
 from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.model.dataflow import statements
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.expressions import Call
 from mdhcc.polyhedral.model.memory import Element, Storage
-from mdhcc.polyhedral.model.nodes import find, walk
+from mdhcc.polyhedral.model.nodes import walk
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, If, Place, Reduce
 
@@ -36,10 +35,8 @@ def restricted(region: LoweredRegion, target: Target) -> LoweredRegion:
     """Any caller may read `errno`, and a parameter may be shorter than it is declared."""
     if sum(1 for _ in walk(region.body)) > _MOST_NODES:
         raise UnmodelledError(region.location, "it is too large")
-    for call in find(region.body, Call) if target.math_sets_errno else ():
-        if (function := pure_function(call.function, target)) and function.sets_errno:
-            message = f"'{call.function}' may set 'errno', unless it is built with -fno-math-errno"
-            raise UnmodelledError(region.location, message)
+    if target.math_sets_errno:
+        region = keeping_errno(region, target)
     return replace(region, declared_sizes=tuple(size for size in region.declared_sizes if size[0] in region.objects))
 
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import reduce
 
-from mdhcc.polyhedral.accumulations import cuttable_nest, surrounded
+from mdhcc.polyhedral.accumulations import accumulations, cuttable_nest, surrounded
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, inner_statements, operands, targets
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Const, Expr, Op, Var, all_of, binary, division_may_trap
@@ -17,7 +17,8 @@ from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.pruning import prune
 from mdhcc.polyhedral.model.scalars import FLOAT64, INDEX, INT64, TRUTH
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, Combine, For, If, Reduce, Repeat, Require, SharedLoop, Statement
+from mdhcc.polyhedral.model.statements import Block, For, If, Reduce, Repeat, Require, SharedLoop, Statement
+from mdhcc.polyhedral.nests import Nest, loop_name
 
 _FOR_THREADS, _FOR_REGISTER_TILES, _FOR_RESTRUCTURING = 1 << 18, 1 << 15, 1 << 22
 """The operations from which each of these wins back what it costs to begin, with a margin."""
@@ -83,23 +84,24 @@ class Prospect:
         if part.work(math.inf) < least or has_long_rows == Const(TRUTH, False):
             raise self._refusal("it does too little work at a time")
         iterations = -(-least // part.operations)
-        loops = " x ".join(str(loop.counter) for loop in part.loops if isinstance(loop, For))
+        loops = ", ".join(loop_name(loop) if isinstance(loop, For) else "while" for loop in part.loops)
         condition = all_of(has_long_rows, _product_reaches(part.extents, iterations))
         return _testing(
-            self._scop, Require(condition, "size", f"the loops {loops} have {iterations} iterations or more")
+            self._scop, Require(condition, "size", f"the loops {loops} have {iterations} iterations or more in all")
         )
 
     def _free_part(self, load: _Load) -> _Load:
         """Its loops from the first that starts a nest whose iterations may run side by side."""
         for position, loop in enumerate(load.loops):
             nest = cuttable_nest(loop, self._scop.twins)
-            if nest and any(map(self._is_free, nest.loops)):
+            if nest and self._has_free_loop(nest):
                 return replace(load, loops=load.loops[position:], extents=load.extents[position:])
         return replace(load, loops=(), extents=())
 
-    def _is_free(self, loop: For) -> bool:
-        regroups = all(each.operator.exact or not self._scop.clauses.exact for each in find(loop.body, Reduce))
-        return loop.combine is Combine.CONCATENATE or regroups
+    def _has_free_loop(self, nest: Nest) -> bool:
+        sums = accumulations(nest, self._scop.twins) if self._scop.clauses.exact else []
+        in_order = {counter for each in sums if not each.operator.exact for counter in each.folded}
+        return any(loop.counter not in in_order for loop in nest.loops)
 
     def _refusal(self, why: str) -> UnprofitableError:
         return UnprofitableError(self._scop.location, why)

@@ -1,5 +1,6 @@
 """Loops with no directive of their own: those that `--mdh-auto` takes, and those of a refused region."""
 
+import errno
 import json
 import sys
 from pathlib import Path
@@ -13,7 +14,7 @@ from mdhcc.frontend.syntax.tokens import Source
 from mdhcc.frontend.unit import Unit
 from mdhcc.frontend.unmarked import is_exact
 from tests.frontend.units import predefined, preprocess
-from tests.toolchain import Builds, need, run
+from tests.toolchain import HOSTS, Builds, need, run
 
 HERE = Path(__file__).parent
 ONE_MACHINE = "-mno-avx"
@@ -69,6 +70,29 @@ def test_auto_takes_the_nests_that_gain_and_changes_no_bit(tmp_path):
     assert set(lines_run(on_threads)) == lines_taken(source)
     assert lines_run(on_threads).count(min(lines_taken(source))) == 1, "the small grid must not reach the kernel"
     assert max(line.threads for line in on_threads.trace) > 1
+
+
+@pytest.mark.parametrize("family", ["gcc", pytest.param("clang", marks=pytest.mark.thorough)])
+@pytest.mark.parametrize(
+    ("kernel", "command", "error"),
+    [
+        ("JACOBI", "diamond(t)", 77),
+        ("ROOTS", "", errno.EDOM),
+        pytest.param("SEIDEL", "wavefront(t)", 77, marks=pytest.mark.thorough),
+        pytest.param("CHOLESKY", "block(i)", errno.EDOM, marks=pytest.mark.thorough),
+    ],
+)
+def test_auto_restructures_and_keeps_errno(kernel, command, error, family, tmp_path):
+    source, flags = HERE / "restructured.c", (ONE_MACHINE, f"-D{kernel}", "--mdh-auto", "--mdh-report")
+    builds = Builds(source, need(*HOSTS[family]), tmp_path, flags)
+    builds.with_host().succeeded()
+    build = builds.with_mdhcc().succeeded()
+    assert build.stderr == ""
+    assert command in build.stdout
+    _, on_threads = builds.compare()
+    assert [int(line.split()[1]) for line in on_threads.stdout.splitlines()] == [77, error, 77]
+    large, again = lines_run(on_threads)
+    assert {large, again} <= lines_taken(source)
 
 
 def test_the_nests_of_a_refused_region_are_optimised(tmp_path):

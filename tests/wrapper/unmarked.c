@@ -59,7 +59,7 @@ int main(void)
     scale(&(struct grid){3, 3, *C}, 1.3f);
     scale(0, 0);
     show();
-    EACH(i, N) EACH(j, N) A[i][j] = sqrtf(B[i][j]);
+    EACH(i, N) EACH(j, N) A[i][j] = expf(B[i][j]);
 #pragma GCC unroll 2
     for (int i = 0; i < N; i++)
         EACH(j, N) C[i][j] += B[j][i];
