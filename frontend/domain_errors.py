@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from errno import EDOM
+from typing import cast
 
 from mdhcc.frontend.lowered import Loop, LoweredRegion, Memory
 from mdhcc.frontend.semantics.library import pure_function
@@ -34,11 +35,11 @@ from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INT32, POINTER
 from mdhcc.polyhedral.model.scop import Capture
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Place, Statement
 
 _ROOTS = ("sqrt", "sqrtf", "sqrtl")
 _FLAG, _BASE = Array("domain_error", Storage.LOCAL), Var(POINTER, "domain_error_at", "domain_error")
-_FAILED = Memory(INT32, _BASE)
+_FAILED = cast(Place, Memory(INT32, _BASE))
 """In memory, since a variable would tie together the statements that a factorisation has to reorder."""
 _ERRNO = Capture(Var(INT32, "error_number", "errno"), "*mdh_errno()")
 

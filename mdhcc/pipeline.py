@@ -70,7 +70,7 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
     refuse_invented_stores(scop)
     prospect = Prospect(scop)
     final, steps = restructure(pad_with_zeros(scop), targets[0])
-    test = prospect.size_test(final)
+    test = prospect.size_test(final, steps)
     plans = _plans(final, targets)
     kernel = behind_test(emit(final, _bodies(final, plans), number, None, residents), test, targets[-1], number)
     return Compiled(kernel, Optimised(scop, steps, plans, size_test=test), None)

@@ -7,12 +7,17 @@ from pathlib import Path
 
 import pytest
 
+from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.prospects import prospects
 from mdhcc.frontend.semantics.target import Target
 from mdhcc.frontend.syntax.dialect import Dialect
 from mdhcc.frontend.syntax.tokens import Source
 from mdhcc.frontend.unit import Unit
 from mdhcc.frontend.unmarked import is_exact
+from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.machine import machines
+from mdhcc.polyhedral.strategies.profit import Prospect, UnprofitableError
+from mdhcc.polyhedral.strategies.regions import restructure
 from tests.frontend.units import predefined, preprocess
 from tests.toolchain import HOSTS, Builds, need, run
 
@@ -164,6 +169,29 @@ def unit_of(code, flags=()):
 )
 def test_which_loops_are_candidates(code, count):
     assert len([*unit_of(code.replace("NEST", NEST), ("-fopenmp",)).unmarked_nests()]) == count
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("EACH(i) EACH(j) y[i] += x[i * n + j] * x[j];", "i, j have at least 6554 iterations"),
+        ("EACH(i) EACH(j) y[i * n + j] += x[j];", "i, j have at least 65536 iterations"),
+        ("EACH(i) EACH(j) for (int k = 0; k <= i; k++) y[i * n + k] += x[i * n + j] * x[k * n + j];", "838861"),
+        ("EACH(k) EACH(i) EACH(j) if (a[i][k] + a[k][j] < a[i][j]) a[i][j] = a[i][k] + a[k][j];", "k, i, j have"),
+        ("EACH(i) EACH(j) a[i + 1][j + 1] = a[i][j + 1] ^ a[i + 1][j] * 3;", "4 rows of 64"),
+        ("for (int i = 0; i < 3; i++) EACH(j) y[i * n + j] += x[j];", "too little work"),
+        ("EACH(i) EACH(j) a[0][0] += bytes[i * n + j];", "narrow integers"),
+        ("EACH(i) EACH(j) a[0][bytes[i * n + j]]++;", "elements that it leaves alone"),
+    ],
+)
+def test_from_what_size_a_nest_is_taken(body, verdict):
+    heading = "#define EACH(i) for (int i = 0; i < n; i++)\nvoid f(int n, float *x, float *y, unsigned char *bytes)"
+    scop = analyse(extract(next(unit_of(f"{heading} {{ {body} }}").unmarked_nests()).lower()))
+    try:
+        found = Prospect(scop).size_test(*restructure(scop, machines(predefined(), ())[0])).guard[-1].claim
+    except UnprofitableError as error:
+        found = error.message
+    assert verdict in found
 
 
 def test_the_deepest_nests_come_first():
