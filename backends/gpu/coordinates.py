@@ -141,13 +141,17 @@ class Coordinates:
         earlier = self.points[: self.points.index(point) + 1] if self._nest.inside != TRUE else []
         return all_of(*tests, *(substitute(self._nest.inside, self.counters(each, interior=True)) for each in earlier))
 
+    @cached_property
+    def tile_ranges(self) -> list[Range]:
+        """Of the free counters in the work-group's tile, also past the edges. Each side is one loop."""
+        firsts = ((side.cut, side.cut.loops[0].start + side.tile_start) for side in self.free)
+        return [Range(cut.loops[0].counter, first, first + cut.tile - 1) for cut, first in firsts]
+
     @property
     def group_has_points(self) -> Expr:
-        """It fails only where the work-group's whole tile lies outside a triangle. Each side is one loop."""
-        firsts = {side.cut.loops[0].counter: (side.cut.loops[0].start + side.tile_start, side) for side in self.free}
-        ranges = [Range(counter, first, first + side.cut.tile - 1) for counter, (first, side) in firsts.items()]
+        """It fails only where the work-group's whole tile lies outside a triangle."""
         tests = [test for test in operands_of(Op.AND, self._nest.inside) if isinstance(test, Binary)]
-        margins = (greatest(index(test.right) - test.left, ranges) for test in tests)
+        margins = (greatest(index(test.right) - test.left, self.tile_ranges) for test in tests)
         return all_of(*(compare(Op.GREATER, margin, 0) for margin in margins if margin is not None))
 
     def _nominal(self, side: Side, copy: int, step: IndexLike) -> Poly:

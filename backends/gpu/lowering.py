@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from mdhcc.backends.gpu.bands import reaches
 from mdhcc.backends.gpu.coordinates import Coordinates, Definitions
 from mdhcc.backends.gpu.finishing import finishing
+from mdhcc.backends.gpu.fringes import with_fringes
 from mdhcc.backends.gpu.gathering import gathering
 from mdhcc.backends.gpu.ir import GROUP, ITEM, LOCAL_MEMORY, Barrier, Kernel, Launch
 from mdhcc.backends.gpu.joining import joining
@@ -106,7 +107,7 @@ class Lowering:
         local_bytes = 0
         if staging := mapping.staging:
             pipeline = Pipeline(nest, staging, coordinates, registers, mapping.items, self.device, names)
-            block += guarded(coordinates.group_has_points, pipeline.block())
+            block += guarded(coordinates.group_has_points, with_fringes(pipeline))
             local_bytes = staging.stages * staging.stage_bytes
         elif nest.reduced:
             copies = [{**coordinates.counters(point), **own} for point, own in zip(points, registers, strict=True)]

@@ -1,8 +1,9 @@
-"""Distributes a loop whose statements are tied by the variables that it carries, by keeping those in memory."""
+"""Distributes a loop whose statements are tied by variables, by keeping those in memory."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import reduce
 
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.gpu.tables import allocated, table
@@ -11,7 +12,8 @@ from mdhcc.polyhedral.model.indices import substitute
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER, TRUTH
 from mdhcc.polyhedral.model.statements import Assign, For
 from mdhcc.polyhedral.restructuring.distribution import distribute
-from mdhcc.polyhedral.restructuring.setting import Restructured, Setting
+from mdhcc.polyhedral.restructuring.scalars import in_memory
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 
 
 def distribute_carried(loop: For, site: Site, setting: Setting) -> Restructured:
@@ -22,3 +24,12 @@ def distribute_carried(loop: For, site: Site, setting: Setting) -> Restructured:
     before = tuple(Assign(cell, variable) for variable, cell in cells.items())
     after = tuple(Assign(variable, cell) for variable, cell in cells.items() if variable in site.live)
     return replace(pieces, block=allocated(cells.values(), (), before + pieces.block + after))
+
+
+def distribute_untied(loop: For, site: Site, setting: Setting) -> Restructured:
+    """For the variables that are private to its iterations, such as a sum beside another."""
+    untied, tables = in_memory(loop, site, setting)
+    if untied == loop:
+        raise InapplicableError("no private variable ties its statements")
+    pieces = distribute(untied, site, setting)
+    return replace(pieces, block=reduce(lambda block, each: each.around(block), tables, pieces.block))

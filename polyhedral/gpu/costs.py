@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import math
+from itertools import combinations
 
+from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.offloaded import Offloaded, on_the_host
-from mdhcc.polyhedral.model.dataflow import inner_statements
+from mdhcc.polyhedral.model.dataflow import inner_statements, loads
 from mdhcc.polyhedral.model.expressions import Op
 from mdhcc.polyhedral.model.indices import alternatives
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Block, For, Repeat, Statement
+from mdhcc.polyhedral.restructuring.products import has_triangular_product
 
 TRIPS = 4000
 """Of a loop whose extent is not known."""
 _LAUNCH = 100
 _WIDTH = 20_000
 """The work-items that make full use of a device."""
+_REUSE = 8
+"""How much faster a product runs than a kernel that streams its operands."""
 
 
 def duration(placed: Block) -> float:
-    return sum(runs * (_LAUNCH + work(kernel.body) / _width(kernel)) for kernel, runs in kernel_runs(placed))
+    return sum(runs * (_LAUNCH + work(kernel.body) / _speed(kernel.nest)) for kernel, runs in kernel_runs(placed))
 
 
 def least_duration(block: Block) -> float:
     """If all of it were one wide kernel."""
-    return _LAUNCH + work(block) / _WIDTH
+    return _LAUNCH + work(block) / _WIDTH / (_REUSE if any(map(has_triangular_product, find(block, For))) else 1)
 
 
 def kernel_runs(placed: Block) -> list[tuple[Offloaded, int]]:
@@ -35,8 +41,11 @@ def work(block: Block) -> int:
     return sum(trips(statement) * (work(inner_statements(statement)) or 1) for statement in block)
 
 
-def _width(kernel: Offloaded) -> int:
-    return min(math.prod(map(trips, kernel.nest.loops)), _WIDTH)
+def _speed(nest: GridNest) -> int:
+    free = {loop.counter for loop in nest.free}
+    sides = [element.variables & free for element in loads(nest.body)]
+    is_product = any(rows - columns and columns - rows for rows, columns in combinations(sides, 2))
+    return min(math.prod(map(trips, nest.loops)), _WIDTH) * (_REUSE if is_product else 1)
 
 
 def trips(statement: Statement) -> int:

@@ -205,7 +205,9 @@ def _setup(nest: Nest, sums: Sequence[Accumulation], scop: Scop) -> Block | None
 
 def _gathering(shape: GridNest, nest: Nest, sums: Sequence[Accumulation], names: Names) -> GridNest:
     """A target in memory need not exist unless an operand comes for it. Where that is in doubt, a flag tells."""
-    boxes = all(map(shape.is_box, shape.reduced))
+    counters = {loop.counter for loop in shape.reduced}
+    boxes = all(is_box(replace(loop, body=()), counters) for loop in shape.reduced)
+    boxes &= all(shape.is_box(loop) or not find(loop.extent, Element) for loop in shape.reduced)
     filled = all_of(*(compare(Op.LESS, loop.start, loop.stop) for loop in shape.reduced))
     own: dict[object, list[Partial]] = {}
     merges: Block = ()

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.gpu.carried import distribute_carried
+from mdhcc.polyhedral.gpu.buffering import buffer_stores
+from mdhcc.polyhedral.gpu.carried import distribute_carried, distribute_untied
 from mdhcc.polyhedral.gpu.costs import TRIPS, duration, least_duration
 from mdhcc.polyhedral.gpu.division import divide
-from mdhcc.polyhedral.gpu.hoisting import hoisted
+from mdhcc.polyhedral.gpu.interchanges import hoisted, with_reductions_inside
 from mdhcc.polyhedral.gpu.prefixes import scan
 from mdhcc.polyhedral.gpu.rows import in_passes
 from mdhcc.polyhedral.gpu.scatters import Atomic, with_atomics
@@ -85,9 +86,16 @@ class _Search:
             with suppress(InapplicableError):
                 parts = scan(loop, site, setting)
                 yield Form(parts.block, (Step("scan", loop, parts.why),))
-        with suppress(InapplicableError):
-            pieces = distribute_carried(loop, site, setting)
-            yield self.block(pieces.block, site).after(Step("distribute", loop, pieces.why))
+            if loop.combine is Combine.SERIAL:
+                with suppress(InapplicableError):
+                    delayed = buffer_stores(loop, site, setting)
+                    yield Form(delayed.block, (Step("buffer", loop, delayed.why),))
+        if inverted := with_reductions_inside(loop, site.twins):
+            yield Form(inverted, (Step("interchange", loop, "each element gathers its own terms"),))
+        for distribute in distribute_carried, distribute_untied:
+            with suppress(InapplicableError):
+                pieces = distribute(loop, site, setting)
+                yield self.block(pieces.block, site).after(Step("distribute", loop, pieces.why))
         if scatter := with_atomics(loop, setting.scop):
             yield Form((scatter,), (Step("atomic", loop, "its updates are atomic"),))
         if loop.combine is Combine.SERIAL and is_users(loop):

@@ -15,6 +15,7 @@ from mdhcc.polyhedral.gpu.mapping import UNITS, Cut
 from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
+from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
@@ -108,6 +109,19 @@ class Shape:
         sure, changing = _sure_loads(gathering), assigned(gathering)
         direct = [e for e in sure if not find(e.offset, Element) and e.variables.isdisjoint(changing)]
         return all(element in direct and nest.fills(element.variables) for element in set(loads(gathering)))
+
+    @cached_property
+    def enclosing(self) -> Shape | None:
+        """Itself, or else with one range for the outermost reduction that covers those of all points."""
+        nest, ranges = self.nest, [*map(Range.of, self.nest.free)]
+        loop, *inner = nest.reduced
+        if nest.is_box(loop):
+            return self
+        bounds = [extreme(bound, ranges) for bound in (loop.start, loop.stop) for extreme in (least, greatest)]
+        found = [bound for bound in bounds if bound is not None and not find(bound, Element)]
+        if len(found) < len(bounds) or nest.inside != TRUE:
+            return None
+        return replace(self, nest=replace(nest, reduced=(replace(loop, start=found[0], stop=found[-1]), *inner)))
 
     @cached_property
     def disturbed(self) -> list[Element]:

@@ -103,11 +103,11 @@ def _stageable(shape: Shape) -> list[Element]:
 
 def staged_versions(shape: Shape) -> Iterator[Version]:
     """Large tiles where they fill the device; else smaller ones, whose work-groups may share the reduction."""
-    product = product_of(shape)
-    if not product or not shape.device.local_bytes:
+    enclosing = shape.enclosing if shape.device.local_bytes else None
+    if not enclosing or not (product := product_of(enclosing)):
         return
-    mappings: list[Mapping] = []
-    for tilings in _on_tensor_cores(shape), _on_ordinary_cores(shape):
+    shape, has_fringes, mappings = enclosing, enclosing is not shape, list[Mapping]()
+    for tilings in [] if has_fringes else _on_tensor_cores(shape), _on_ordinary_cores(shape, has_fringes):
         mappings = mappings or [found for tiling in tilings if (found := _mapping(shape, product, tiling))]
     work = compare(Op.GREATER_EQUAL, volume(shape.nest.loops), _LEAST_WORK)
     for mapping in mappings:
@@ -118,7 +118,7 @@ def staged_versions(shape: Shape) -> Iterator[Version]:
             yield Version(all_of(work, fill(mapping.cuts, 0.75), occupies(groups(mapping.cuts), 0.9)), mapping, why)
         else:
             split = mapping.staging.loop
-            may_split = split is shape.nest.reduced[0] or shape.nest.commutes
+            may_split = not has_fringes and (split is shape.nest.reduced[0] or shape.nest.commutes)
             parts = parts_for(groups(mapping.cuts), 3, split.extent // (_SHORTEST_PART * mapping.staging.depth))
             condition = all_of(work, fill(mapping.cuts, 0.25))
             yield Version(condition, replace(mapping, split=split if may_split else None), why, parts)
@@ -132,12 +132,13 @@ def _on_tensor_cores(shape: Shape) -> list[Tiling]:
     return [TENSOR_GROUP if in_groups else TENSOR_LARGE, TENSOR_MEDIUM]
 
 
-def _on_ordinary_cores(shape: Shape) -> list[Tiling]:
+def _on_ordinary_cores(shape: Shape, has_fringes: bool) -> list[Tiling]:
+    """Fringes are as wide as a tile, and bypass local memory."""
     if shape.weight > 4 * _PRODUCT_SIZE or shape.words > 4:
         return []
     if shape.weight > _PRODUCT_SIZE or shape.words > 2:
         return [SMALL]
-    if shape.window[1:]:
+    if shape.window[1:] or has_fringes:
         return [MEDIUM if shape.words == 1 else SMALL]
     if shape.device.registers < _MANY_REGISTERS:
         return [LEAN, MEDIUM] if shape.words == 1 else [SMALL]

@@ -11,7 +11,7 @@ from tests.toolchain import HOSTS, MDHCC, Builds, need, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 NAMES = ["around_sums", "convolutions", "host_control", "pointwise", "products", "reductions"]
-REWRITTEN = ["recurrences", "scans", "scatters", "triangles"]
+REWRITTEN = ["recurrences", "scans", "scatters", "triangles", "triangular_sums"]
 LEFT, RIGHT = "-DLEFT_TRANSPOSED", "-DRIGHT_TRANSPOSED"
 FULL_SIZES = "-DMORE_SIZES={1800, 2400, 136, 2400}, {1799, 2401, 131, 2403},"
 

@@ -177,16 +177,23 @@ def test_the_report_shows_each_kernel(tmp_path):
     assert nest["versions"][-1]["when"] == "otherwise"
 
 
-def test_the_report_names_what_makes_each_loop_parallel(tmp_path):
-    def report(name):
-        options = ["--mdh-target=opencl", "--mdh-device=gpu", "--mdh-report", targets.PLAIN, "-fsyntax-only"]
-        return run([MDHCC, *options, HERE / f"programs/{name}.c"], tmp_path).succeeded().stdout
+def reports_of(name, folder):
+    """One for each region."""
+    options = ["--mdh-target=opencl", "--mdh-device=gpu", "--mdh-report", targets.PLAIN, "-fsyntax-only"]
+    return run([MDHCC, *options, HERE / f"programs/{name}.c"], folder).succeeded().stdout.split(": region\n")[1:]
 
-    regions = report("recurrences").split(": region\n")[1:]
+
+def test_the_report_names_what_makes_each_loop_parallel(tmp_path):
+    regions = reports_of("recurrences", tmp_path)
     steps = [set(re.findall(r"on the device, (\w+)", region)) - {"interchange"} for region in regions]
     waves = {"wavefront"}
     assert steps == [waves, {"distribute", "wavefront"}, waves, waves, waves, {"split"}, {"distribute"}]
-    assert all("local(" in region for region in report("triangles").split(": region\n")[1:])
+
+
+@pytest.mark.parametrize(("name", "products"), [("triangles", [1, 1, 1]), ("triangular_sums", [1, 1, 2])])
+def test_triangular_products_pass_through_local_memory(name, products, tmp_path):
+    kernels = (region.split("    loops ") for region in reports_of(name, tmp_path))
+    assert [sum("local(" in kernel for kernel in each) for each in kernels] == products
 
 
 def test_the_host_waits_only_for_what_steers_it(request, tmp_path):
