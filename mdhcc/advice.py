@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mdhcc.polyhedral.accumulations import accumulations
 from mdhcc.polyhedral.analysis.describe import why_serial
+from mdhcc.polyhedral.interiors import usual_offset, whole_range
 from mdhcc.polyhedral.lockstep import lane_obstacle
 from mdhcc.polyhedral.model.dataflow import inner_statements, loads, operands, stores
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr
@@ -91,7 +92,7 @@ def _why_scalar(loop: For) -> str:
 
 def _is_apart(element: Element, loop: For) -> bool:
     """Whether neighbouring iterations need elements that are neither the same nor next to each other."""
-    slope = element.offset.slope(loop.counter)
+    slope = usual_offset(element, [whole_range(loop)]).slope(loop.counter)
     if slope is None or loop.counter in element.base.variables:
         return True
     return slope.value is None or abs(slope.value) not in (0, element.type.size)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.accumulations import surrounded
-from mdhcc.polyhedral.model.dataflow import assigned, operands
+from mdhcc.polyhedral.model.dataflow import assigned, operands, rewrite_statements
 from mdhcc.polyhedral.model.expressions import COMPARISONS, Binary, Const, Expr, Op, Var, all_of
-from mdhcc.polyhedral.model.indices import Poly, compare, folded, index, substitute
+from mdhcc.polyhedral.model.indices import Poly, compare, folded, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, rewrite
@@ -16,27 +16,74 @@ from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, guarded
 
 _LARGE = 1000
+_WIDEST_EDGE = 4
+"""In iterations. Wider ones are worth running in lanes, under masks."""
+
+
+def with_whole_ranges(block: Block) -> Block:
+    """Its loops will remember their bounds when they are cut into tiles."""
+    return rewrite_statements(
+        block, lambda s: replace(s, whole=s.whole or (s.start, s.stop)) if isinstance(s, For) else s
+    )
+
+
+def whole_range(loop: For) -> Range:
+    start, stop = loop.whole or (loop.start, loop.stop)
+    return Range(loop.counter, start, stop - 1)
 
 
 def interior(block: Block, around: Sequence[Range]) -> tuple[Expr, Block]:
     """A condition that is linear in the counters `around` the block, and what the block comes to under it."""
-    middle, conditions = _Middle(around, assigned(block), _small_parameters(block, around)), list[Expr]()
+    margins, inside = _settled(block, around)
+    return all_of(*(compare(Op.GREATER_EQUAL, margin, 0) for margin in margins)), inside
+
+
+@dataclass(frozen=True)
+class Core:
+    """A loop without the few iterations at its ends that are special."""
+
+    start: Poly
+    stop: Poly
+    body: Block
+
+
+def core(body: Block, span: Range, changing: Set[Var]) -> Core | None:
+    """None if the body has no tests on the counter, or one that cuts deep into its range or moves with `changing`."""
+    margins, inside = _settled(body, [span])
+    counter = index(span.variable)
+    starts = [counter - margin for margin in margins if margin.slope(span.variable) == index(1)]
+    lasts = [counter + margin for margin in margins if margin.slope(span.variable) == index(-1)]
+    widths = [(start - span.first).value for start in starts] + [(span.last - last).value for last in lasts]
+    if not margins or len(widths) < len(margins) or any(width is None or width > _WIDEST_EDGE for width in widths):
+        return None
+    start, stop = maximum(span.first, *starts), minimum(span.last, *lasts) + 1
+    return Core(start, stop, inside) if changing.isdisjoint(start.variables | stop.variables) else None
+
+
+def usual_offset(element: Element, around: Sequence[Range], inner: Sequence[For] = ()) -> Poly:
+    """The element's offset in the interior, if it has one for all iterations of the `inner` loops."""
+    if all(element.offset.slope(span.variable) is not None for span in around):
+        return element.offset
+    block: Block = (Assign(element, Const(element.type, 0)),)
+    for loop in reversed(inner):
+        block = (replace(loop, body=block),)
+    target = find(_settled(block, around)[1], Assign)[0].target
+    assert isinstance(target, Element)
+    return target.offset
+
+
+def _settled(block: Block, around: Sequence[Range]) -> tuple[list[Poly], Block]:
+    """What has to be at least zero in the interior, and the block there."""
+    middle, margins = _Middle(around, assigned(block), _small_parameters(block, around)), list[Poly]()
     while True:  # A choice between choices is linear only once those are settled.
         outcomes: dict[Expr, Expr] = {}
         for choice, loops in _choices(block):
             if found := middle.settled(choice, [Range.of(loop) for loop in loops]):
                 outcomes[choice] = found[0]
-                conditions += (compare(Op.GREATER_EQUAL, margin, 0) for margin in found[1])
+                margins += found[1]
         if not outcomes:
-            return all_of(*conditions), block
+            return margins, block
         block = _with_outcomes(block, outcomes)
-
-
-def usual_offset(element: Element, around: Sequence[Range]) -> Poly:
-    """The element's offset in the interior."""
-    _, (statement,) = interior((Assign(element, Const(element.type, 0)),), around)
-    assert isinstance(statement, Assign) and isinstance(statement.target, Element)
-    return statement.target.offset
 
 
 @dataclass(frozen=True)
@@ -57,7 +104,7 @@ class _Middle:
         is_linear = all(margin.slope(counter) is not None for margin in margins for counter in used)
         if len(margins) < len(found[1]) or not is_linear or any(margin.variables & self.changing for margin in margins):
             return None
-        return found[0], margins
+        return None if any((self._value(margin, []) or 0) < 0 for margin in margins) else (found[0], margins)
 
     def _side(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
         gap = index(choice.left) - choice.right

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mdhcc.backends.lowering.carry import Carry
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.lane_sums import LaneSums
 from mdhcc.backends.lowering.packs import pack
 from mdhcc.backends.lowering.registers import promotions
-from mdhcc.backends.lowering.shortcuts import with_interior, with_unit_strides
+from mdhcc.backends.lowering.shortcuts import peeled, with_interior, with_unit_strides
 from mdhcc.backends.lowering.space import Space, Window
-from mdhcc.backends.lowering.strips import Strip, strip_loop
+from mdhcc.backends.lowering.strips import Edge, Strip, strip_loop
 from mdhcc.backends.lowering.threads import Grid
 from mdhcc.polyhedral.accumulations import accumulations
+from mdhcc.polyhedral.interiors import core, whole_range
 from mdhcc.polyhedral.lockstep import Whole, fits_in_lanes
-from mdhcc.polyhedral.model.dataflow import assigned
+from mdhcc.polyhedral.model.dataflow import assigned, loads
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var, all_of
-from mdhcc.polyhedral.model.indices import compare, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.intervals import Range
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Block, For, guarded
 from mdhcc.polyhedral.nests import Nest, loop_name
 from mdhcc.polyhedral.operands import Operand, packable
-from mdhcc.polyhedral.schedule import Schedule
+from mdhcc.polyhedral.schedule import Level, Schedule
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class LevelWriter:
         self._nest = nest.with_blocks(*blocks)
         self._changing = assigned(nest.loops[:1])
         self._carry = Carry(self._nest, context)
+        self._whole = {loop.counter: whole_range(loop) for loop in nest.loops if loop.whole}
+        self._peeling_depth = self._lanes_to_peel()
 
     def block(self, windows: Mapping[str, Window] | None = None) -> Block:
         place = _Place(replace(self._space, windows=windows or {}), self._nest.body)
@@ -78,6 +84,17 @@ class LevelWriter:
                 if str(operand.source.array) in depths:
                     packs[depths[str(operand.source.array)]].append(operand)
         return packs
+
+    def _lanes_to_peel(self) -> int | None:
+        """Their level, if its strips index no pack and no table, and hold no loops but a window that clamps."""
+        name = self._schedule.vector or ""
+        if name not in self._strips or self._packs or self._inner_depth < self._outer_depth:
+            return None
+        depth, body = self._levels.index(Level(name)), self._nest.body
+        if depth + 1 == len(self._levels) and not find(body, For):
+            return depth
+        clamps = any(element.offset.slope(self._strips[name].counter) is None for element in loads(body))
+        return depth if clamps and depth + 1 == self._interior_depth else None
 
     def _inside(self, depth: int, place: _Place) -> Block:
         """All from the level of that number on."""
@@ -113,27 +130,49 @@ class LevelWriter:
         if depth == self._outer_depth:
             block = guarded(self._space.conditions[1], block)
             block = self._carry.enter(place.first_tile) + block + self._carry.leave(place.last_tile)
-        if depth == self._interior_depth:
-            block = with_interior(
-                block, [span for name, span in place.space.ranges.items() if name in place.space.fixed]
-            )
-            if (lanes := self._strips.get(self._schedule.vector or "")) and self._schedule.vector in place.space.fixed:
-                block = with_unit_strides(block, lanes.counter, self._changing)
+        if depth == self._interior_depth and depth - 1 != self._peeling_depth:
+            block = self._with_shortcuts(block, place.space.fixed, place)
         return block
+
+    def _with_shortcuts(self, block: Block, edged: Set[str], place: _Place) -> Block:
+        """For the interior of the `edged` dimensions, and for unit strides."""
+        block = with_interior(block, [self._range(name) for name in place.space.ranges if name in edged])
+        if (lanes := self._strips.get(self._schedule.vector or "")) and self._schedule.vector in place.space.fixed:
+            block = with_unit_strides(block, lanes.counter, self._changing)
+        return block
+
+    def _range(self, name: str) -> Range:
+        """In the whole grid."""
+        return self._whole.get(self._space.counter(name), self._space.ranges[name])
 
     def _level(self, depth: int, place: _Place) -> Block:
         name, tile = self._levels[depth].loop, self._levels[depth].tile
         if tile:
             return self._tiles(depth, name, tile, place)
         start, stop = place.space.points(name)
-        body = self._inside(depth + 1, replace(place, space=place.space.inside(name)))
+        place = replace(place, space=place.space.inside(name))
+        body = self._inside(depth + 1, place)
         if name not in self._strips:
             return (For(place.space.counter(name), start, stop, body),)
-        if not self._nest.permutes and depth + 1 == len(self._levels) and self._strips[name].lanes == 1:
+        strip = self._strips[name]
+        if depth != self._peeling_depth:
+            return self._in_strips(depth, strip, start, stop, body)
+        middle = core(body, self._range(name), self._changing)
+        inside = middle.body if middle else body
+        if depth + 1 == self._interior_depth:
+            needs_interior = middle is None or find(body, For)  # a window's rows share loads only there
+            inside = self._with_shortcuts(inside, place.space.fixed if needs_interior else set(), place)
+        if middle is None:
+            return self._in_strips(depth, strip, start, stop, inside)
+        lanes = partial(self._in_strips, depth, replace(strip, edge=Edge.REMAINDER), body=inside)
+        return peeled(For(strip.counter, start, stop, body), middle, lanes, self._context)
+
+    def _in_strips(self, depth: int, strip: Strip, start: Poly, stop: Poly, body: Block) -> Block:
+        if not self._nest.permutes and depth + 1 == len(self._levels) and strip.lanes == 1:
             body = (Whole(body),)
-        if self._strips[name].lanes > 1 and depth >= self._interior_depth:
-            body = with_unit_strides(body, self._strips[name].counter, self._changing)
-        return strip_loop(self._strips[name], start, stop, body, self._context, self._lane_sums(self._strips[name]))
+        if strip.lanes > 1 and depth >= self._interior_depth:
+            body = with_unit_strides(body, strip.counter, self._changing)
+        return strip_loop(strip, start, stop, body, self._context, self._lane_sums(strip))
 
     def _tiles(self, depth: int, name: str, tile: int, place: _Place) -> Block:
         window, counter = place.space.window(name), self._context.counter(f"{name} tile")

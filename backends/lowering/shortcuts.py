@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
-from mdhcc.polyhedral.interiors import interior, usual_offset
+from mdhcc.backends.lowering.context import Context
+from mdhcc.polyhedral.interiors import Core, interior, usual_offset
 from mdhcc.polyhedral.lockstep import Shortcut
 from mdhcc.polyhedral.model.dataflow import loads, stores
 from mdhcc.polyhedral.model.expressions import COMPARISONS, FALSE, TRUE, Binary, Expr, Op, Var, all_of, select
-from mdhcc.polyhedral.model.indices import compare, index, substitute
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
@@ -16,6 +17,18 @@ from mdhcc.polyhedral.model.scalars import INDEX, POINTER
 from mdhcc.polyhedral.model.statements import Block, For
 
 _MOST_CHOICES = 2
+
+
+def peeled(loop: For, core: Core, middle: Callable[[Poly, Poly], Block], context: Context) -> Block:
+    """The iterations before the core and after it run one at a time. `middle` writes the loop between two bounds."""
+    naming_start, start = context.named("core", minimum(maximum(loop.start, core.start), loop.stop))
+    naming_stop, stop = context.named("core stop", maximum(minimum(loop.stop, core.stop), start))
+
+    def edge(first: Poly, end: Poly) -> For:
+        counter = context.counter(str(loop.counter))
+        return For(counter, first, end, substitute(loop.body, {loop.counter: index(counter)}))
+
+    return *naming_start, *naming_stop, edge(loop.start, start), *middle(start, stop), edge(stop, loop.stop)
 
 
 def with_interior(block: Block, around: Sequence[Range]) -> Block:

@@ -72,6 +72,8 @@ class For(Statement):
     """How many iterations to plan for, where mdhcc has cut the loop into tiles of about that size."""
     spread: int = field(default=1, compare=False)
     """How many times as long as `typical` they often are."""
+    whole: tuple[Poly, Poly] | None = field(default=None, compare=False)
+    """Its start and stop before it was cut into tiles. Only for telling the grid's edges from its interior."""
 
     @property
     def extent(self) -> Poly:

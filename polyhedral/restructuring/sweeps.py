@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.analysis.effects import elements
 from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.interiors import with_whole_ranges
 from mdhcc.polyhedral.model.dataflow import stores
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index, maximum
@@ -38,7 +39,7 @@ class Sweeps:
         """Loops further inside than `deepest`, and reductions, stay whole."""
         depths = _depths(loop)
         self.instances = Instances(
-            (loop,),
+            with_whole_ranges((loop,)),
             site,
             lambda each: each.combine is not Combine.REDUCE and depths[each.counter] <= (deepest or len(depths)),
         )

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import product
 
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
+from mdhcc.polyhedral.interiors import usual_offset, whole_range
 from mdhcc.polyhedral.lockstep import WIDEST_SHUFFLED_STRIDE, lane_count, varying_variables
 from mdhcc.polyhedral.machine import Machine, has_vector_form
 from mdhcc.polyhedral.model.dataflow import operands, statements, targets
@@ -48,6 +49,8 @@ class Access:
     site: Site
     dimensions: frozenset[str]
     element: Element
+    offset: Poly
+    """Away from the edges at which it clamps or wraps."""
     stores: bool
     accumulation: Accumulation | None = None
     conditional: bool = False
@@ -56,7 +59,7 @@ class Access:
     def slope(self, loop: For) -> Poly | None:
         """In bytes. None where it is irregular."""
         if loop.counter not in self._slopes:
-            slope = None if loop.counter in self.element.base.variables else self.element.offset.slope(loop.counter)
+            slope = None if loop.counter in self.element.base.variables else self.offset.slope(loop.counter)
             self._slopes[loop.counter] = None if slope == index(0) and loop_name(loop) in self.dimensions else slope
         return self._slopes[loop.counter]
 
@@ -144,6 +147,11 @@ class Profile:
         names = self.loops if site.in_body else map(loop_name, self.nest.outer)
         return frozenset(name for name in names if value.variables & self._varying[name])
 
+    def _offset(self, element: Element, site: Site) -> Poly:
+        around = self.free or self.folded
+        inner = [loop for name, loop in self.loops.items() if name not in around]
+        return usual_offset(element, [whole_range(self.loops[name]) for name in around], [*inner, *site.loops])
+
     def _record(self, statement: Statement, site: Site, seen: set[tuple[Site, Expr]]) -> None:
         reduction = statement if isinstance(statement, Reduce) else None
         if isinstance(statement, Invoke):
@@ -156,7 +164,9 @@ class Profile:
         found = next((a for a in self.accumulations if reduction and a.targets == reduction.targets), None)
         for target in targets(statement):
             if isinstance(target, Element):
-                self.accesses.append(Access(site, self._dimensions(target, site), target, True, found))
+                self.accesses.append(
+                    Access(site, self._dimensions(target, site), target, self._offset(target, site), True, found)
+                )
         if reduction:
             used = frozenset().union(*(self._dimensions(e, site) for e in reduction.targets + reduction.operands))
             steps = [v for s in statements(reduction.operator.update.body) for e in operands(s) for v, _ in _values(e)]
@@ -169,7 +179,7 @@ class Profile:
         dimensions = self._dimensions(value, site)
         match value:
             case Element():
-                self.accesses.append(Access(site, dimensions, value, stores=False))
+                self.accesses.append(Access(site, dimensions, value, self._offset(value, site), stores=False))
             case Call():
                 cost = 2 if _is_instruction(value) else _LIBRARY_CALL
                 in_lanes = has_vector_form(value.function, self.exact)
