@@ -136,11 +136,11 @@ class Domain:
                 self._found[key] = self.undominated(self._eliminating(atom, *key), -1)[:MAX_BOUNDS]
         return [bound + fixed for bound in self._found[key]]
 
-    def _depth(self, atom: Expr) -> tuple[int, bool]:
+    def _depth(self, atom: Expr) -> tuple[int, bool, bool]:
         """Each atom's bounds mention only shallower ones."""
         order = self.projection.order
         deepest = max((len(order) - order.index(leaf) for leaf in leaves(atom) if leaf in order), default=0)
-        return deepest, not isinstance(atom, Var | Cast)
+        return deepest, not isinstance(atom, Var | Cast), isinstance(atom, Binary) and atom.op is Op.FLOOR_DIVIDE
 
     def _eliminating(self, atom: Expr, value: Poly, loose: bool) -> Iterator[Poly]:
         powers = factored(value, atom.__eq__)
@@ -150,12 +150,24 @@ class Domain:
             yield from (extreme(self.undominated(bounds, 1), 1) for bounds in product(*found))
             if isinstance(atom, Select):
                 return
+        if unrounded := self._unrounded(atom, value, rest):
+            yield from self._bounds(unrounded, loose=loose)
         if any(len(power) > 1 for power in powers) and not self.proves(index(atom)):
             return
         lows, highs = self._ends(atom, loose)
         terms = [self._term_bounds(factor, len(power), lows, highs) for power, factor in powers.items()]
         for choice in product(*terms):
             yield from self._bounds(rest + total(choice), loose=loose)
+
+    def _unrounded(self, atom: Expr, value: Poly, rest: Poly) -> Poly | None:
+        """`first + 2 * ((last - first) // 2)` is at most `last`, which the bounds of its two terms do not show."""
+        match atom:
+            case Binary(op=Op.FLOOR_DIVIDE, left=Poly() as dividend, right=Poly(value=int(divisor))):
+                times = exact_quotient(value - rest, index(atom) * divisor)
+                cancels = any(not self.is_invariant(each) and each in atoms(rest) for each in atoms(dividend))
+                if cancels and times and (times.value or 0) > 0:
+                    return rest + times * dividend
+        return None
 
     def _term_bounds(self, factor: Poly, power: int, lows: list[Poly], highs: list[Poly]) -> list[Poly]:
         if power > 1:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from mdhcc.polyhedral.model.dataflow import stores
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Call
 from mdhcc.polyhedral.model.memory import Storage
@@ -243,3 +244,23 @@ def test_a_padding_test_keeps_a_strided_subscript_whole():
     body = f"{TWO_LOOPS} if (i * s + j - 1 >= 0 && i * s + j - 1 < 9) a[i * s + j - 1] += j;"
     kernel = Kernel("int m, int n, int s, int *a", body)
     assert [kernel.run(4, 3, s, A) for s in (1, 2, 3)] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "for (int j = 1 + (i + c) % 2; j < m - 1; j += 2)",
+        "for (int j = 2 - ((i ^ c) & 1); j <= m - 2; j += 2)",
+        "for (int j = i % 2 == c ? 1 : 2; j < m - 1; j += 2)",
+        "for (int j = m - 2 - (i + c) % 2; j > 0; j -= 2)",
+        "for (int j = 1 + (i + c) % 3; j < m - 1; j += 3)",
+        "for (int j = 1; j < m - 1; j++) if ((i + j) % 2 == c)",
+    ],
+)
+def test_a_coloured_sweep_stays_in_its_rows_whatever_their_length(columns):
+    update = "a[i * m + j] += a[(i - 1) * m + j] + a[i * m + j - 1] + a[i * m + j + 1];"
+    kernel = Kernel(
+        "int n, int m, int *a", f"for (int c = 0; c < 2; c++) for (int i = 1; i < n; i++) {columns} {update}"
+    )
+    assert len(next(iter(stores(kernel.scop.body))).subscripts) == 2
+    assert [kernel.run(4, m, A) for m in range(9)] == [None] * 9
