@@ -9,6 +9,7 @@ from mdhcc.frontend.extraction.arrays import Group, group
 from mdhcc.frontend.extraction.combinations import reduce_combinations
 from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.elements import Elements
+from mdhcc.frontend.extraction.flat_loops import row_lengths
 from mdhcc.frontend.extraction.invariants import Invariants, requirement
 from mdhcc.frontend.extraction.jumps import remove_jumps
 from mdhcc.frontend.extraction.magnitudes import fits, without_overflow
@@ -19,12 +20,12 @@ from mdhcc.frontend.extraction.reliances import lost_bets
 from mdhcc.frontend.extraction.scope import Ledger, Scope, value_of
 from mdhcc.frontend.extraction.values import Integer, Position, accesses_in
 from mdhcc.frontend.extraction.walk import walk_block
-from mdhcc.frontend.lowered import LoweredRegion, Memory
+from mdhcc.frontend.lowered import Loop, LoweredRegion, Memory
 from mdhcc.polyhedral.model.dataflow import assigned, mentioned, operands, statements
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.directives import Slot
 from mdhcc.polyhedral.model.expressions import Const, Expr, Var
-from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, walk
@@ -46,21 +47,23 @@ class _Draft:
 def extract(region: LoweredRegion) -> Scop:
     """Raises `UnmodelledError`. Every loop comes out serial."""
     unsteady: frozenset[Memory] = frozenset()
+    lengths: Mapping[Loop, tuple[Poly, ...]] = {}
     while True:
-        draft = _draft(region, unsteady)
+        draft = _draft(region, unsteady, lengths)
         lost = lost_bets(draft.groups, draft.scope.ledger) - unsteady
-        if not lost:
+        if lost:
+            unsteady |= lost
+        elif lengths or not (lengths := row_lengths(draft.groups.values())):
             return _finish(region, draft)
-        unsteady |= lost
 
 
-def _draft(region: LoweredRegion, unsteady: frozenset[Memory]) -> _Draft:
+def _draft(region: LoweredRegion, unsteady: frozenset[Memory], lengths: Mapping[Loop, tuple[Poly, ...]]) -> _Draft:
     """It bets that no store changes what an invariant load reads, except for the loads known to be unsteady."""
     names = Names("x")
     source = remove_jumps(reduce_combinations(region.body, names), names)
     inputs, changed = [capture.variable for capture in region.inputs], assigned(source)
     invariants = Invariants((variable for variable in inputs if variable not in changed), region.objects, names)
-    ledger = Ledger(names, invariants, unsteady, frozenset(capture.variable for capture in region.outputs))
+    ledger = Ledger(names, invariants, unsteady, frozenset(capture.variable for capture in region.outputs), lengths)
     known = {variable: value_of(invariants.copy_of(variable)) for variable in inputs if variable in changed}
     known |= {variable: Integer(index(number)) for variable, number in region.entry_values}
     # An unseen function may never return, so nothing is sure to run.

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mdhcc.frontend.extraction.algebra import ONE, ZERO, extreme, holds
 from mdhcc.frontend.extraction.counting import Header
 from mdhcc.frontend.extraction.domains import Domain
 from mdhcc.frontend.extraction.evaluation import reference, under
+from mdhcc.frontend.extraction.flat_loops import extents
 from mdhcc.frontend.extraction.inductions import Induction
 from mdhcc.frontend.extraction.jumps import first_break
 from mdhcc.frontend.extraction.last_values import last_value
@@ -121,8 +123,12 @@ class LoopModel:
 
     def _counted(self, header: For, inductions: list[Induction], trips: _Trips) -> tuple[Block, set[Var]]:
         """The loop, or else the variables that were guessed wrong."""
-        loop, outer, done = self._loop, self._scope, index(header.counter) - header.start
-        scope = self._inside(outer.domain.inside(header.counter, header.start, header.stop), header, trips)
+        loop, outer, headers = self._loop, self._scope, self._by_rows(header, trips)
+        done, domain = ZERO, outer.domain
+        for each in headers:
+            done = done * each.extent + each.counter - each.start
+            domain = domain.inside(each.counter, each.start, each.stop)
+        scope = self._inside(domain, headers, trips)
         body, scope = self._enter(inductions, trips, done, scope)
         top = dict(scope.known)
         body += self._walk(self._iteration(all_of(*trips.rest)), scope)
@@ -130,14 +136,28 @@ class LoopModel:
         if wrong := {each.variable for each in inductions if not each.is_borne_out(*ends[each.variable], done, scope)}:
             return (), wrong
         if loop.claim:
-            outer.ledger.slots.append(_slot(loop.claim, header.counter, scope))
+            outer.ledger.slots.extend(_slot(loop.claim, each.counter, scope) for each in headers)
         lasts = {
             variable: last
             for variable, values in ends.items()
-            if variable in outer.ledger.outputs and variable in outer.known
+            if variable in outer.ledger.outputs and variable in outer.known and len(headers) == 1
             if (last := last_value(outer.known[variable], *values, header, self._outside))
         }
-        return (*trips.prelude, replace(header, body=body), *self._leave(inductions, trips, lasts)), set()
+        for each in reversed(headers):
+            body = (replace(each, body=body),)
+        return (*trips.prelude, *body, *self._leave(inductions, trips, lasts)), set()
+
+    def _by_rows(self, header: For, trips: _Trips) -> list[For]:
+        """The loop, or the nest that stands for it. The innermost keeps its name."""
+        scope = self._scope
+        *outer, last = extents(header.extent, scope.ledger.row_lengths.get(self._loop, ()))
+        if not outer or self._break or trips.rest:
+            return [header]
+        signs = [Assumption(each, "stride", f"{each} is not negative") for each in (*outer[1:], last)]
+        if not scope.invariants.assume(signs, scope.domain.knowing(header.extent - 1)):
+            return [header]
+        counters = [*(scope.ledger.counter(f"{header.counter}_row") for _ in outer), header.counter]
+        return [For(v, ZERO, each, (), origin=header.origin) for v, each in zip(counters, (*outer, last), strict=True)]
 
     def _enter(self, inductions: list[Induction], trips: _Trips, done: Poly, scope: Scope) -> tuple[Block, Scope]:
         """Set the variables at the top of an iteration."""
@@ -160,7 +180,7 @@ class LoopModel:
         own = lead.after(index(counter) * period - first)
         as_written = own.value if isinstance(own, Integer) else None
         header = For(counter, start, stop, (), origin=self._loop.origin, as_written=as_written)
-        whole = self._inside(outer.domain.knowing(first).inside(counter, start, stop), header, trips)
+        whole = self._inside(outer.domain.knowing(first).inside(counter, start, stop), [header], trips)
         body: Block = ()
         for phase in range(period):
             done = index(counter) * period + phase - first
@@ -210,12 +230,12 @@ class LoopModel:
         as_written = own.value if isinstance(own, Integer) and own.value != index(counter) else None
         return For(counter, start, stop, (), origin=self._loop.origin, as_written=as_written)
 
-    def _inside(self, domain: Domain, header: For | None = None, trips: _Trips | None = None) -> Scope:
+    def _inside(self, domain: Domain, headers: Sequence[For] = (), trips: _Trips | None = None) -> Scope:
         position = self._scope.position
         regular = trips is not None and not trips.rest and not self._break
         return self._scope.at(
             domain=domain if regular else domain.sometimes(),
-            loops=(*position.loops, header) if header else position.loops,
+            loops=(*position.loops, *headers),
             nest=(*position.nest, self._loop),
             restricted=position.restricted or not regular,
         )

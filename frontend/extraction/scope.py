@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -53,6 +53,8 @@ class Ledger:
     unsteady: frozenset[Memory]
     """The loads on which an earlier walk lost its bet."""
     outputs: frozenset[Var]
+    row_lengths: Mapping[Loop, tuple[Poly, ...]]
+    """For the loops that an earlier walk found to run through several rows of an array."""
     fixed: set[Var] = field(default_factory=set)
     """Counters and snapshots: they keep their values while anything known mentions them."""
     reliances: list[Reliance] = field(default_factory=list)
