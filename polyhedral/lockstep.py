@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, statements, targets
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Reduce, ScanLoop, Statement
 
 MOST_LANES_SPELT_OUT = 16
 """More of them, or any under a mask, are visited by a loop, which keeps the code small."""
@@ -34,7 +35,7 @@ def diverges(statement: Statement, varying: Set[Var]) -> bool:
     match statement:
         case Shortcut() | Local(array=_) if _is_shared(statement):
             return False
-        case For() if breaks_out(statement.body):
+        case For() if isinstance(statement, ScanLoop) or breaks_out(statement.body):
             return True
         case Assign(target=Element(array=array)) if array.storage is not Storage.PADDED:
             return True
@@ -78,6 +79,22 @@ def lane_count(block: Block, counter: Var, vector_bytes: int) -> int:
         return 1
     sizes = [t.size for _, types in needs for t in types or () if fits_in_lanes(t) and t.kind is not Kind.TRUTH]
     return max(vector_bytes // max(sizes, default=4), 1)
+
+
+def scan_lanes(loop: ScanLoop, vector_bytes: int) -> int:
+    """One, unless its memory is contiguous and the lanes are enough to pay for the steps that join them."""
+    inside = list(statements(loop.body))
+    operators = [s.operator for s in inside if isinstance(s, Reduce) and s.targets in loop.running]
+    varying = varying_variables(loop.body, [loop.counter])
+    for element in (element for element in find(loop.body, Element) if element.variables & varying):
+        slope = element.offset.slope(loop.counter) if element.variables & varying == {loop.counter} else None
+        if slope is None or abs(slope.value or 0) != element.type.size or loop.counter in element.base.variables:
+            return 1
+    fields = [start.type for operator in operators for start in operator.start]
+    if not all(isinstance(s, Assign | Reduce | If) for s in inside) or not all(map(fits_in_lanes, fields)):
+        return 1
+    lanes = min(lane_count(loop.body, loop.counter, vector_bytes), vector_bytes // max(field.size for field in fields))
+    return lanes if lanes >= (4 if len(fields) == len(operators) else 8) else 1
 
 
 def lane_obstacle(block: Block, counter: Var) -> Statement | None:

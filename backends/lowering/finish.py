@@ -8,6 +8,7 @@ from mdhcc.backends.ir import Hold, Parallel, Vector
 from mdhcc.backends.lowering.addresses import hoist_addresses
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
+from mdhcc.backends.lowering.lane_scans import scan_in_lanes
 from mdhcc.backends.lowering.ordering import share_loads
 from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements
@@ -16,6 +17,7 @@ from mdhcc.polyhedral.model.statements import Block, For, If, Reduce, SharedLoop
 
 
 def finish(block: Block, context: Context) -> Block:
+    block = rewrite_statements(block, lambda statement: scan_in_lanes(statement, context))
     block = rewrite_statements(block, lambda statement: _plain(statement, context))
     if context.machine.fused_multiply_add and not context.exact:
         block = rewrite_statements(block, fuse_multiply_adds)

@@ -14,12 +14,12 @@ from mdhcc.polyhedral.analysis.privates import keep_last_values, start_afresh
 from mdhcc.polyhedral.analysis.sites import Site, located_loops, replaced, rewrite_loops
 from mdhcc.polyhedral.analysis.slots import SlotCheck
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
-from mdhcc.polyhedral.model.dataflow import breaks_out, rewrite_statements
+from mdhcc.polyhedral.model.dataflow import breaks_out
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, Combine, For, Place
+from mdhcc.polyhedral.model.statements import Combine, For, Place
 
 MAX_PAIRS = 100_000
 """Of accesses in one loop. Comparing them takes about a second."""
@@ -38,22 +38,17 @@ def find_combines(scop: Scop, names: Names) -> Scop:
     checks = slot_checks(scop)
     scop = _privatise_on_trust(scop, checks, names)
 
-    def classify(loop: For, site: Site) -> Block:
-        loop, check = replace(loop, body=fold_copies(loop.body, site.inside(loop))), checks.get(loop.counter)
-        if plain_obstacle(loop, site, check):
-            return (loop,)
-        finding = examine(loop, site, check, names)
-        return (loop if finding.obstacle else replace(finding.dependences.loop, combine=finding.combine),)
-
-    scop = rewrite_loops(scop, classify)
+    scop = rewrite_loops(scop, lambda loop, site: (classified(loop, site, checks.get(loop.counter), names),))
     assumptions = dict.fromkeys(assumption for check in checks.values() for assumption in check.assumptions)
     return replace(scop, guard=(*scop.guard, *assumptions))
 
 
-def with_combines(block: Block, end: Site, names: Names) -> Block:
-    """Loops that mdhcc has built or changed, with each `combine` found anew."""
-    serial = rewrite_statements(block, lambda s: replace(s, combine=Combine.SERIAL) if isinstance(s, For) else s)
-    return find_combines(Scop.around(serial, end.live, end.twins), names).body
+def classified(loop: For, site: Site, check: SlotCheck | None, names: Names) -> For:
+    loop = replace(loop, body=fold_copies(loop.body, site.inside(loop)), combine=Combine.SERIAL)
+    if plain_obstacle(loop, site, check):
+        return loop
+    finding = examine(loop, site, check, names)
+    return loop if finding.obstacle else replace(finding.dependences.loop, combine=finding.combine)
 
 
 def slot_checks(scop: Scop) -> dict[Var, SlotCheck]:

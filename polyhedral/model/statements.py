@@ -93,6 +93,14 @@ class SharedLoop(For):
 
 
 @dataclass(frozen=True, eq=False)
+class ScanLoop(For):
+    """A serial loop that lanes may share: its iterations meet only in reductions, which may be regrouped."""
+
+    running: tuple[tuple[Var, ...], ...] = field(kw_only=True)
+    """The targets that it may also read. What is reduced into them depends on none of them."""
+
+
+@dataclass(frozen=True, eq=False)
 class Repeat(Statement):
     """Runs its body until a `Break`: any loop that has no counter."""
 

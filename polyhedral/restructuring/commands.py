@@ -15,6 +15,7 @@ from mdhcc.polyhedral.nests import loop_name
 from mdhcc.polyhedral.restructuring.blocking import block
 from mdhcc.polyhedral.restructuring.diamonds import diamond
 from mdhcc.polyhedral.restructuring.distribution import distribute
+from mdhcc.polyhedral.restructuring.scanning import scan
 from mdhcc.polyhedral.restructuring.scattering import scatter
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 from mdhcc.polyhedral.restructuring.splitting import split
@@ -28,6 +29,7 @@ COMMANDS: dict[str, Restructuring] = {
     "block": block,
     "diamond": diamond,
     "distribute": distribute,
+    "scan": scan,
     "scatter": scatter,
     "split": split,
     "stagger": stagger,

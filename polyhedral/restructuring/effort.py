@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
+from mdhcc.polyhedral.lockstep import scan_lanes
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, operands, targets
 from mdhcc.polyhedral.model.expressions import Binary, Call, Expr, Op, Var
@@ -12,7 +13,7 @@ from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scalars import INDEX
-from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Repeat, Statement
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Repeat, ScanLoop, Statement
 
 TICKS = 32
 """In a cycle. Effort is counted in ticks, so that it stays an integer."""
@@ -24,20 +25,33 @@ _UNKNOWN_TRIPS = 8
 
 def effort(block: Block, machine: Machine) -> Poly:
     """In terms of what is known before the block. It is not negative."""
-    return _effort(block, [], assigned(block), machine.vector_bytes, lanes=1)
+
+    def cost(statement: Statement, loop: For | None) -> int:
+        return max(_own(statement) // (_lanes(loop, machine.vector_bytes) if loop else 1), 1)
+
+    return _total(block, [], assigned(block), cost)
 
 
-def _effort(block: Block, ranges: Sequence[Range], changing: Set[Var], vector_bytes: int, lanes: int) -> Poly:
+def volume(block: Block) -> Poly:
+    """Likewise, the bytes of memory that its loops run over."""
+
+    def cost(statement: Statement, loop: For | None) -> int:
+        touched = set(find((*operands(statement), *targets(statement)), Element))
+        return sum(element.type.size for element in touched if loop and loop.counter in element.variables)
+
+    return _total(block, [], assigned(block), cost)
+
+
+def _total(block: Block, loops: list[For], changing: Set[Var], cost: Callable[[Statement, For | None], int]) -> Poly:
     total = index(0)
     for statement in block:
-        inner = inner_statements(statement)
         if isinstance(statement, For):
-            inside = [*ranges, Range.of(statement)]
-            body = _effort(inner, inside, changing, vector_bytes, _lanes(statement, vector_bytes))
-            total += _trips(statement, ranges, changing) * body
+            body = _total(statement.body, [*loops, statement], changing, cost)
+            total += _trips(statement, [*map(Range.of, loops)], changing) * body
         else:
-            body = _effort(inner, ranges, changing, vector_bytes, lanes)
-            total += max(_own(statement) // lanes, 1) + body * (_UNKNOWN_TRIPS if isinstance(statement, Repeat) else 1)
+            body = _total(inner_statements(statement), loops, changing, cost)
+            total += body * (_UNKNOWN_TRIPS if isinstance(statement, Repeat) else 1)
+            total += cost(statement, loops[-1] if loops else None)
     return total
 
 
@@ -49,7 +63,9 @@ def _trips(loop: For, ranges: Sequence[Range], changing: Set[Var]) -> Poly:
 
 
 def _lanes(loop: For, vector_bytes: int) -> int:
-    """Wider vectors than half of the best are rarely fed in time."""
+    """How many iterations run for the price of one. Memory rarely feeds more than half a vector."""
+    if isinstance(loop, ScanLoop):
+        return max(scan_lanes(loop, vector_bytes) // 4, 1)
     elements = [element for element in find(loop.body, Element) if loop.counter in element.variables]
     regular = all(element.offset.slope(loop.counter) is not None for element in elements)
     if loop.combine is Combine.SERIAL or not regular:

@@ -6,12 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.operators import gathering, is_filled, merging
+from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.machine import CACHE_LINE
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Var, select
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, index, maximum
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.scalars import POINTER, Kind, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Local, Operator, Place, Reduce
+from mdhcc.polyhedral.model.statements import (
+    Assign,
+    Block,
+    Combine,
+    For,
+    If,
+    Local,
+    Operator,
+    Place,
+    Reduce,
+    SharedLoop,
+)
 from mdhcc.polyhedral.restructuring.reach import Span
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 from mdhcc.polyhedral.restructuring.shared_targets import Column
@@ -28,38 +40,56 @@ def check_cuttable(operator: Operator, name: str, setting: Setting) -> None:
         raise InapplicableError(f"memory cannot hold a partial result for '{name}'")
 
 
-class Slots:
-    """A partial result for each part, on the stack. A part gathers in variables, and stores them at its end."""
+def threaded_around(site: Site) -> str | None:
+    """Why a loop that stands here cannot have a team."""
+    for outer in site.loops:
+        if outer.combine is not Combine.SERIAL or isinstance(outer, SharedLoop):
+            return f"the threads go to loop '{outer.counter}' around it"
+    return None
 
-    def __init__(self, targets: tuple[Place, ...], operator: Operator, setting: Setting) -> None:
-        self.targets, self.operator = targets, operator
-        self.partial = tuple(setting.names.variable("partial", start.type) for start in operator.start)
-        self._arrays = [Array(setting.names.name("partials"), Storage.LOCAL, readable=True) for _ in self.partial]
 
-    def begin(self) -> Block:
-        return tuple(map(Assign, self.partial, self.operator.start))
+class Shelf:
+    """Holds the values of some variables for each part, on the stack."""
 
-    def gather(self, update: Reduce) -> Reduce:
-        return replace(update, targets=self.partial, operator=gathering(self.operator))
+    def __init__(self, fields: tuple[Var, ...], setting: Setting) -> None:
+        self.fields = fields
+        self._arrays = [Array(setting.names.name("shelf"), Storage.LOCAL, readable=True) for _ in fields]
+
+    def of(self, part: IndexLike) -> tuple[Element, ...]:
+        return tuple(
+            Element(field.type, array, Var(POINTER, array.name), index(part) * field.type.size, (index(part),))
+            for field, array in zip(self.fields, self._arrays, strict=True)
+        )
 
     def store(self, part: IndexLike) -> Block:
-        return tuple(map(Assign, self.of(part), self.partial))
+        return tuple(map(Assign, self.of(part), self.fields))
+
+    def load(self, part: IndexLike) -> Block:
+        return tuple(map(Assign, self.fields, self.of(part)))
+
+    def around(self, block: Block) -> Block:
+        for field, array in zip(self.fields, self._arrays, strict=True):
+            block = (Local(array, Var(POINTER, array.name), index(MOST_PARTS * field.type.size), block),)
+        return block
+
+
+class Slots(Shelf):
+    """A partial result for each part, which gathers it in variables and stores it at its end."""
+
+    def __init__(self, targets: tuple[Place, ...], operator: Operator, setting: Setting) -> None:
+        super().__init__(tuple(setting.names.variable("partial", start.type) for start in operator.start), setting)
+        self.targets, self.operator = targets, operator
+
+    def begin(self) -> Block:
+        return tuple(map(Assign, self.fields, self.operator.start))
+
+    def gather(self, update: Reduce) -> Reduce:
+        return replace(update, targets=self.fields, operator=gathering(self.operator))
 
     def merge(self, part: IndexLike) -> Block:
         if all(isinstance(target, Var) for target in self.targets):
             return (Reduce(self.targets, self.of(part), merging(self.operator)),)
         return _merged_if_filled(self.targets, self.of(part), self.operator)
-
-    def of(self, part: IndexLike) -> tuple[Element, ...]:
-        return tuple(
-            Element(field.type, array, Var(POINTER, array.name), index(part) * field.type.size, (index(part),))
-            for field, array in zip(self.partial, self._arrays, strict=True)
-        )
-
-    def around(self, block: Block) -> Block:
-        for field, array in zip(self.partial, self._arrays, strict=True):
-            block = (Local(array, Var(POINTER, array.name), index(MOST_PARTS * field.type.size), block),)
-        return block
 
 
 @dataclass(frozen=True)

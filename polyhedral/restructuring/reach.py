@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.accesses import Access
-from mdhcc.polyhedral.analysis.combines import with_combines
 from mdhcc.polyhedral.analysis.dependences import Dependences
 from mdhcc.polyhedral.analysis.operators import LAST, Preference, extreme
 from mdhcc.polyhedral.analysis.patterns import unwidened
@@ -18,10 +17,10 @@ from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.pruning import prune
-from mdhcc.polyhedral.model.scalars import INDEX, INT64, TRUTH, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Invoke, Reduce, Statement, guarded
+from mdhcc.polyhedral.model.scalars import INDEX, INT64, TRUTH, Kind, Scalar
+from mdhcc.polyhedral.model.statements import Assign, Block, For, Invoke, Reduce, Repeat, Statement, guarded
 from mdhcc.polyhedral.nests import loop_name
-from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, counters_in
 
 _FARTHEST = 1 << 40
 """What an inspection finds is clamped to this, so that no bound overflows. No copy could be as long."""
@@ -55,6 +54,10 @@ class Reach:
         spans = {datum: self._limits(datum, access, widest_type) for datum in self._data_for(value, access.loops)}
         return self._span(value, access.loops, spans)
 
+    def known_of_all(self, values: Sequence[tuple[Poly, Access]], widest_type: int) -> Span | None:
+        spans = [self.known(value, access, widest_type) for value, access in values]
+        return Span.around([span for span in spans if span]) if all(spans) else None
+
     def inspected(self, value: Poly, access: Access) -> Span:
         """These bounds hold once the `inspection` has run."""
         sightings = [(access.statement, datum) for datum in self._data(value)]
@@ -84,7 +87,8 @@ class Reach:
                 Assign(high, Const(high.type, high.type.limits[0])),
             ]
         end = replace(self._dependences.site, live=frozenset(ends))
-        return (*starts, *with_combines(substitute(sliced, copies), end, names))
+        sliced = substitute(sliced, copies)
+        return (*starts, *self._setting.reclassified(sliced, end, changed=counters_in(sliced)))
 
     def _data(self, value: Expr) -> list[Expr]:
         """The atoms that change in the loop, other than as functions of its counters."""
@@ -125,6 +129,8 @@ class Reach:
                 return Span(index(number), index(number))
             case Poly() if not self._data_for(value, access.loops):
                 return self._span(value, access.loops, {})
+            case Var() if span := self._counted(value):
+                return span
             case Var() if value not in seen and (assignments := self._assignments(value)):
                 spans = [self._limits(new, at, widest_type, (*seen, value)) for new, at in assignments]
                 if all(spans):
@@ -136,6 +142,16 @@ class Reach:
             return Span(index(0), index(1))
         narrow = value.type.is_integer and value.type.size <= widest_type
         return Span(*map(index, value.type.limits)) if narrow else None
+
+    def _counted(self, count: Var) -> Span | None:
+        """If an iteration at most adds a constant to it, in a type that does not wrap."""
+        match [access for access in self._dependences.accesses if access.place == count and access.writes]:
+            case [Access(reduction=Reduce(operands=(Const(value=int(step)),)) as update, loops=[loop])]:
+                wraps = count.type.size < 4 or (count.type.size == 4 and count.type.kind is not Kind.SIGNED)
+                if update.operator.name == "+" and abs(step) < _FARTHEST and not wraps and not find(loop, Repeat):
+                    last = index(count) + loop.extent * step
+                    return Span(index(count), last) if step > 0 else Span(last, index(count))
+        return None
 
     def _assignments(self, variable: Var) -> list[tuple[Expr, Access]]:
         """All the values that a variable takes, unless some are not plain to see."""

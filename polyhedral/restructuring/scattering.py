@@ -14,20 +14,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 from mdhcc.polyhedral.accumulations import accumulations, cuttable_nest, splits
 from mdhcc.polyhedral.analysis.accesses import Access
-from mdhcc.polyhedral.analysis.combines import with_combines
 from mdhcc.polyhedral.analysis.dependences import Dependences
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.machine import THREADS
 from mdhcc.polyhedral.model.dataflow import assigned, rewrite_statements, statements, stores
-from mdhcc.polyhedral.model.expressions import TRUE, Cast, Const, Expr, Op, Var, all_of, any_of, binary, negation
+from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Op, all_of, any_of, binary, negation
 from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum
-from mdhcc.polyhedral.model.memory import Array, Element, Storage, may_overlap
-from mdhcc.polyhedral.model.nodes import find, rewrite
-from mdhcc.polyhedral.model.scalars import INT64, POINTER
+from mdhcc.polyhedral.model.memory import Array, Storage
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.statements import (
     Assign,
     Block,
@@ -40,8 +38,9 @@ from mdhcc.polyhedral.model.statements import (
     guarded,
 )
 from mdhcc.polyhedral.nests import is_users
+from mdhcc.polyhedral.restructuring.apartness import are_apart, doubtful_pairs, presumed_apart
 from mdhcc.polyhedral.restructuring.effort import GRAIN, TICKS, effort
-from mdhcc.polyhedral.restructuring.partial_results import MOST_PARTS, Copies, Slots, check_cuttable
+from mdhcc.polyhedral.restructuring.partial_results import MOST_PARTS, Copies, Slots, check_cuttable, threaded_around
 from mdhcc.polyhedral.restructuring.reach import Reach, Span
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 from mdhcc.polyhedral.restructuring.shared_targets import SharedTarget, is_fixed, laid_out, shared_targets
@@ -69,14 +68,9 @@ def is_worth_scattering(loop: For, site: Site, setting: Setting) -> bool:
 
 def scatter(loop: For, site: Site, setting: Setting) -> Restructured:
     """The loops inside keep their counters and their `combine`."""
-    check_outermost(site)
+    if reason := threaded_around(site):
+        raise InapplicableError(reason)
     return _Scatter(loop, site, setting).result()
-
-
-def check_outermost(site: Site) -> None:
-    for outer in site.loops:
-        if outer.combine is not Combine.SERIAL or isinstance(outer, SharedLoop):
-            raise InapplicableError(f"the threads go to loop '{outer.counter}' around it")
 
 
 class _Scatter:
@@ -84,7 +78,9 @@ class _Scatter:
         self._written, self._site, self._setting = written, site, setting
         self._presumes = written.combine is Combine.SERIAL
         """It is a reduction only if its arrays turn out not to overlap."""
-        self._loop = _with_arrays_apart(written, site, setting) if self._presumes else written
+        self._loop = written
+        if self._presumes:
+            self._loop = find(setting.reclassified((presumed_apart(written),), site), For)[0]
         if self._loop.combine is not Combine.REDUCE:
             raise InapplicableError("it is not a reduction")
         self._dependences = Dependences(self._loop, site)
@@ -133,8 +129,7 @@ class _Scatter:
 
     def _known(self, values: Sequence[tuple[Poly, Access]]) -> Span | None:
         """A bound as loose as a 16-bit type's would often seem to take in another array."""
-        spans = [self._reach.known(value, access, 1 if self._presumes else 2) for value, access in values]
-        return Span.around([span for span in spans if span]) if all(spans) else None
+        return self._reach.known_of_all(values, 1 if self._presumes else 2)
 
     def _hull(self, array: Array, shift: Poly, unit: int) -> Span | None:
         for hull in self._setting.scop.hulls:
@@ -154,7 +149,8 @@ class _Scatter:
         loop, parts, machine = self._loop, self._parts, self._setting.machine
         estimate, one = self._setting.counter("work"), (Assign(parts, index(1)),)
         work = index(estimate)
-        apart = self._are_apart() if self._presumes else TRUE
+        pairs = doubtful_pairs(self._written, frozenset()) if self._presumes else []
+        apart = are_apart(pairs, self._dependences, self._inspected)
         inspection = self._reach.inspection()
         limited = minimum(parts, work // (GRAIN + self._pitch * _COPYING))
         pays = compare(Op.GREATER, work * parts * 4, (work + effort(inspection, machine)) * 5)
@@ -168,30 +164,6 @@ class _Scatter:
             *one,
             Assign(estimate, effort((loop,), machine)),
             If(compare(Op.GREATER_EQUAL, work, 2 * GRAIN), (Assign(parts, wanted), If(pays, measured, one))),
-        )
-
-    def _are_apart(self) -> Expr:
-        """That no array overlaps a written one, unless the guard has seen to it."""
-        spans: dict[Array, tuple[Expr, list[tuple[Poly, Access]], int]] = {}
-        elements = [(a.place, a) for a in self._dependences.accesses if isinstance(a.place, Element)]
-        arrays = {element.array.name: element.array for element in find(self._written, Element)}
-        pairs = [
-            (first, second)
-            for first, second in product(dict.fromkeys(e.array for e in stores(self._written.body)), arrays.values())
-            if first != second and may_overlap(first, second, frozenset())
-        ]
-        for array in dict.fromkeys(array for pair in pairs for array in pair):
-            own = [(element, access) for element, access in elements if element.array.name == array.name]
-            base = own[0][0].base
-            if not isinstance(base, Var) or base in assigned(self._loop.body) or any(e.base != base for e, _ in own):
-                raise InapplicableError(f"'{array}' may be anywhere")
-            spans[array] = base, [(e.offset, access) for e, access in own], max(e.type.size for e, _ in own)
-        ends: dict[Array, tuple[Poly, Poly]] = {}
-        for array, (base, offsets, size) in spans.items():
-            span, address = self._inspected(offsets), index(Cast(INT64, base))
-            ends[array] = address + span.first, address + span.last + size
-        return all_of(
-            *(any_of(*(compare(Op.LESS_EQUAL, ends[a][1], ends[b][0]) for a, b in (p, p[::-1]))) for p in pairs)
         )
 
     def _sharing(self) -> Block:
@@ -252,17 +224,6 @@ class _Scatter:
             part = counter(f"{name}.slot")
             block += (For(part, index(0), index(parts), tuple(s for slots in self._slots for s in slots.merge(part))),)
         return block
-
-
-def _with_arrays_apart(loop: For, site: Site, setting: Setting) -> For:
-    def known(node: object) -> object:
-        if isinstance(node, Element) and node.array.storage is Storage.UNKNOWN:
-            return replace(node, array=replace(node.array, storage=Storage.SHARED))
-        return node
-
-    (result,) = with_combines((rewrite(loop, known),), site, setting.names)
-    assert isinstance(result, For)
-    return result
 
 
 def _is_uneven(loop: For) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass, replace
 from itertools import count
 
-from mdhcc.polyhedral.analysis.combines import examine, plain_obstacle
+from mdhcc.polyhedral.analysis.combines import classified
 from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
@@ -57,14 +58,12 @@ class Setting:
         """With loops of its own: a counter identifies a loop."""
         return substitute(block, {loop.counter: self.namesake(loop.counter) for loop in find(block, For)})
 
-    def reclassified(self, block: Block, end: Site) -> Block:
-        """With another look at the serial loops, which may have lost what kept them so."""
+    def reclassified(self, block: Block, end: Site, changed: Set[Var] = frozenset()) -> Block:
+        """With another look at the serial loops, which may have lost what kept them so, and at those `changed`."""
 
         def classify(loop: For, site: Site) -> Block:
-            if loop.combine is not Combine.SERIAL or not is_users(loop) or plain_obstacle(loop, site, None):
-                return (loop,)
-            finding = examine(loop, site, None, self.names)
-            return (loop if finding.obstacle else replace(finding.dependences.loop, combine=finding.combine),)
+            is_open = loop.counter in changed or (loop.combine is Combine.SERIAL and is_users(loop))
+            return (classified(loop, site, None, self.names) if is_open else loop,)
 
         return with_loops_rewritten(block, end, classify)
 

@@ -18,6 +18,7 @@ from mdhcc.polyhedral.restructuring.commands import COMMANDS, Step, as_commanded
 from mdhcc.polyhedral.restructuring.diamonds import is_stencil
 from mdhcc.polyhedral.restructuring.distribution import gains, has_serial_nests
 from mdhcc.polyhedral.restructuring.products import has_triangular_product
+from mdhcc.polyhedral.restructuring.scanning import is_worth_scanning
 from mdhcc.polyhedral.restructuring.scattering import is_worth_scattering
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, TooIntricateError
 from mdhcc.polyhedral.restructuring.staggering import has_serial_rows
@@ -25,6 +26,7 @@ from mdhcc.polyhedral.restructuring.wavefronts import has_no_independent_loop
 
 _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
     "block": lambda loop, *_: has_triangular_product(loop),
+    "scan": is_worth_scanning,
     "scatter": is_worth_scattering,
     "diamond": is_stencil,
     "distribute": has_serial_nests,
