@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial, reduce
 
 from mdhcc.polyhedral.analysis import operators
+from mdhcc.polyhedral.analysis.accesses import owner
 from mdhcc.polyhedral.analysis.effects import Effects, elements, is_pure
 from mdhcc.polyhedral.analysis.sites import Site, replaced, rewrite_loops
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
-from mdhcc.polyhedral.model.dataflow import breaks_out, mentioned
+from mdhcc.polyhedral.model.dataflow import breaks_out, mentioned, rewrite_statements
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Var, all_of, binary, operands_of
 from mdhcc.polyhedral.model.indices import compare, substitute
 from mdhcc.polyhedral.model.memory import Element, may_overlap
@@ -57,8 +59,34 @@ def merge_partial_sums(scop: Scop) -> Scop:
 
 
 def hoist_factors(scop: Scop, names: Names) -> Scop:
-    """`for (k) c += alpha * a * b;` becomes `t = 0; for (k) t += a * b; c += alpha * t;`."""
-    return scop if scop.clauses.exact else rewrite_loops(scop, partial(_hoisted, names=names))
+    """`for (k) c += alpha * a * b;` becomes `t = 0; for (k) t += a * b; c += alpha * t;`. Roundings move too."""
+    if scop.clauses.exact:
+        return scop
+    return rewrite_loops(rewrite_loops(scop, partial(_widened, names=names)), partial(_hoisted, names=names))
+
+
+def _widened(loop: For, site: Site, names: Names) -> Block:
+    """A float that takes doubles takes their sum, which lanes may share."""
+    if loop.combine is not Combine.REDUCE or any(outer.combine is Combine.REDUCE for outer in site.loops):
+        return (loop,)
+    effects = Effects.of((loop,), site.twins)
+    for update in (update for update in find(loop, Reduce) if operators.is_mixed(update.operator)):
+        (target,), operator = update.targets, update.operator
+        alike = [other for other in find(loop, Reduce) if target in other.targets]
+        moves = isinstance(target, Element) and effects.reach(target.children)
+        if moves or any(other.operator != operator for other in alike) or UpdateFinder({target}).remains_in(loop.body):
+            continue
+        part = names.variable(str(owner(target)), operator.start[0].type)
+        wide = operators.arithmetic(Op(operator.name), part.type, part.type)
+        steps = {old: tuple(Reduce((part,), (e,), wide, origin=old.origin) for e in old.operands) for old in alike}
+        summing = replace(loop, body=rewrite_statements(loop.body, partial(_looked_up, steps)))
+        finish = guarded(operators.is_filled(wide, (part,)), operator.merge.applied((target,), (part,)))
+        return (Assign(part, wide.start[0]), *_widened(summing, site, names), *finish)
+    return (loop,)
+
+
+def _looked_up(changes: Mapping[Reduce, Block], statement: Reduce) -> Statement | Block:
+    return changes.get(statement, statement)
 
 
 def _updates(variable: Var, block: Block) -> list[Reduce]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mdhcc.polyhedral.analysis.accumulators import merge_partial_sums
+from mdhcc.polyhedral.analysis.best_values import keep_best_values
 from mdhcc.polyhedral.analysis.combines import find_combines
 from mdhcc.polyhedral.analysis.functions import open_functions
 from mdhcc.polyhedral.analysis.nesting import distribute_loops, sink_statements, tighten_bounds
@@ -17,7 +18,7 @@ def analyse(scop: Scop) -> Scop:
     Raises `SourceError` for a slot that is false.
     """
     names = Names("m")
-    scop = forward_temporaries(open_functions(scop, names))
+    scop = keep_best_values(forward_temporaries(open_functions(scop, names)), names)
     scop = forward_temporaries(find_combines(scop, names))
     scop = sink_statements(tighten_bounds(merge_partial_sums(scop)))
     return forward_temporaries(distribute_loops(scop, names))

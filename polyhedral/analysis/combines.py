@@ -13,7 +13,7 @@ from mdhcc.polyhedral.analysis.dependences import Conflict, Dependences
 from mdhcc.polyhedral.analysis.privates import keep_last_values, start_afresh
 from mdhcc.polyhedral.analysis.sites import Site, located_loops, replaced, rewrite_loops
 from mdhcc.polyhedral.analysis.slots import SlotCheck
-from mdhcc.polyhedral.analysis.updates import UpdateFinder
+from mdhcc.polyhedral.analysis.updates import UpdateFinder, in_one_precision
 from mdhcc.polyhedral.model.dataflow import breaks_out
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element
@@ -96,7 +96,7 @@ def _with_reductions(dependences: Dependences, check: SlotCheck | None) -> For:
         wary = _finder(dependences, check, trusting=False)
         whole = wary.converted(loop.body, end)
         body = body if wary.remains_in(whole) else whole
-    return replace(loop, body=body)
+    return replace(loop, body=in_one_precision(body))
 
 
 def _finder(dependences: Dependences, check: SlotCheck | None, *, trusting: bool) -> UpdateFinder:

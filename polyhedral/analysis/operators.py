@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 from mdhcc.polyhedral.model.expressions import (
     Binary,
@@ -46,16 +47,25 @@ def formals(role: str, types: Sequence[Scalar]) -> tuple[Var, ...]:
     return tuple(Var(value_type, f"{role}{k}_m0", role) for k, value_type in enumerate(types))
 
 
-def arithmetic(op: Op, state_type: Scalar, operand_type: Scalar) -> Operator:
-    """One of `+ * & | ^`. An operand may be a wider float, and then so are the partial results."""
-    (state,), (operand,) = formals("state", [state_type]), formals("operand", [operand_type])
-    value = convert(binary(op, convert(state, operand_type), operand), state_type)
-    update = Fold((state,), (operand,), (Assign(state, value),))
+def arithmetic(op: Op, state_type: Scalar, operand_type: Scalar, count: int = 1) -> Operator:
+    """One of `+ * & | ^`. Operands may be wider floats, `count` of them to a rounding, and partial results are too."""
+
+    def fold(own_type: Scalar, count: int) -> Fold:
+        (state,), operands = formals("state", [own_type]), formals("operand", [operand_type] * count)
+        value = reduce(partial(binary, op), operands, convert(state, operand_type))
+        return Fold((state,), operands, (Assign(state, convert(value, own_type)),))
+
+    update = fold(state_type, count)
     if state_type != operand_type:
-        wide = arithmetic(op, operand_type, operand_type)
-        return replace(wide, update=update, merge=update, commutative=False)
+        wide, gather = arithmetic(op, operand_type, operand_type), fold(operand_type, count)
+        return replace(wide, update=update, gather=gather, merge=fold(state_type, 1), commutative=False)
     identity = constant(state_type, {Op.ADD: -0.0, Op.MULTIPLY: 1, Op.BIT_AND: -1}.get(op, 0))
     return _single(op.value, update, (identity,), commutative=True, exact=state_type.is_integer)
+
+
+def is_mixed(operator: Operator) -> bool:
+    """Whether it is arithmetic on operands that are wider than the state."""
+    return operator.name in ("+", "*") and operator.update.state[0].type != operator.start[0].type
 
 
 def fused_sum(function: str, value_type: Scalar) -> Operator:
@@ -104,11 +114,11 @@ def merging(operator: Operator) -> Operator:
     return replace(operator, update=operator.merge, gather=operator.join)
 
 
-def is_filled(operator: Operator, partial: Sequence[Expr]) -> Expr:
+def is_filled(operator: Operator, fields: Sequence[Expr]) -> Expr:
     """A condition without which merging a partial result would change nothing."""
     if _SEEN in operator.gather.state:
-        return binary(Op.NOT_EQUAL, partial[-1], _EMPTY)
-    value, start = partial[0], operator.start[0]
+        return binary(Op.NOT_EQUAL, fields[-1], _EMPTY)
+    value, start = fields[0], operator.start[0]
     if value.type.kind is Kind.COMPLEX and operator.name == "+":
         real = Scalar(Kind.FLOAT, value.type.size // 2)
         parts = (Call(real, name + FLOAT_SUFFIXES[real.size], (value,)) for name in ("creal", "cimag"))

@@ -218,9 +218,17 @@ def _arithmetic(state: Var, value: Expr) -> Block | None:
         return None
     if state.type.is_integer:  # Wrapping commutes with each of these operators.
         steps = [(op, convert(unwidened(operand), state.type)) for op, operand in steps]
-    elif len(steps) > 1 and any(operand.type != state.type for _, operand in steps):
-        return None  # It would be rounded after each step, and not just once.
-    return tuple(Reduce((state,), (e,), operators.arithmetic(op, state.type, e.type)) for op, e in steps)
+    op, wide = steps[0][0], tuple(operand for _, operand in steps if operand.type != state.type)
+    narrow = (operand for _, operand in steps if operand.type == state.type)
+    block: Block = tuple(Reduce((state,), (e,), operators.arithmetic(op, state.type, state.type)) for e in narrow)
+    if not wide:
+        return block
+    casts = (cast for cast in find(value, Cast) if state in cast.variables)
+    roundings = [cast for cast in casts if cast.type.size < cast.operand.type.size]
+    if roundings != [value] or len({operand.type for operand in wide}) > 1:
+        return None
+    # With one rounding, which comes last, the wide steps follow the others.
+    return (*block, Reduce((state,), wide, operators.arithmetic(op, state.type, wide[0].type, len(wide))))
 
 
 def _steps(state: Var, value: Expr) -> list[tuple[Op, Expr]] | None:

@@ -18,7 +18,7 @@ from mdhcc.polyhedral.analysis.privates import keep_last_values
 from mdhcc.polyhedral.analysis.recurrences import carried_in_variables
 from mdhcc.polyhedral.analysis.sites import Site, located_loops
 from mdhcc.polyhedral.analysis.slots import SlotCheck
-from mdhcc.polyhedral.analysis.updates import UpdateFinder
+from mdhcc.polyhedral.analysis.updates import UpdateFinder, in_one_precision
 from mdhcc.polyhedral.analysis.witnesses import explain
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, loads, mentioned, rewrite_statements, targets
 from mdhcc.polyhedral.model.expressions import Const, Expr, Var
@@ -104,7 +104,7 @@ def gathers(body: Block, partials: Mapping[State, State]) -> Block:
 def _with_updates(loop: For, site: Site) -> For:
     """A variable that is only ever overwritten is a reduction too, by `last`."""
     inherited = assigned(loop.body) & live_before(loop.body)
-    body = UpdateFinder(inherited).converted(loop.body, site.inside(loop))
+    body = in_one_precision(UpdateFinder(inherited).converted(loop.body, site.inside(loop)))
     overwritten = inherited.difference(*(update.targets for update in find(body, Reduce)))
 
     def rule(statement: Statement) -> Statement:

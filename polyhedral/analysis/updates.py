@@ -9,21 +9,26 @@ from __future__ import annotations
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 
+from mdhcc.polyhedral.analysis import operators
+from mdhcc.polyhedral.analysis.accesses import owner
 from mdhcc.polyhedral.analysis.effects import Effects, elements, is_pure, may_alias, may_trap, size
 from mdhcc.polyhedral.analysis.patterns import as_reductions
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.model.dataflow import breaks_out, mentioned, operands, statements, targets
+from mdhcc.polyhedral.model.dataflow import breaks_out, mentioned, operands, rewrite_statements, statements, targets
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var, select
 from mdhcc.polyhedral.model.indices import convert, substitute
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import Node, Tree, rewrite, walk
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Place, Reduce, Statement
+from mdhcc.polyhedral.model.nodes import Node, Tree, find, rewrite, walk
+from mdhcc.polyhedral.model.scalars import Kind, Scalar
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Reduce, Statement
 
 MAX_STATEMENTS = 64
 """In one update."""
 MAX_SIZE = 2000
 """Nodes in one symbolic value, which can double with each statement."""
+
+_FLOAT = Scalar(Kind.FLOAT, 4)
 
 Values = dict[Var, Expr]
 
@@ -74,6 +79,26 @@ class UpdateFinder:
         if any(run.elements.get(variable, variable) in self.claimed for variable in updates):
             return True
         return not any(_skipped_traps(node, updates.keys()) for node in walk(tuple(updates.values())))
+
+
+def in_one_precision(body: Block) -> Block:
+    """A float that takes both floats and doubles takes only doubles, so that its updates have one operator.
+
+    No bit changes: a double has over twice the digits, so rounding a sum or a product to it first does no harm. A loop
+    inside keeps its narrow lanes.
+    """
+    inside = {update for loop in find(body, For) for update in find(loop, Reduce)}
+    updates = [update for update in find(body, Reduce) if update not in inside]
+    mixed = {(owner(u.targets[0]), u.operator.name): u.operator for u in updates if operators.is_mixed(u.operator)}
+
+    def rule(update: Statement) -> Statement:
+        if isinstance(update, Reduce) and update in updates and update.operator.commutative:
+            wide = mixed.get((owner(update.targets[0]), update.operator.name))
+            if wide and wide.update == wide.merge and update.targets[0].type == wide.update.state[0].type == _FLOAT:
+                return replace(update, operands=(convert(update.operands[0], wide.start[0].type),), operator=wide)
+        return update
+
+    return rewrite_statements(body, rule) if mixed else body
 
 
 @dataclass

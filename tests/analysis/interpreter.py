@@ -41,6 +41,7 @@ _BINARY = {
 }
 _UNARY = {UnaryOp.NEGATE: operator.neg, UnaryOp.COMPLEMENT: operator.invert, UnaryOp.NOT: operator.not_}
 _CALLS = {"fmin": np.fmin, "fmax": np.fmax, "fabs": abs, "abs": abs, "fma": lambda a, b, c: a * b + c}
+_CALLS["copysign"] = math.copysign
 
 SMALL = (-3, -2, -1, 0, 0, 1, 2, 3)
 AWKWARD = (math.nan, -0.0, 0.0, 1, 1, 2, -1, math.inf, -math.inf)

@@ -5,6 +5,7 @@ import pytest
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Reduce
+from tests.analysis.interpreter import outcome
 from tests.analysis.regions import analysed, combines, modelled
 
 LOOP = "for (int i = 0; i < n; i++) "
@@ -23,6 +24,11 @@ LOOP = "for (int i = 0; i < n; i++) "
         ("s = x[i] + s - y[i];", "+"),
         ("s -= x[i] * y[i];", "+"),
         ("s += x[i] * 2.0;", "+"),
+        ("s = s + x[i] + y[i] * 2.0;", "+"),
+        ("s = s - x[i] * 2.0 + y[i];", "+"),
+        ("if (a[i]) s *= x[i]; else s *= 0.5;", "*"),
+        ("{ y[0] += x[i]; y[0] -= z[i] * 0.5; }", "+"),
+        ("s = (float)(s + x[i] * 0.1) + y[i] * 0.3;", "serial"),
         ("d += x[i];", "+"),
         ("s = fmaf(x[i], y[i], s);", "+"),
         ("{ float r = s + x[i]; s = r; }", "+"),
@@ -101,6 +107,15 @@ def test_a_short_circuit_around_a_call(operator):
         ("{ int r = 0; if (x[i] > s) s = x[i], r = 1; c[i] = r; }", "serial"),
         ("{ int r = 0; if (x[i] > y[0]) y[0] = x[i], r = 1; c[i] = r; }", "serial"),
         ("{ if (x[i] > s) s = x[i], u = i; if (y[i] > s) s = y[i]; }", "serial"),
+        ("if (x[i] > x[u]) u = i;", "max"),
+        ("u = x[u] <= x[i] ? u : i;", "min"),
+        ("if (fabsf(A[i][p]) >= fabsf(A[u][p])) u = i, t = y[i];", "max"),
+        ("{ float r = x[i]; y[i] = r; if (r < x[w]) w = i; }", "min"),
+        ("if (x[a[i]] > x[u]) u = a[i];", "max"),
+        ("if (x[i] > y[u]) u = i;", "serial"),
+        ("if (x[i + 1] > x[u]) u = i;", "serial"),
+        ("{ if (x[i] > x[u]) u = i; x[i] = 0; }", "serial"),
+        ("{ if (x[i] > x[u]) u = i; if (a[i]) u = 0; }", "serial"),
     ],
 )
 def test_extremes_keep_the_serial_answer_for_nan_and_ties(body, expected):
@@ -113,6 +128,8 @@ def test_extremes_keep_the_serial_answer_for_nan_and_ties(body, expected):
         ("for (int j = 0; j < m; j++) { y[i] += A[i][j]; z[j] += A[i][j]; }", "i:+ j:+"),
         ("for (int j = 0; j < m; j++) y[j] += A[i][j];", "i:+ j:++"),
         ("for (int j = 0; j < m; j++) y[i + j] += x[i] * z[j];", "i:+ j:++"),
+        ("for (int j = 0; j < m; j++) if (A[i][j] > A[u][v]) u = i, v = j;", "i:max j:max"),
+        ("{ int r = 0; for (int j = 1; j < m; j++) if (A[i][j] > A[i][r]) r = j; c[i] = r; }", "i:++ j:max"),
         ("for (int j = 0; j < m; j++) A[i + 1][j] = A[i][j + 1];", "i:serial j:++"),
         ("for (int j = 0; j < i; j++) A[i][j] = A[j][i];", "i:++ j:++"),
         ("for (int j = 0; j < i; j++) x[i] -= A[i][j] * x[j];", "i:serial j:+"),
@@ -140,6 +157,17 @@ def test_a_function_that_is_a_known_operator_becomes_it(result, expected):
     definition = f"static Pair join(Pair l, Pair r) {{ return {result}; }}"
     scop = analysed(LOOP + "top = join(top, (Pair){x[i], a[i]});", "(join:top)", definition)
     assert combines(scop) == f"i:{expected}"
+
+
+def test_a_search_by_index_runs_as_written_where_the_index_would_wrap():
+    scop = analyse(modelled(LOOP + "if (x[i] > x[w]) w = i;"))
+    assert [outcome(scop, {"n": n}) is None for n in (256, 257)] == [False, True]
+
+
+@pytest.mark.parametrize(("directive", "in_any_order"), [("", True), ("exact", False)])
+def test_doubles_are_summed_before_they_are_added_to_a_float(directive, in_any_order):
+    (update,) = find(analysed(LOOP + "s += x[i] * 0.5;", directive).body, Reduce)
+    assert update.operator.commutative == in_any_order
 
 
 def test_only_rounding_makes_an_operator_inexact():

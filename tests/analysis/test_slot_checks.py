@@ -76,7 +76,7 @@ def test_an_undecidable_slot_is_trusted(slots, body, expected):
         ("()", "{ t = x[i]; y[i] = t; }", "i:last"),
         ("(max:s)", "if (x[i] > s) s = x[i], u = i;", "i:max"),
         ("(||:u)", "if (a[i]) u = 1;", "i:last"),
-        ("(+:s)", "{ s += x[i]; s += y[i] * 2.0; }", "i:serial"),
+        ("(+:s)", "{ s += x[i]; s += y[i] * 2.0; }", "i:+"),
         ("(+:u)", "u += x[i] * 0.5f;", "i:serial"),
         ("(scan(+):s)", "{ s += x[i]; y[i] = s; }", "i:serial"),
         ("( , +:y[i])", "{ float r = 0; for (int j = 0; j < m; j++) r += A[i][j]; y[i] = r; }", "i:++ j:+"),
