@@ -68,6 +68,10 @@ def call_site(scop: Scop, name: str) -> str:
     return f"__extension__({{ {'; '.join([*facts, f'struct {name} mdh_values', *inputs, ran])}; }})"
 
 
+def feature_tests(machine: Machine) -> list[str]:
+    return [call("__builtin_cpu_supports", string_literal(feature)) for feature in machine.features]
+
+
 def _kernel(body: Block, scop: Scop) -> Function:
     function = outline(place_locals(body), {capture.variable for capture in scop.outputs})
     # Left out of the inputs, the number of threads is asked for only where it is read.
@@ -101,8 +105,7 @@ class _EntryPrinter(CpuPrinter):
             self.program = attempt.program
         body += [cgen.Statement(EVICTION)] if residents else []
         for module, block in versions[:-1]:
-            tests = (call("__builtin_cpu_supports", string_literal(feature)) for feature in module.machine.features)
-            body.append(if_else(" && ".join(tests) or "1", self._version(module, block)))
+            body.append(if_else(" && ".join(feature_tests(module.machine)) or "1", self._version(module, block)))
         body += self._version(*versions[-1])
         body = [cgen.Value("struct mdh_run", "run"), *self.declarations(()), *body]
         self._module.definitions.insert(0, cgen.Struct(name, [self.declarator(variable) for variable in fields]))

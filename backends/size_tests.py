@@ -11,18 +11,19 @@ from mdhcc.backends.c.functions import CpuPrinter, Module, function_definition
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.spelling import prefix
 from mdhcc.backends.c.statements import Code, if_else
-from mdhcc.backends.openmp import Kernel, call_site
+from mdhcc.backends.openmp import Kernel, call_site, feature_tests
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Require, Statement
 
 
 def behind_test(kernel: Kernel, test: Scop, machine: Machine, number: int) -> Kernel:
-    """The kernel, called only where the test's guard holds."""
+    """The kernel, called only where the test's guard holds and the processor can run code for the machine."""
+    kernel = replace(kernel, call=" && ".join([*feature_tests(machine), kernel.call]))
     if not test.inputs:
         return kernel
     name, macros = f"mdh_gains{number}", Macros()
-    module = Module(name, machine, True, macros)
+    module = Module(name, replace(machine, features=()), True, macros)
     printer = _Printer(module, ())
     variables = [capture.variable for capture in test.inputs]
     body: Code = [cgen.Assign(printer.text(variable), f"values->{variable_name(variable)}") for variable in variables]

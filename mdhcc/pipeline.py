@@ -35,6 +35,7 @@ from mdhcc.translation import Request
 
 _CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (650, 500, 150)}
 """For each machine of a build. The host compiler's time goes where most programs will run."""
+_UNMARKED_BUDGET = 500
 
 
 @dataclass(frozen=True)
@@ -59,31 +60,31 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         final, steps, plans = scop, list[Step](), {targets[-1]: list[Plan]()}
     else:
         final, steps = restructure(pad_with_zeros(scop), targets[0])
-        plans = _plans(final, targets)
+        budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
+        plans = {machine: plan(final, machine, budget) for machine, budget in budgets}
     kernel = emit(final, _bodies(final, plans), number, offload, residents)
     return Compiled(kernel, Optimised(scop, steps, plans, offload), obstacle)
 
 
 def compile_unmarked(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
-    """The same for a nest that has to prove its worth. It stays on the CPU."""
+    """The same for a nest that has to prove its worth. It stays on the CPU.
+
+    Nobody has asked for it to take three times as long to build, so it gets one machine: that of most processors.
+    """
     scop, targets = _analysed(region, request), machines(request.macros, request.flags)
+    machine = targets[1] if len(targets) > 1 else targets[0]
     refuse_invented_stores(scop)
     prospect = Prospect(scop)
-    final, steps = restructure(pad_with_zeros(scop), targets[0])
+    final, steps = restructure(pad_with_zeros(scop), machine)
     test = prospect.size_test(final, steps)
-    plans = _plans(final, targets)
-    kernel = behind_test(emit(final, _bodies(final, plans), number, None, residents), test, targets[-1], number)
+    plans = {machine: plan(final, machine, _UNMARKED_BUDGET)}
+    kernel = behind_test(emit(final, _bodies(final, plans), number, None, residents), test, machine, number)
     return Compiled(kernel, Optimised(scop, steps, plans, size_test=test), None)
 
 
 def _analysed(region: LoweredRegion, request: Request) -> Scop:
     scop = extract(region)
     return analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact)))
-
-
-def _plans(scop: Scop, targets: tuple[Machine, ...]) -> dict[Machine, list[Plan]]:
-    budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
-    return {machine: plan(scop, machine, budget) for machine, budget in budgets}
 
 
 def _bodies(scop: Scop, plans: dict[Machine, list[Plan]]) -> dict[Machine, Block]:

@@ -20,6 +20,7 @@ from mdhcc.polyhedral.strategies.profit import Prospect, UnprofitableError
 from mdhcc.polyhedral.strategies.regions import restructure
 from tests.frontend.units import predefined, preprocess
 from tests.toolchain import HOSTS, Builds, need, run
+from tests.wrapper.test_wrapper_cache import work_done
 
 HERE = Path(__file__).parent
 ONE_MACHINE = "-mno-avx"
@@ -108,6 +109,18 @@ def test_the_nests_of_a_refused_region_are_optimised(tmp_path):
     assert [text.split("'")[1] for text in warnings] == ["rand", "printf", "printf"]
     assert warnings[0].endswith("except for the nest on line 15")
     assert set(lines_run(builds.compare(threads=["3"])[0])) == lines_taken(source)
+
+
+def test_a_portable_build_is_cached_and_runs_as_written_on_an_old_processor(folder, monkeypatch):
+    qemu = need("qemu-x86_64")
+    monkeypatch.setenv("MDHCC_CACHE_DIR", str(folder.path / "cache"))
+    folder.write("a.c", TWO_NESTS.replace(NEST, "", 1))
+    assert work_done(folder, "--mdh-auto") == (True, True)
+    assert work_done(folder, "--mdh-auto") == (False, False)
+    folder.mdhcc("a.o").succeeded()
+    for processor, lines in [("Haswell", [6]), ("Nehalem", [])]:
+        outcome = run([qemu, "-cpu", processor, "./a.out"], folder.path, MDH_TRACE="1", OMP_NUM_THREADS="1").succeeded()
+        assert (outcome.stdout, lines_run(outcome)) == ("21\n", lines)
 
 
 @pytest.mark.parametrize("fault", ["raise KeyError", INVALID_C], ids=["exception", "invalid_c"])
