@@ -142,15 +142,3 @@ class Parallel(Statement):
     body: Block
     dynamic: bool = False
     """Parts differ in cost, so each goes to whichever thread is free. Else a thread always gets the same parts."""
-
-
-@dataclass(frozen=True, eq=False)
-class Workspace(Statement):
-    """Reserves memory for all the `Local`s of its body at once, or else runs the fallback.
-
-    Their sizes, and the `threads` of a `Parallel` around them, are known on entry. Each thread has its own copy of
-    the `Local`s in a `Parallel`. All are aligned to cache lines.
-    """
-
-    body: Block
-    fallback: Block

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from mdhcc.backends.ir import Parallel, Workspace
-from mdhcc.polyhedral.machine import CACHE_LINE
-from mdhcc.polyhedral.model.dataflow import inner_statements
+from mdhcc.backends.ir import Parallel
+from mdhcc.polyhedral.machine import CACHE_LINE, THREADS
+from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, rewrite_statements
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Var, binary
 from mdhcc.polyhedral.model.indices import Poly, index, maximum
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Reservation, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Reservation, Statement, Workspace
 
 _LARGEST_ON_STACK = 2048
 
@@ -47,12 +47,21 @@ def _size(block: Block) -> Poly:
 def _statement_size(statement: Statement) -> Poly:
     match statement:
         case Workspace():
-            return index(0)
+            return _size(statement.fallback)
         case Local() if not isinstance(statement, Reservation):
             return _own_size(statement) + _size(statement.body)
         case Parallel():
             return maximum(statement.threads, 1) * _size(statement.body)
     return _size(inner_statements(statement))
+
+
+def _with_known_teams(block: Block) -> Block:
+    """A team whose size is chosen later may be the largest."""
+    late = assigned(block)
+    return rewrite_statements(
+        block,
+        lambda s: replace(s, threads=index(THREADS)) if isinstance(s, Parallel) and s.threads.variables & late else s,
+    )
 
 
 def _advanced(pointer: Expr, distance: Poly) -> Expr:
@@ -70,7 +79,7 @@ class _Placer:
     def _statement(self, statement: Statement, free: Expr | None) -> Block:
         match statement:
             case Workspace():
-                return self._reserved(statement.body, self.block(statement.fallback, None))
+                return self._reserved(statement.body, self.block(statement.fallback, free))
             case Local() if not isinstance(statement, Reservation) and not _on_stack(statement):
                 if free is None:
                     return self._alone(statement)
@@ -85,7 +94,7 @@ class _Placer:
         return (statement.map_children(lambda c: self._statement(c, free) if isinstance(c, Statement) else c),)
 
     def _reserved(self, body: Block, fallback: Block) -> Block:
-        size = _size(body)
+        size = _size(_with_known_teams(body))
         if size.value == 0:
             return self.block(body, None)
         base = self.names.variable("workspace", POINTER)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mdhcc.backends.ir import Routine, Workspace
+from mdhcc.backends.ir import Routine
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.finish import finish
 from mdhcc.backends.lowering.nest import lower_nest
@@ -14,7 +14,7 @@ from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, all_of
 from mdhcc.polyhedral.model.indices import compare, index, substitute
 from mdhcc.polyhedral.model.nodes import find, map_nodes
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Statement, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Statement, Workspace, guarded
 from mdhcc.polyhedral.nests import Nest, is_box, nest_at
 from mdhcc.polyhedral.operands import packable
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version

@@ -10,7 +10,7 @@ from mdhcc.polyhedral.model.expressions import Expr, Var, negation
 from mdhcc.polyhedral.model.memory import Element, Twins
 from mdhcc.polyhedral.model.nodes import T, find, rewrite
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For, If, Local, Repeat, Statement
+from mdhcc.polyhedral.model.statements import Block, For, If, Local, Repeat, Statement, Workspace
 
 Path = tuple[For | Expr, ...]
 """Loops, and conditions that hold, outermost first."""
@@ -67,6 +67,8 @@ class Site:
                 return {"body": replace(self.before((statement,)), at_break=self.live)}
             case Local():
                 return {"body": self}
+            case Workspace():
+                return {"body": self, "fallback": self}
         return {}
 
 

@@ -20,6 +20,7 @@ from mdhcc.polyhedral.model.statements import (
     Reduce,
     Repeat,
     Statement,
+    Workspace,
 )
 
 
@@ -104,6 +105,8 @@ def live_before(block: Block, after: Set[Var] = frozenset(), at_break: Set[Var] 
                 live = set(at_break)
             case If():
                 live = live_before(statement.then, live, at_break) | live_before(statement.otherwise, live, at_break)
+            case Workspace():
+                live = live_before(statement.body, live, at_break) | live_before(statement.fallback, live, at_break)
             case For():
                 live |= live_before(inner) - {statement.counter}
             case Repeat():

@@ -133,6 +133,18 @@ class Reservation(Local):
 
 
 @dataclass(frozen=True, eq=False)
+class Workspace(Statement):
+    """Reserves memory for all the `Local`s of its body at once, or else runs the fallback.
+
+    Their sizes are known on entry. Each thread has its own copy of those that a team runs. All are aligned to cache
+    lines.
+    """
+
+    body: Block
+    fallback: Block
+
+
+@dataclass(frozen=True, eq=False)
 class Invoke(Statement):
     """Calls a function whose effects are unknown, through a pointer. Only a slot's word makes its loop parallel."""
 

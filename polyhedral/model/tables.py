@@ -39,6 +39,6 @@ class Table:
     def store(self, value: Expr) -> Assign:
         return Assign(self.element, convert(value, self.element.type))
 
-    def around(self, block: Block, *, optional: bool = False) -> Block:
+    def around(self, block: Block) -> Block:
         assert isinstance(self.element.base, Var)
-        return (Local(self.element.array, self.element.base, self.size, block, optional),)
+        return (Local(self.element.array, self.element.base, self.size, block),)

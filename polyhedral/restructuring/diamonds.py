@@ -22,7 +22,7 @@ from mdhcc.polyhedral.restructuring.effort import GRAIN, effort
 from mdhcc.polyhedral.restructuring.instances import budgeted
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 from mdhcc.polyhedral.restructuring.sweeps import Axis, Sweeps
-from mdhcc.polyhedral.restructuring.tiles import Tiles, in_waves, pieces
+from mdhcc.polyhedral.restructuring.tiles import Tiles, covering, in_waves
 
 _LEAN = (256, 32, 12)
 """How far a tile leans over its height, on grids of one, two and more dimensions."""
@@ -90,7 +90,7 @@ def _tiled(sweeps: Sweeps, axes: Sequence[Axis], mirror: Hyperplane, setting: Se
     threads = setting.counter("team")
     work = effort((sweeps.loop,), setting.machine) // time.count
     choosing = Assign(threads, maximum(minimum(work // (2 * GRAIN), THREADS, first.extent), 1))
-    width = pieces(first.extent, threads)
+    width = covering(first.extent, threads)
     rising, falling = (Tiles.sized(plane, span(plane, during), width, setting) for plane in (first.plane, mirror))
     nearest, beyond = span({unit: first.plane[unit] + mirror[unit] for unit in mirror}, during)
     origin = rising.first + falling.first

@@ -5,7 +5,7 @@ Best is the element that the value comes from or ends in, which costs nothing. A
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.accesses import Access
@@ -21,7 +21,7 @@ from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, Workspace
 from mdhcc.polyhedral.model.tables import Table
 from mdhcc.polyhedral.restructuring.setting import Setting
 
@@ -29,12 +29,21 @@ _MOST_AXES = 2
 """Of a table, so that it is no larger than a matrix."""
 
 
-def in_memory(loop: For, site: Site, setting: Setting) -> tuple[For, list[Table]]:
-    """The tables have to exist around the loop."""
+def in_memory(loop: For, site: Site, setting: Setting, *, deep: bool = True) -> tuple[For, list[Table]]:
+    """Unless `deep`, the loops inside keep their own variables. The tables have to exist around the loop."""
     mover = _Mover(setting, len(site.loops))
+    if not deep:
+        return mover.untied(loop, site), mover.tables
     (result,) = with_loops_rewritten((loop,), site, lambda each, at: (mover.untied(each, at),))
     assert isinstance(result, For)
     return result, mover.tables
+
+
+def with_tables(block: Block, tables: Sequence[Table], written: For, setting: Setting) -> Block:
+    """With no memory for them, the loop runs as written."""
+    for table in tables:
+        block = table.around(block)
+    return (Workspace(block, setting.as_written((written,))),) if tables else block
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from itertools import count
 from mdhcc.polyhedral.analysis.combines import classified
 from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.machine import Machine
+from mdhcc.polyhedral.model.dataflow import rewrite_statements
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import substitute
 from mdhcc.polyhedral.model.names import Names
@@ -57,6 +58,11 @@ class Setting:
     def copy(self, block: Block) -> Block:
         """With loops of its own: a counter identifies a loop."""
         return substitute(block, {loop.counter: self.namesake(loop.counter) for loop in find(block, For)})
+
+    def as_written(self, block: Block) -> Block:
+        """A copy that gets no schedule, for a case that is too rare to be worth the code."""
+        plain = rewrite_statements(block, lambda s: replace(s, combine=Combine.SERIAL) if isinstance(s, For) else s)
+        return substitute(plain, {loop.counter: self.counter(f"{loop.counter}.plain") for loop in find(block, For)})
 
     def reclassified(self, block: Block, end: Site, changed: Set[Var] = frozenset()) -> Block:
         """With another look at the serial loops, which may have lost what kept them so, and at those `changed`."""

@@ -12,7 +12,7 @@ from mdhcc.polyhedral.restructuring.clipping import Slab
 from mdhcc.polyhedral.restructuring.setting import Setting
 
 
-def pieces(whole: IndexLike, piece: IndexLike) -> Poly:
+def covering(whole: IndexLike, piece: IndexLike) -> Poly:
     """How many it takes. A piece is at least one."""
     return (index(whole) + piece - 1) // piece
 
@@ -34,7 +34,7 @@ class Tiles:
     def sized(plane: Hyperplane, span: tuple[Poly, Poly], size: Poly, setting: Setting) -> Tiles:
         first, stop, own, count, start, end = map(setting.counter, ("first", "stop", "size", "tiles", "from", "to"))
         sizing = (Assign(first, span[0]), Assign(stop, span[1]), Assign(own, maximum(size, 1)))
-        counting = Assign(count, pieces(index(stop) - first, own))
+        counting = Assign(count, covering(index(stop) - first, own))
         return Tiles(Slab(plane, index(start), index(end)), (*sizing, counting), *map(index, (first, stop, own, count)))
 
     @staticmethod
@@ -44,7 +44,7 @@ class Tiles:
         size = tiles.size.atom
         assert isinstance(size, Var)
         evening = If(
-            compare(Op.GREATER, tiles.count, 1), (Assign(size, pieces(tiles.stop - tiles.first, tiles.count)),)
+            compare(Op.GREATER, tiles.count, 1), (Assign(size, covering(tiles.stop - tiles.first, tiles.count)),)
         )
         return replace(tiles, slab=replace(tiles.slab, typical=typical), sizing=(*tiles.sizing, evening))
 

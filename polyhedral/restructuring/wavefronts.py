@@ -15,7 +15,7 @@ from mdhcc.polyhedral.restructuring.instances import budgeted
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
 from mdhcc.polyhedral.restructuring.staggering import ROWS
 from mdhcc.polyhedral.restructuring.sweeps import Axis, Sweeps
-from mdhcc.polyhedral.restructuring.tiles import Tiles, in_waves, pieces
+from mdhcc.polyhedral.restructuring.tiles import Tiles, covering, in_waves
 
 _STEPS = 8
 """Of a loop around the two that the waves cross, in one tile."""
@@ -64,7 +64,7 @@ def _in_waves(sweeps: Sweeps, down: Axis, across: Axis, in_time: bool, setting: 
     grains = index(work) // (GRAIN * _GRAINS)
     team = maximum(minimum(THREADS, grains // index(THREADS) // _COLUMNS_PER_THREAD // 2, down.extent), 1)
     is_alone = compare(Op.EQUAL, threads, 1)
-    fitting = pieces(across.extent * sweeps.point_bytes * 64, CACHE_BYTES) if time else index(1)
+    fitting = covering(across.extent * sweeps.point_bytes * 64, CACHE_BYTES) if time else index(1)
     choosing = (
         Assign(work, whole),
         Assign(threads, team),
@@ -72,19 +72,19 @@ def _in_waves(sweeps: Sweeps, down: Axis, across: Axis, in_time: bool, setting: 
             columns,
             maximum(
                 index(select(is_alone, index(1), index(threads) * _COLUMNS_PER_THREAD)),
-                pieces(fitting, threads) * threads,
+                covering(fitting, threads) * threads,
             ),
         ),
         Assign(rows, maximum(minimum(grains // columns, index(columns) * _ROWS_PER_COLUMN), 1)),
     )
     spans = [span(axis.plane, during) for axis in (down, across)]
-    height = pieces(pieces(spans[0][1] - spans[0][0], rows), ROWS) * ROWS
+    height = covering(covering(spans[0][1] - spans[0][0], rows), ROWS) * ROWS
     height = index(
-        select(compare(Op.GREATER_EQUAL, down.extent, index(rows) * ROWS), height, pieces(down.extent, rows))
+        select(compare(Op.GREATER_EQUAL, down.extent, index(rows) * ROWS), height, covering(down.extent, rows))
     )
     tiles = (
         Tiles.sized(down.plane, spans[0], height, setting),
-        Tiles.sized(across.plane, spans[1], pieces(spans[1][1] - spans[1][0], columns), setting),
+        Tiles.sized(across.plane, spans[1], covering(spans[1][1] - spans[1][0], columns), setting),
     )
     body = within([each.slab for each in (time, *tiles) if each], sweeps.instances.parts, setting)
     block = tiles[0].sizing + tiles[1].sizing + in_waves(tiles, None, body, index(threads), setting)

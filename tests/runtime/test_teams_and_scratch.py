@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from mdhcc.backends.ir import Parallel, Routine, Workspace
+from mdhcc.backends.ir import Parallel, Routine
 from mdhcc.polyhedral.machine import GENERIC, THREADS
 from mdhcc.polyhedral.model.expressions import Cast, Op, Var
 from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
-from mdhcc.polyhedral.model.statements import Assign, Break, For, If, Local, Repeat
+from mdhcc.polyhedral.model.statements import Assign, Break, For, If, Local, Repeat, Workspace
 from mdhcc.runtime.loader import BuildError, load
 from mdhcc.wrapper.linking import MARKER
 from tests.backends.bench import MEMORY, STRICT, at, build, region, source, stored
