@@ -32,7 +32,7 @@ class Remark:
 
 def remarks(scop: Scop, steps: Sequence[Step], plans: Sequence[Plan]) -> list[Remark]:
     """For the plans of one machine. Of restructured loops, their step says enough."""
-    restructured = {loop.counter for step in steps if step.applied for loop in find(step.loop, For)}
+    restructured = {loop.counter for step in steps if step.applied for loop in find((step.loop, *step.others), For)}
     loops = [loop for loop in find(scop.body, For) if loop.counter not in restructured]
     as_written = (plan for plan in plans if plan.nest.loops[0].counter in {loop.counter for loop in loops})
     found = [*_serial_loops(loops, scop), *(remark for plan in as_written for remark in _of_plan(plan))]

@@ -131,12 +131,12 @@ def _pieces(loop: For) -> list[Block]:
     if loop.combine is not Combine.CONCATENATE or len(body) < 2:
         return [body]
     for position, statement in enumerate(body):
-        if _reuses_across(statement, loop) and _is_cut(body, position) and _is_cut(body, position + 1):
+        if reuses_across(statement, loop) and _is_cut(body, position) and _is_cut(body, position + 1):
             cuts |= {position, position + 1}
     return [body[start:stop] for start, stop in pairwise(sorted(cuts))]
 
 
-def _reuses_across(statement: Statement, loop: For) -> bool:
+def reuses_across(statement: Statement, loop: For) -> bool:
     """Whether it is a nest with a reduction that reads the same data, in two loops, in every iteration of the loop."""
     if not isinstance(statement, For) or statement.combine is Combine.SERIAL:
         return False

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.model.expressions import Const, Expr, Op, Var, binary
-from mdhcc.polyhedral.model.indices import Poly, convert, index
+from mdhcc.polyhedral.model.indices import Poly, convert, index, substitute
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INT32, POINTER, TRUTH, Scalar
@@ -30,6 +30,9 @@ class Table:
         name = names.name(hint)
         array, subscripts = Array(name, Storage.LOCAL, True, hint), tuple(subscript for subscript, _ in axes)
         return Table(Element(stored, array, Var(POINTER, name), offset, subscripts), size)
+
+    def at(self, values: Mapping[Var, Poly]) -> Element:
+        return substitute(self.element, values)
 
     def load(self, value_type: Scalar) -> Expr:
         if value_type == TRUTH:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
+from mdhcc.polyhedral.analysis.sites import Site, rewrite_blocks, rewrite_loops
 from mdhcc.polyhedral.commands.arguments import refusal
+from mdhcc.polyhedral.fusion.groups import fuse
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For
-from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.nests import is_users, loop_name
+from mdhcc.polyhedral.restructuring.batching import batch
 from mdhcc.polyhedral.restructuring.blocking import block
 from mdhcc.polyhedral.restructuring.diamonds import diamond
 from mdhcc.polyhedral.restructuring.distribution import distribute
+from mdhcc.polyhedral.restructuring.privatising import privatise
 from mdhcc.polyhedral.restructuring.scanning import scan
 from mdhcc.polyhedral.restructuring.scattering import scatter
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
@@ -26,15 +29,19 @@ Restructuring = Callable[[For, Site, Setting], Restructured]
 """Raises `InapplicableError`."""
 
 COMMANDS: dict[str, Restructuring] = {
+    "batch": batch,
     "block": block,
     "diamond": diamond,
     "distribute": distribute,
+    "privatise": privatise,
     "scan": scan,
     "scatter": scatter,
     "split": split,
     "stagger": stagger,
     "wavefront": wavefront,
 }
+FUSE = "fuse"
+"""The one command that takes several loops."""
 
 
 @dataclass(frozen=True)
@@ -45,39 +52,64 @@ class Step:
     loop: For
     why: str
     applied: bool = True
+    others: tuple[For, ...] = ()
+    """The loops that it fuses with the first."""
 
     def __str__(self) -> str:
-        return f"{self.command}({loop_name(self.loop)})"
+        return f"{self.command}({', '.join(map(loop_name, (self.loop, *self.others[-1:])))})"
 
 
 def as_commanded(setting: Setting) -> tuple[Scop, list[Step]]:
     """The region after its clause's restructuring commands, with the others left. Raises `SourceError`."""
-    scop, steps = setting.scop, []
+    scop, steps, others = setting.scop, [], []
     for command in scop.clauses.schedule:
-        if command.name in COMMANDS:
-            scop, step = _applied(command, scop, setting)
-            steps.append(step)
-    others = tuple(command for command in scop.clauses.schedule if command.name not in COMMANDS)
-    return replace(scop, clauses=replace(scop.clauses, schedule=others)), steps
+        if command.name not in (*COMMANDS, FUSE):
+            others.append(command)
+            continue
+        try:
+            scop, step = (_fused if command.name == FUSE else _applied)(command, scop, setting)
+        except InapplicableError as error:
+            raise refusal(command, str(error)) from None
+        steps.append(step)
+    return replace(scop, clauses=replace(scop.clauses, schedule=tuple(others))), steps
+
+
+def _loops(command: CommandText, scop: Scop, example: Sequence[str]) -> list[For]:
+    loops = {loop_name(loop): loop for loop in find(scop.body, For) if is_users(loop)}
+    if len(command.arguments) != len(example) or any(len(argument) != 1 for argument in command.arguments):
+        wanted = "the name of one loop" if len(example) == 1 else "the names of the first loop and the last"
+        raise refusal(command, f"it takes {wanted}", f"write it like '{command.name}({', '.join(example)})'")
+    for (name,) in command.arguments:
+        if name not in loops:
+            raise refusal(command, f"there is no loop '{name}'", f"the loops are {', '.join(loops) or 'none'}")
+    return [loops[name] for (name,) in command.arguments]
 
 
 def _applied(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, Step]:
-    names = [loop_name(loop) for loop in find(scop.body, For)]
-    if len(command.arguments) != 1 or len(command.arguments[0]) != 1:
-        raise refusal(command, "it takes the name of one loop", f"write it like '{command.name}(i)'")
-    ((name,),) = command.arguments
-    if name not in names:
-        raise refusal(command, f"there is no loop '{name}'", f"the loops are {', '.join(names) or 'none'}")
-    steps = []
+    (named,), steps = _loops(command, scop, ["i"]), []
 
     def rule(loop: For, site: Site) -> Block:
-        if loop_name(loop) != name:
+        if loop.counter != named.counter:
             return (loop,)
-        try:
-            result = COMMANDS[command.name](loop, site, setting)
-        except InapplicableError as error:
-            raise refusal(command, str(error)) from None
+        result = COMMANDS[command.name](loop, site, setting)
         steps.append(Step(command.name, loop, result.why))
         return result.block
 
     return rewrite_loops(scop, rule), steps[0]
+
+
+def _fused(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, Step]:
+    (first, last), steps = _loops(command, scop, ["i", "i2"]), []
+
+    def rule(block: Block, end: Site) -> Block:
+        if first not in block or last not in block[block.index(first) + 1 :]:
+            return block
+        start, stop = block.index(first), block.index(last) + 1
+        result = fuse(block[start:stop], end.before(block[stop:]), setting)
+        steps.append(Step(FUSE, first, result.why, others=(last,)))
+        return block[:start] + result.block + block[stop:]
+
+    fused = rewrite_blocks(scop, rule)
+    if not steps:
+        raise InapplicableError("the second loop does not follow the first in one block")
+    return fused, steps[0]

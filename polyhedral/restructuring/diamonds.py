@@ -88,7 +88,7 @@ def _tiled(sweeps: Sweeps, axes: Sequence[Axis], mirror: Hyperplane, setting: Se
     during = sweeps.during(time.slab.start, time.slab.stop)
 
     threads = setting.counter("team")
-    work = effort((sweeps.loop,), setting.machine) // time.count
+    work = effort((sweeps.loop,), setting.machine) // maximum(time.count, 1)
     choosing = Assign(threads, maximum(minimum(work // (2 * GRAIN), THREADS, first.extent), 1))
     width = covering(first.extent, threads)
     rising, falling = (Tiles.sized(plane, span(plane, during), width, setting) for plane in (first.plane, mirror))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence, Set
 
 from mdhcc.polyhedral.lockstep import scan_lanes
-from mdhcc.polyhedral.machine import Machine
+from mdhcc.polyhedral.machine import THREADS, Machine
 from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, operands, targets
 from mdhcc.polyhedral.model.expressions import Binary, Call, Expr, Op, Var
-from mdhcc.polyhedral.model.indices import Poly, index, maximum
+from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
 from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
@@ -30,6 +30,11 @@ def effort(block: Block, machine: Machine) -> Poly:
         return max(_own(statement) // (_lanes(loop, machine.vector_bytes) if loop else 1), 1)
 
     return _total(block, [], assigned(block), cost)
+
+
+def team_for(block: Block, machine: Machine) -> Poly:
+    """As many threads as the block has work for."""
+    return maximum(minimum(effort(block, machine) // GRAIN, THREADS), 1)
 
 
 def volume(block: Block) -> Poly:

@@ -12,6 +12,7 @@ from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import rewrite_statements
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import substitute
+from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
@@ -58,6 +59,12 @@ class Setting:
     def copy(self, block: Block) -> Block:
         """With loops of its own: a counter identifies a loop."""
         return substitute(block, {loop.counter: self.namesake(loop.counter) for loop in find(block, For)})
+
+    def is_dead_after(self, array: Array, loop: For) -> bool:
+        """Whether nothing needs what the loop leaves in the array."""
+        written = tuple(each for each in find(self.scop.body, For) if each.counter == loop.counter)
+        counts = {sum(e.array == array for e in find(tree, Element)) for tree in (self.scop.body, written, loop)}
+        return len(counts) == 1 and (array.storage is Storage.LOCAL or str(array) in self.scop.clauses.temp)
 
     def as_written(self, block: Block) -> Block:
         """A copy that gets no schedule, for a case that is too rare to be worth the code."""

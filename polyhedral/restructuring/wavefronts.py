@@ -59,10 +59,14 @@ def _in_waves(sweeps: Sweeps, down: Axis, across: Axis, in_time: bool, setting: 
     time = Tiles.of(sweeps.time, span(sweeps.time), index(_STEPS), None, setting) if in_time else None
     during = sweeps.during(time.slab.start, time.slab.stop) if time else []
     work, threads, columns, rows = map(setting.counter, ("work", "team", "columns", "rows"))
-    whole = effort((sweeps.loop,), setting.machine) // (time.count if time else 1)
+    whole = effort((sweeps.loop,), setting.machine) // (maximum(time.count, 1) if time else 1)
     # A team of n needs a few n columns, and many times as many rows.
     grains = index(work) // (GRAIN * _GRAINS)
     team = maximum(minimum(THREADS, grains // index(THREADS) // _COLUMNS_PER_THREAD // 2, down.extent), 1)
+    if any(each.combine is not Combine.SERIAL for each in find(sweeps.main.body, For)):
+        # Where one point has work for all threads, the nests in it share that more evenly.
+        points = down.extent * across.extent * (_STEPS if time else 1)
+        team = index(select(compare(Op.GREATER, work, points * THREADS * GRAIN * _GRAINS), index(1), team))
     is_alone = compare(Op.EQUAL, threads, 1)
     fitting = covering(across.extent * sweeps.point_bytes * 64, CACHE_BYTES) if time else index(1)
     choosing = (

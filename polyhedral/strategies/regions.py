@@ -7,24 +7,30 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.fusion.groups import groups
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, Combine, For, Statement
+from mdhcc.polyhedral.model.statements import Block, Combine, For, SharedLoop, Statement
 from mdhcc.polyhedral.nests import is_users
+from mdhcc.polyhedral.restructuring.batching import has_products
 from mdhcc.polyhedral.restructuring.carrying import carry_stores
-from mdhcc.polyhedral.restructuring.commands import COMMANDS, Step, as_commanded
+from mdhcc.polyhedral.restructuring.commands import COMMANDS, FUSE, Step, as_commanded
 from mdhcc.polyhedral.restructuring.diamonds import is_stencil
 from mdhcc.polyhedral.restructuring.distribution import gains, has_serial_nests
+from mdhcc.polyhedral.restructuring.privatising import frees, reuses_scratch
 from mdhcc.polyhedral.restructuring.products import has_triangular_product
 from mdhcc.polyhedral.restructuring.scanning import is_worth_scanning
 from mdhcc.polyhedral.restructuring.scattering import is_worth_scattering
-from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, TooIntricateError
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, TooIntricateError
+from mdhcc.polyhedral.restructuring.sharing import shared
 from mdhcc.polyhedral.restructuring.staggering import has_serial_rows
 from mdhcc.polyhedral.restructuring.wavefronts import has_no_independent_loop
 
 _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
+    "privatise": reuses_scratch,
+    "batch": has_products,
     "block": lambda loop, *_: has_triangular_product(loop),
     "scan": is_worth_scanning,
     "scatter": is_worth_scattering,
@@ -35,6 +41,8 @@ _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
     "stagger": has_serial_rows,
 }
 """Whether each command would pay, were it legal. A loop gets the first that is."""
+_WORTH_KEEPING: dict[str, Callable[[For, Block], bool]] = {"privatise": frees, "distribute": gains}
+"""For the commands of which only the result tells."""
 
 
 def restructure(scop: Scop, machine: Machine) -> tuple[Scop, list[Step]]:
@@ -56,31 +64,51 @@ class _Strategy:
     _tried: set[tuple[str, Var]] = field(default_factory=set)
 
     def block(self, block: Block, end: Site) -> Block:
+        block = self._fused(block, end)
         return tuple(new for statement, site in end.along(block) for new in self._statement(statement, site))
+
+    def _fused(self, block: Block, end: Site) -> Block:
+        loops = [statement for statement in block if isinstance(statement, For)]
+        is_inner = any(loop.combine is not Combine.SERIAL or isinstance(loop, SharedLoop) for loop in end.loops)
+        if is_inner or not all(self._is_new(FUSE, loop) for loop in loops):
+            return block
+        for group in list(groups(block, end, self.setting)):
+            self._adopt(Step(FUSE, group.first, group.fused.why, others=(group.last,)), group.fused)
+            self._tried |= {(FUSE, counter) for counter in group.fused.open}
+            block = block[: block.index(group.first)] + group.fused.block + block[block.index(group.last) + 1 :]
+        return block
 
     def _statement(self, statement: Statement, site: Site) -> Block:
         if isinstance(statement, For) and (restructured := self._restructured(statement, site)):
             return self.block(restructured, site)
         blocks = {name: self.block(getattr(statement, name), end) for name, end in site.blocks(statement).items()}
+        if isinstance(statement, For) and statement.combine is Combine.CONCATENATE and find(blocks["body"], SharedLoop):
+            return shared(statement, blocks["body"], self.setting)
         return (replace(statement, **blocks) if blocks else statement,)  # type: ignore[arg-type]
+
+    def _is_new(self, command: str, loop: For) -> bool:
+        """Each command is tried once on a loop."""
+        is_new = is_users(loop) and loop.counter not in self._settled and (command, loop.counter) not in self._tried
+        self._tried.add((command, loop.counter))
+        return is_new
+
+    def _adopt(self, step: Step, result: Restructured) -> None:
+        self.steps.append(step)
+        self._settled |= {each.counter for each in find(result.block, For)} - result.open
 
     def _restructured(self, loop: For, site: Site) -> Block | None:
         for name, is_worth_trying in _WORTH_TRYING.items():
-            if not is_users(loop) or loop.counter in self._settled or (name, loop.counter) in self._tried:
-                continue
-            self._tried.add((name, loop.counter))
             try:
-                if not is_worth_trying(loop, site, self.setting):
+                if not self._is_new(name, loop) or not is_worth_trying(loop, site, self.setting):
                     continue
                 result = COMMANDS[name](loop, site, self.setting)
-                if name == "distribute" and not gains(loop, result.block):
+                if name in _WORTH_KEEPING and not _WORTH_KEEPING[name](loop, result.block):
                     continue
             except TooIntricateError as error:
                 self.steps.append(Step(name, loop, str(error), applied=False))
             except InapplicableError:
                 pass
             else:
-                self.steps.append(Step(name, loop, result.why))
-                self._settled |= {each.counter for each in find(result.block, For)} - result.open
+                self._adopt(Step(name, loop, result.why), result)
                 return result.block
         return None

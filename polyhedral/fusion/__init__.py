@@ -1,0 +1,1 @@
+"""Runs consecutive nests tile by tile, so that what passes between them stays in cache."""
