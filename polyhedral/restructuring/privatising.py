@@ -30,10 +30,11 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructur
 
 
 def reuses_scratch(loop: For, site: Site, setting: Setting) -> bool:
-    """Whether a serial loop with several statements stores to the same elements in every iteration."""
+    """Whether a serial loop stores to the same elements in every iteration, and reads or writes others of its own."""
     body = _chain(loop)[-1].body
     reused = any(loop.counter not in element.variables for element in stores(body))
-    return loop.combine is Combine.SERIAL and len(body) > 1 and bool(find(body, For)) and reused
+    moves = any(loop.counter in e.variables and len(e.variables) > 2 for e in find(body, Element))
+    return loop.combine is Combine.SERIAL and len(body) > 1 and bool(find(body, For)) and reused and moves
 
 
 def frees(loop: For, block: Block) -> bool:
