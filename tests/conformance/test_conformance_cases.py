@@ -8,14 +8,17 @@ import pytest
 
 from tests import targets
 from tests.toolchain import HOSTS, Builds, need
+from tests.turns import in_turns
 
 CASES = sorted(Path(__file__).parent.glob("*/*.c"))
+DEVICES = [("opencl", "clang", "cpu"), ("cuda", "gcc", "sm_90")]
 ARGUMENT_COUNTS = {"correct": 0, "optimised": 0, "silent": 0, "invalid": 0, "original": 1, "warning": 2, "error": 2}
 
 
 class Case:
     def __init__(self, path):
         self.path, self.text = path, path.read_bytes().decode("latin-1")
+        self.name = f"{path.parent.name}/{path.stem}"
         self.expectations = [header.split() for header in self.headers("expect")]
         assert self.expectations, "the case has no expect: header"
         assert all(ARGUMENT_COUNTS.get(kind) == len(rest) for kind, *rest in self.expectations), "malformed header"
@@ -31,6 +34,15 @@ class Case:
     def flags(self):
         strict = ["--mdh-strict"] if self.expected("optimised") else []
         return (*strict, *shlex.split(" ".join(self.headers("flags"))))
+
+    @property
+    def refused(self):
+        return bool(self.expected("error") or self.expected("invalid"))
+
+    @property
+    def depends_on_host(self):
+        """It meets the host's own flags, messages, headers or extensions."""
+        return bool(self.headers("flags") or self.expected("invalid") or "__attribute__" in self.text)
 
     def marks(self, marker, place):
         """Whether a message or trace line points at a line of this case that carries the marker."""
@@ -62,16 +74,21 @@ def check_trace(case, outcome, path="openmp"):
         assert "original" in [line.path for line in outcome.trace if case.marks(marker, line)], str(outcome)
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_case(path, host, tmp_path):
-    case = Case(path)
+def host_runs():
+    for case in map(Case, CASES):
+        for family, marks in in_turns(case.name, list(HOSTS)):
+            yield pytest.param(case, family, marks=() if case.depends_on_host else marks, id=f"{family}-{case.name}")
+
+
+@pytest.mark.parametrize(("case", "family"), list(host_runs()))
+def test_case(case, family, tmp_path):
     # gcc builds for every x86-64 level and clang for one, which covers both ways in less time.
-    builds = Builds(path, host, tmp_path, (*["-march=native"] * ("clang" in host), *case.flags))
+    builds = Builds(case.path, need(*HOSTS[family]), tmp_path, (*["-march=native"] * (family == "clang"), *case.flags))
     host_build = builds.with_host()
     assert bool(host_build.status) == bool(case.expected("invalid")), f"bad case: {host_build}"
     build = builds.with_mdhcc()
     check_messages(case, build)
-    if case.expected("error") or case.expected("invalid"):
+    if case.refused:
         check_refusal(build, host_build, builds.program)
         return
     build.succeeded()
@@ -81,21 +98,18 @@ def test_case(path, host, tmp_path):
         check_trace(case, outcome)
 
 
-RUNNING = [path for path in CASES if not (Case(path).expected("error") or Case(path).expected("invalid"))]
-
-
 def device_runs():
-    """Every case runs in both languages. CI takes them in turns."""
-    for number, path in enumerate(RUNNING):
-        for turn, (language, family, device) in enumerate([("opencl", "clang", "cpu"), ("cuda", "gcc", "sm_90")]):
-            marks = [pytest.mark.thorough] if number % 2 != turn else []
-            yield pytest.param(path, family, device, marks=marks, id=f"{path.parent.name}/{path.stem}-{language}")
+    """CI runs each region in one language, and half of the other cases: most of those try the front end."""
+    for case in map(Case, CASES):
+        among = len(DEVICES) * (1 if case.path.parent.name == "region" else 2)
+        for (language, family, device), marks in [] if case.refused else in_turns(case.name, DEVICES, among):
+            yield pytest.param(case, family, device, marks=marks, id=f"{case.name}-{language}")
 
 
-@pytest.mark.parametrize(("path", "family", "device"), list(device_runs()))
-def test_case_on_a_device(path, family, device, request, tmp_path):
-    case, target = Case(path), targets.select(device, request)
-    builds = Builds(path, need(*HOSTS[family]), tmp_path, (*target.flags, *case.flags))
+@pytest.mark.parametrize(("case", "family", "device"), list(device_runs()))
+def test_case_on_a_device(case, family, device, request, tmp_path):
+    target = targets.select(device, request)
+    builds = Builds(case.path, need(*HOSTS[family]), tmp_path, (*target.flags, *case.flags))
     builds.with_host().succeeded()
     build, offloads = builds.with_mdhcc().succeeded(), not case.headers("offload")
     check_messages(case, build)

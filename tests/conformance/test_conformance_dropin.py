@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 
 from tests.toolchain import HOSTS, MDHCC, need, run
+from tests.turns import in_turns
 
 SECONDS = 180
 MISSING_TOOL = 77
+ON_BOTH_HOSTS = {"depfiles", "dormant-openmp", "emit", "fork", "no-directive", "queries", "stop-early", "warnings"}
+"""In CI too: these rest on what the host prints, or on its OpenMP library."""
 
 
 def scenarios():
@@ -20,8 +23,10 @@ def scenarios():
             continue
         if re.search(r"^use_(host|clang)\b", text, re.MULTILINE):  # It chooses its own host, so once is enough.
             yield pytest.param(script, "gcc", id=script.stem)
-        else:
-            yield from (pytest.param(script, family, id=f"{family}-{script.stem}") for family in HOSTS)
+            continue
+        for family, marks in in_turns(script.stem, list(HOSTS)):
+            name = f"{family}-{script.stem}"
+            yield pytest.param(script, family, marks=() if script.stem in ON_BOTH_HOSTS else marks, id=name)
 
 
 @pytest.mark.parametrize(("script", "family"), list(scenarios()))

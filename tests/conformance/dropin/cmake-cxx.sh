@@ -2,7 +2,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/lib.bash"
 use_host gcc
 need cmake ninja g++
-project
+quick_project
 cat >main.cc <<'C'
 #include <cstdio>
 extern "C" long checksum();

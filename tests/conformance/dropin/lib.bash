@@ -123,6 +123,12 @@ int main(void)
 C
     reference kern.c main.c
 }
+# The same project with plain loops on threads, which build in a third of the time. For scenarios about files and
+# flags, to which the generated code makes no difference.
+quick_project() {
+    project
+    sed -i 's/^#pragma mdh.*/& schedule(parallel(i))/' kern.c
+}
 
 # stalling_host PATTERN: from now on the host compiler hangs in any call whose arguments match the glob PATTERN,
 # after writing its process id to $SCRATCH/stalled.

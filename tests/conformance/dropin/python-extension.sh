@@ -1,7 +1,7 @@
 # CC=mdhcc builds a C extension under pip. $PYTHON has pip and setuptools.
 . "$(dirname "${BASH_SOURCE[0]}")/lib.bash"
 use_host gcc
-project
+quick_project
 cat >module.c <<'C'
 #include <Python.h>
 #include "kern.h"
