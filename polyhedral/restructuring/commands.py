@@ -20,6 +20,7 @@ from mdhcc.polyhedral.restructuring.distribution import distribute
 from mdhcc.polyhedral.restructuring.privatising import privatise
 from mdhcc.polyhedral.restructuring.scanning import scan
 from mdhcc.polyhedral.restructuring.scattering import scatter
+from mdhcc.polyhedral.restructuring.separating import separate
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 from mdhcc.polyhedral.restructuring.splitting import split
 from mdhcc.polyhedral.restructuring.staggering import stagger
@@ -36,6 +37,7 @@ COMMANDS: dict[str, Restructuring] = {
     "privatise": privatise,
     "scan": scan,
     "scatter": scatter,
+    "separate": separate,
     "split": split,
     "stagger": stagger,
     "wavefront": wavefront,

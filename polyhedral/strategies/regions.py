@@ -23,6 +23,7 @@ from mdhcc.polyhedral.restructuring.privatising import frees, reuses_scratch
 from mdhcc.polyhedral.restructuring.products import has_triangular_product
 from mdhcc.polyhedral.restructuring.scanning import is_worth_scanning
 from mdhcc.polyhedral.restructuring.scattering import is_worth_scattering
+from mdhcc.polyhedral.restructuring.separating import is_worth_separating
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, TooIntricateError
 from mdhcc.polyhedral.restructuring.sharing import shared
 from mdhcc.polyhedral.restructuring.staggering import has_serial_rows
@@ -39,6 +40,7 @@ _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
     "split": lambda loop, *_: loop.combine is Combine.SERIAL,
     "wavefront": has_no_independent_loop,
     "stagger": has_serial_rows,
+    "separate": is_worth_separating,
 }
 """Whether each command would pay, were it legal. A loop gets the first that is."""
 _WORTH_KEEPING: dict[str, Callable[[For, Block], bool]] = {"privatise": frees, "distribute": gains}

@@ -126,9 +126,19 @@ def _often_round(sizes: Samples) -> Samples:
 def _slides(loop: For, loops: Sequence[For], elements: Sequence[Element]) -> bool:
     """Whether it shares a subscript with a loop of the other kind: a filter's window, and what that slides along."""
     kinds = {Combine.REDUCE, Combine.CONCATENATE}
-    others = {other.counter for other in loops if {other.combine, loop.combine} == kinds}
-    subscripts = (subscript.variables for element in elements for subscript in element.subscripts)
-    return any(loop.counter in used and used & others for used in subscripts)
+    others = [other for other in loops if {other.combine, loop.combine} == kinds]
+    return any(
+        {loop.counter, other.counter} <= subscript.variables and not _are_rows(subscript, loop, other)
+        for element in elements
+        for subscript in element.subscripts
+        for other in others
+    )
+
+
+def _are_rows(subscript: Poly, *pair: For) -> bool:
+    """As in `i * w + j` for `j < w`, which an array of unknown reach keeps as one subscript."""
+    strides = ((subscript.slope(outer.counter), inner) for outer, inner in (pair, pair[::-1]))
+    return any(stride and stride.value is None and stride == inner.stop for stride, inner in strides)
 
 
 def _depth(loop: For, counts: Callable[[For], bool]) -> int:
