@@ -20,6 +20,7 @@ from mdhcc.polyhedral.restructuring.bands import Hyperplane, shifted, span
 from mdhcc.polyhedral.restructuring.clipping import within
 from mdhcc.polyhedral.restructuring.effort import GRAIN, effort
 from mdhcc.polyhedral.restructuring.instances import budgeted
+from mdhcc.polyhedral.restructuring.rings import in_halves
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 from mdhcc.polyhedral.restructuring.sweeps import Axis, Sweeps
 from mdhcc.polyhedral.restructuring.tiles import Tiles, covering, in_waves
@@ -52,6 +53,8 @@ def is_stencil(loop: For, site: Site, setting: Setting) -> bool:
 def diamond(loop: For, site: Site, setting: Setting) -> Restructured:
     with budgeted():
         sweeps = Sweeps(loop, site)
+        if len(sweeps.axes) < len(sweeps.grid) and (halved := in_halves(loop, setting)):
+            sweeps = Sweeps(halved, site)
         axes = sweeps.by_stride()
         if not axes or len(axes) < len(sweeps.grid):
             raise InapplicableError("its dependences reach arbitrarily far across the grid")

@@ -19,12 +19,13 @@ static void clamped(int steps, int n, int m, unsigned *restrict a, unsigned *res
     }
 }
 
-static void planes(int steps, int n, int m, unsigned g[2][n][m]) {
-#pragma mdh
+static void torus(int steps, int n, int m, unsigned g[2][n][m]) {
+#pragma mdh schedule(diamond(t))
     for (int t = 0; t < steps; t++)
-        for (int i = 1; i < n - 1; i++)
-            for (int j = 1; j < m - 1; j++)
-                g[(t + 1) % 2][i][j] = g[t % 2][i - 1][j + 1] + 3 * g[t & 1][i + 1][j - 1];
+        for (int i = 0; i < n; i++)
+            for (int j = 0; j < m; j++)
+                g[(t + 1) % 2][i][j] =
+                    g[t % 2][(i + n - 1) % n][(j + 1) % m] + 3 * g[t & 1][(i + 1) % n][j ? j - 1 : m - 1];
 }
 
 static void copied_back(int steps, int n, int m, unsigned *a, unsigned *b) {
@@ -47,14 +48,16 @@ static void red_black(int steps, int n, int m, unsigned *a) {
 }
 
 int main(void) {
-    static const int sizes[][3] = {{1, 1, 1}, {2, 3, 2}, {3, 4, 5}, {37, 250, 67}, {70, 40, LONGEST}, {41, LONGEST, 33}};
+    static const int sizes[][3] = {
+        {0, 2, 2}, {1, 1, 1}, {2, 3, 2}, {3, 4, 5}, {37, 250, 67}, {70, 40, LONGEST}, {41, LONGEST, 33},
+    };
     unsigned hash = 1;
-    for (int size = 0; size < 6; size++) {
+    for (int size = 0; size < 7; size++) {
         int steps = sizes[size][0], n = sizes[size][1], m = sizes[size][2];
         for (int k = 0; k < 2 * n * m; k++)
             grids[k] = hash = hash * 69069 + 1;
         clamped(steps, n, m, grids, grids + n * m);
-        planes(steps, n, m, (void *)grids);
+        torus(steps, n, m, (void *)grids);
         copied_back(steps, n, m, grids, grids + n * m);
         red_black(steps, n, m, grids);
         for (int k = 0; k < 2 * n * m; k++)

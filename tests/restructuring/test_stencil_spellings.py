@@ -27,6 +27,7 @@ SPELLINGS = {
     "toggle": "TIME { STEP(table[now], table[1 - now]) now ^= 1; }",
     "copied back": "TIME { STEP(a, b) memcpy(a, b, sizeof *a * n * n); }",
     "clamped": "TIME { POINTS(0) b[i*n + j] = a[(i ? i - 1 : 0)*n + j] + a[i*n + (j < n-1 ? j+1 : j)]; SWAP(a, b) }",
+    "ring": "TIME { for (int i = 0; i < n; i++) b[i] = a[(i + 1) % n] + a[(i + n - 1) % n]; SWAP(a, b) }",
 }
 
 
