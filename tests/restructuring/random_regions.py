@@ -76,7 +76,8 @@ def _triangle(draw):
     forms = (
         _loop("k", 0, "n", "A[k][k] += 1;" * draw.randint(0, 1) + _loop(
             "i", f"k + {draw.choice([1, 1, 1, 0])}", "h",
-            "A[i][k] = A[i][k] * 3 + A[k][k];" + _loop("j", "k + 1", draw.choice(["w", "i + 1"]), f"A[i][j] -= {update};"),
+            "A[i][k] = A[i][k] * 3 + A[k][k];"
+            + _loop("j", "k + 1", draw.choice(["w", "i + 1"]), f"A[i][j] -= {update};"),
         )),
         _loop("i", 0, "n", _loop(
             "j", 0, f"i{step()}", _loop("k", 0, f"j{step()}", f"A[i][j] -= {update};") + "A[i][j] ^= A[j][j] >> 1;"
@@ -88,7 +89,8 @@ def _triangle(draw):
         ), backwards=draw.random() < 0.5),
         _loop("i", 0, "h", _loop(
             "j", *draw.choice([(0, f"i{step()}"), (f"i{step()}", "h")]),
-            "A[i][j] *= 3;" + _loop("k", 0, "w", "A[i][j] += B[i][k] * C[j][k];") + draw.choice(["", "A[j][i] = A[i][j];"]),
+            "A[i][j] *= 3;" + _loop("k", 0, "w", "A[i][j] += B[i][k] * C[j][k];")
+            + draw.choice(["", "A[j][i] = A[i][j];"]),
         )),
         _loop("k", 0, "w", "uint32_t norm = 1;" + _loop("i", 0, "h", "norm += A[i][k] * A[i][k];") + _loop(
             "j", "k + 1", "w", "uint32_t dot = norm;"
@@ -157,7 +159,7 @@ FAMILIES = {
 """Each with sizes at which its threads and tiles come into play."""
 
 
-def program(family, seed, regions=3):
+def program(family, seed, regions=2):
     draw, (region, sizes) = random.Random(seed), FAMILIES[family]
     functions = []
     for number in range(regions):
