@@ -7,15 +7,17 @@ from itertools import combinations
 
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.offloaded import Offloaded, on_the_host
-from mdhcc.polyhedral.model.dataflow import inner_statements, loads
+from mdhcc.polyhedral.model.dataflow import inner_statements, loads, mentioned
 from mdhcc.polyhedral.model.expressions import Op
 from mdhcc.polyhedral.model.indices import alternatives
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Block, For, Repeat, Statement
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Repeat, Statement
 from mdhcc.polyhedral.restructuring.products import has_triangular_product
 
 TRIPS = 4000
 """Of a loop whose extent is not known."""
+_STEPS = 100
+"""Of one that only repeats other loops."""
 _LAUNCH = 100
 _WIDTH = 20_000
 """The work-items that make full use of a device."""
@@ -50,6 +52,10 @@ def _speed(nest: GridNest) -> int:
 
 def trips(statement: Statement) -> int:
     if not isinstance(statement, For):
-        return TRIPS if isinstance(statement, Repeat) else 1
+        return _STEPS if isinstance(statement, Repeat) else 1
     known = (each.value for each in alternatives(Op.MIN, statement.extent) if each.value is not None)
-    return max(min(known, default=statement.typical or TRIPS), 1)
+    return max(min(known, default=statement.typical or (_STEPS if _only_repeats(statement) else TRIPS)), 1)
+
+
+def _only_repeats(loop: For) -> bool:
+    return loop.combine is Combine.SERIAL and bool(find(loop.body, For)) and loop.counter not in mentioned(loop.body)

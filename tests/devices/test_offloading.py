@@ -188,6 +188,7 @@ def test_the_report_names_what_makes_each_loop_parallel(tmp_path):
     steps = [set(re.findall(r"on the device, (\w+)", region)) - {"interchange"} for region in regions]
     waves = {"wavefront"}
     assert steps == [waves, {"distribute", "wavefront"}, waves, waves, waves, {"split"}, {"distribute"}]
+    assert [re.findall(r"on the device, (\w+)", region) for region in reports_of("scans", tmp_path)] == [["scan"]] * 3
 
 
 @pytest.mark.parametrize(("name", "products"), [("triangles", [1, 1, 1]), ("triangular_sums", [1, 1, 2])])
