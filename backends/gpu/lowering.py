@@ -12,6 +12,7 @@ from mdhcc.backends.gpu.fringes import with_fringes
 from mdhcc.backends.gpu.gathering import gathering
 from mdhcc.backends.gpu.ir import GROUP, ITEM, LOCAL_MEMORY, Barrier, Kernel, Launch
 from mdhcc.backends.gpu.joining import joining
+from mdhcc.backends.gpu.likeness import by_use
 from mdhcc.backends.gpu.memory import aliased, with_pointers_as_numbers, with_scratch, without_bases
 from mdhcc.backends.gpu.splitting import Split
 from mdhcc.backends.gpu.staging import Pipeline
@@ -24,7 +25,7 @@ from mdhcc.polyhedral.gpu import defaults
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, Partial
 from mdhcc.polyhedral.gpu.mapping import Mapping
 from mdhcc.polyhedral.lockstep import Whole
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned, rewrite_statements
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
@@ -79,7 +80,7 @@ class Lowering:
         private = {local.array for local in find(body, Local)} | {LOCAL_MEMORY}
         arrays = tuple(dict.fromkeys(e.array for e in find(body, Element) if e.array not in private))
         body = without_bases(body)
-        values = sorted(mentioned(body) & {*inputs, *assigned(before)}, key=lambda variable: variable.name)
+        values = [*filter({*inputs, *assigned(before)}.__contains__, by_use(body))]
         kernel = Kernel(
             with_pointers_as_numbers(body),
             mapping.items,
