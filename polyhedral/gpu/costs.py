@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Set
 from itertools import combinations
 
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.offloaded import Offloaded, on_the_host
 from mdhcc.polyhedral.model.dataflow import inner_statements, loads, mentioned
-from mdhcc.polyhedral.model.expressions import Op
+from mdhcc.polyhedral.model.expressions import Op, Var
 from mdhcc.polyhedral.model.indices import alternatives
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Repeat, Statement
-from mdhcc.polyhedral.restructuring.products import has_triangular_product
 
 TRIPS = 4000
 """Of a loop whose extent is not known."""
@@ -31,7 +31,9 @@ def duration(placed: Block) -> float:
 
 def least_duration(block: Block) -> float:
     """If all of it were one wide kernel."""
-    return _LAUNCH + work(block) / _WIDTH / (_REUSE if any(map(has_triangular_product, find(block, For))) else 1)
+    innermost = (loop for loop in find(block, For) if not find(loop.body, For))
+    counters = {loop.counter for loop in find(block, For)}
+    return _LAUNCH + work(block) / _WIDTH / max((_reuse(loop.body, counters) for loop in innermost), default=1)
 
 
 def kernel_runs(placed: Block) -> list[tuple[Offloaded, int]]:
@@ -44,10 +46,14 @@ def work(block: Block) -> int:
 
 
 def _speed(nest: GridNest) -> int:
-    free = {loop.counter for loop in nest.free}
-    sides = [element.variables & free for element in loads(nest.body)]
-    is_product = any(rows - columns and columns - rows for rows, columns in combinations(sides, 2))
-    return min(math.prod(map(trips, nest.loops)), _WIDTH) * (_REUSE if is_product else 1)
+    width = min(math.prod(map(trips, nest.loops)), _WIDTH)
+    return width * _reuse(nest.body, {loop.counter for loop in nest.loops})
+
+
+def _reuse(body: Block, counters: Set[Var]) -> int:
+    """A product's two operands share a loop, and each has one of its own."""
+    sides = [element.variables & counters for element in loads(body)]
+    return _REUSE if any(a & b and a - b and b - a for a, b in combinations(sides, 2)) else 1
 
 
 def trips(statement: Statement) -> int:

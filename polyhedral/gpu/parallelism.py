@@ -11,6 +11,7 @@ from mdhcc.polyhedral.gpu.buffering import buffer_stores
 from mdhcc.polyhedral.gpu.carried import distribute_carried, distribute_untied
 from mdhcc.polyhedral.gpu.costs import TRIPS, duration, least_duration
 from mdhcc.polyhedral.gpu.division import divide
+from mdhcc.polyhedral.gpu.expansion import expanded
 from mdhcc.polyhedral.gpu.interchanges import hoisted, with_reductions_inside
 from mdhcc.polyhedral.gpu.prefixes import scan
 from mdhcc.polyhedral.gpu.rows import in_passes
@@ -22,9 +23,10 @@ from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, Combine, For, Statement
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Statement, Workspace
 from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.restructuring.commands import Step
+from mdhcc.polyhedral.restructuring.privatising import privatise, reuses_scratch
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 from mdhcc.polyhedral.restructuring.splitting import split
 
@@ -81,15 +83,7 @@ class _Search:
         """The simplest first. Atomic updates look like plain stores, so nothing rewrites them further."""
         setting = self.setting
         if all(outer.combine is Combine.SERIAL for outer in site.loops):  # only the host can allocate their tables
-            if passes := in_passes(loop, setting.names):
-                yield Form(passes)
-            with suppress(InapplicableError):
-                parts = scan(loop, site, setting)
-                yield Form(parts.block, (Step("scan", loop, parts.why),))
-            if loop.combine is Combine.SERIAL:
-                with suppress(InapplicableError):
-                    delayed = buffer_stores(loop, site, setting)
-                    yield Form(delayed.block, (Step("buffer", loop, delayed.why),))
+            yield from self._with_tables(loop, site)
         if inverted := with_reductions_inside(loop, site.twins):
             yield Form(inverted, (Step("interchange", loop, "each element gathers its own terms"),))
         for distribute in distribute_carried, distribute_untied:
@@ -106,6 +100,24 @@ class _Search:
         with suppress(InapplicableError):
             fronts = wavefront(loop, site, setting)
             yield Form(fronts.block, (Step("wavefront", loop, fronts.why),))
+
+    def _with_tables(self, loop: For, site: Site) -> Iterator[Form]:
+        setting = self.setting
+        if passes := in_passes(loop, setting.names):
+            yield Form(passes)
+        if table := expanded(loop):
+            yield self.block(table, site).after(Step("expand", loop, "the arrays of its iterations form one table"))
+        if loop.combine is not Combine.SERIAL:
+            return
+        for name, command in ("scan", scan), ("buffer", buffer_stores):
+            with suppress(InapplicableError):
+                result = command(loop, site, setting)
+                yield Form(result.block, (Step(name, loop, result.why),))
+        if reuses_scratch(loop, site, setting):
+            with suppress(InapplicableError):
+                result = privatise(loop, site, setting)
+                block = rewrite_statements(result.block, lambda s: s.body if isinstance(s, Workspace) else s)
+                yield self.block(block, site).after(Step("privatise", loop, result.why))
 
     def _from_within(self, loop: For, site: Site) -> Iterator[Form]:
         inside = self._inside(loop, site)

@@ -26,14 +26,14 @@ _SHORTEST_ROW = 32
 
 def by_passes(first: Statement, names: Names) -> Block | None:
     """None unless a pass walks along the rows."""
-    band = _band(first)
+    band = independent_band(first)
     walks = band and any(_walks_rows(statement, band) for statement in band[-1].body)
     return in_passes(first, names) if walks else None
 
 
 def in_passes(first: Statement, names: Names) -> Block | None:
     """None unless there are several."""
-    band = _band(first)
+    band = independent_band(first)
     pieces = _pieces(band[-1].body) if band else []
     if len(pieces) < 2:
         return None
@@ -45,7 +45,7 @@ def in_passes(first: Statement, names: Names) -> Block | None:
     return allocated(tables.values(), band, block)
 
 
-def _band(first: Statement) -> list[For]:
+def independent_band(first: Statement) -> list[For]:
     changing, loops = assigned((first,)), nest_at(first).outer if isinstance(first, For) else ()
     return [*takewhile(lambda loop: loop.combine is Combine.CONCATENATE and is_box(loop, changing), loops)]
 

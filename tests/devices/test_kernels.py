@@ -11,7 +11,8 @@ from tests.toolchain import HOSTS, MDHCC, Builds, need, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 NAMES = ["around_sums", "convolutions", "host_control", "pointwise", "products", "reductions"]
-REWRITTEN = ["recurrences", "scans", "scatters", "triangles", "triangular_sums"]
+REWRITTEN = ["recurrences", "scans", "scatters", "scratch", "triangles", "triangular_sums"]
+QUICK = ["recurrences", "scans", "triangular_sums"]
 LEFT, RIGHT = "-DLEFT_TRANSPOSED", "-DRIGHT_TRANSPOSED"
 FULL_SIZES = "-DMORE_SIZES={1800, 2400, 136, 2400}, {1799, 2401, 131, 2403},"
 
@@ -33,7 +34,7 @@ def thorough(*values):
     ("name", "device"),
     [
         *product(NAMES, ["cpu", "sm_90"]),
-        *((name, "sm_90") for name in REWRITTEN),
+        *((name, "sm_90") if name in QUICK else thorough(name, "sm_90") for name in REWRITTEN),
         *(thorough(name, "cpu") for name in REWRITTEN),
         thorough("products", "gpu"),
     ],

@@ -191,10 +191,44 @@ def test_the_report_names_what_makes_each_loop_parallel(tmp_path):
     assert [re.findall(r"on the device, (\w+)", region) for region in reports_of("scans", tmp_path)] == [["scan"]] * 3
 
 
-@pytest.mark.parametrize(("name", "products"), [("triangles", [1, 1, 1]), ("triangular_sums", [1, 1, 2])])
+@pytest.mark.parametrize(
+    ("name", "products"), [("triangles", [1, 1, 1]), ("triangular_sums", [1, 1, 2]), ("scratch", [2, 1])]
+)
+@pytest.mark.thorough
 def test_triangular_products_pass_through_local_memory(name, products, tmp_path):
     kernels = (region.split("    loops ") for region in reports_of(name, tmp_path))
     assert [sum("local(" in kernel for kernel in each) for each in kernels] == products
+
+
+def test_nests_that_differ_only_in_names_share_their_kernels(request, tmp_path):
+    source = tmp_path / "main.c"
+    source.write_text("""#include <stdio.h>
+int A[600], B[600], x[600], y[600], z[600];
+void apply(int m, int n, int p) {
+#pragma mdh
+  {
+    for (int i = 0; i < n; i++)
+      for (int k = 0; k < p; k++) y[i] += A[i + n] * (k - x[k]);
+#ifndef SINGLE
+    for (int row = 0; row < m; row++)
+      for (int a = 0; a < n; a++) z[row] += B[row + m] * (a - y[a]);
+#endif
+  }
+}
+int main(void) {
+  for (int i = 0; i < 600; i++) A[i] = i % 5, B[i] = i % 3, x[i] = i % 7;
+  apply(9, 40, 23);
+  for (int i = 0; i < 10; i++) printf("%d\\n", z[i]);
+}
+""")
+    flags = targets.select("sm_80", request).flags
+    one, both = (
+        run([MDHCC, *flags, *own, "--mdh-emit=kernels", source], tmp_path).succeeded().stdout.count("__global__")
+        for own in (["-DSINGLE"], [])
+    )
+    assert one == both > 0
+    [outcome] = Builds(source, need("gcc"), tmp_path, flags).build_and_compare(threads=["2"])
+    assert [line.path for line in outcome.trace] == ["cuda"]
 
 
 def test_the_host_waits_only_for_what_steers_it(request, tmp_path):
