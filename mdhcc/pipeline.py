@@ -36,6 +36,8 @@ from mdhcc.translation import Request
 _CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (650, 500, 150)}
 """For each machine of a build. The host compiler's time goes where most programs will run."""
 _UNMARKED_BUDGET = 500
+_FALLBACK_SHARE = 0.4
+"""Of those budgets, where the CPU runs a region only if its device fails."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
     else:
         final, steps = restructure(pad_with_zeros(scop), targets[0])
         budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
-        plans = {machine: plan(final, machine, budget) for machine, budget in budgets}
+        share = _FALLBACK_SHARE if offload else 1
+        plans = {machine: plan(final, machine, share * budget) for machine, budget in budgets}
     kernel = emit(final, _bodies(final, plans), number, offload, residents)
     return Compiled(kernel, Optimised(scop, steps, plans, offload), obstacle)
 
