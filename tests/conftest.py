@@ -26,14 +26,22 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """One for all the workers of a run."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _private_environment(tmp_path_factory):
+def _private_environment(shared_folder):
     """Keep the user's settings out of the tests, and the tests out of the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith(("MDH_", "MDHCC_", "OMP_", "GOMP_")) or name in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS"):
                 patch.delenv(name)
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        (shared_folder / "cache").mkdir(exist_ok=True)
+        patch.setenv("XDG_CACHE_HOME", str(shared_folder / "cache"))
         yield
 
 
@@ -44,8 +52,7 @@ def host(request):
 
 
 @pytest.fixture(scope="session")
-def emulated_cuda(tmp_path_factory):
-    """The variables that select the emulation. Its driver is built once, for all the workers of a run."""
+def emulated_cuda(shared_folder):
+    """The variables that select the emulation."""
     need("g++")
-    own = tmp_path_factory.getbasetemp()
-    return cuda_emulation.environment((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cuda_emulation")
+    return cuda_emulation.environment(shared_folder / "cuda_emulation")

@@ -61,7 +61,8 @@ def test_product(kind, request, tmp_path):
     target, host = targets.select(device, request), "clang" if kind == "bfloat" else "gcc"
     build = builds("products", target, tmp_path, *flags, *[FULL_SIZES] * request.config.getoption("--gpu"), host=host)
     check(build, target)
-    kernels = run([MDHCC, f"--mdh-cc={build.host}", *build.flags, "--mdh-emit=kernels", build.source], tmp_path)
+    as_built = [f"--mdh-cc={build.host}", "-O2", *build.flags]  # so that the translation is in the cache
+    kernels = run([MDHCC, *as_built, "--mdh-emit=kernels", build.source], tmp_path)
     assert instruction in kernels.succeeded().stdout
 
 

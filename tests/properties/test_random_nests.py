@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, Phase, event, given, seed, settings
 from tests.properties.programs import Program, programs
 from tests.targets import select
 from tests.toolchain import HOSTS, Builds, need
+from tests.turns import THOROUGH
 
 HERE = Path(__file__).parent
 SANITIZERS = ("-DSANITIZED", "-fsanitize=address,undefined", "-fno-sanitize=vla-bound", "-fno-sanitize-recover=all")
@@ -60,15 +61,22 @@ def is_fair_refusal(program, build):
     return reason.startswith("cannot apply 'pack" if not program.schedule_may_be_illegal else "cannot apply '")
 
 
-@pytest.mark.parametrize("scheduled", [False, True], ids=["default", "scheduled"])
-@pytest.mark.parametrize("setup", SETUPS)
+def campaigns():
+    """In CI, the sanitizers see default and random schedules, and the other setups take turns at the two."""
+    for number, setup in enumerate(SETUPS):
+        for turn, kind in enumerate(["default", "scheduled"]):
+            marks = () if "sanitized" in setup or number % 2 == turn else THOROUGH
+            yield pytest.param(setup, kind == "scheduled", marks=marks, id=f"{setup}-{kind}")
+
+
+@pytest.mark.parametrize(("setup", "scheduled"), list(campaigns()))
 def test_random_nests(setup, scheduled, request):
     family, flags = SETUPS[setup]
     host = need(*HOSTS[family])
     campaign(f"{setup} {scheduled}", scheduled, request, lambda program: check(program, host, flags))
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.thorough), "sm_90"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=THOROUGH), "sm_90"])
 def test_random_nests_on_a_device(device, request):
     target = select(device, request)
     campaign(device, False, request, lambda program: check(program, need("gcc"), target.flags, target.path))
