@@ -103,11 +103,16 @@ class Avx2Unit(Sse2Unit):
         return self.macro("load", vector, (address, mask), form)
 
     def masked_store(self, vector: Vector, address: str, mask: str, value: str) -> str:
+        """AMD's processors take a dozen cycles over the instruction, so a mask of no lanes or of all avoids it."""
         if vector.size < 4:
             return super().masked_store(vector, address, mask, value)
         floats = as_kind(Kind.FLOAT, vector)
         lanes = self._without_padding(vector.mask, "B")
-        form = builtin(_sized("maskstore", floats), "(void *)A", lanes, viewed(floats, "C"))
+        signs = builtin(_sized("movmsk", floats), viewed(floats, lanes))
+        some = builtin(_sized("maskstore", floats), "(void *)A", lanes, viewed(floats, "C"))
+        every = self.store(vector, "A", "C")
+        choice = f"if (signs == {2**vector.lanes - 1}) {every}; else {some};"
+        form = f"int signs = {signs}; if (__builtin_expect(signs != 0, 0)) {{ {choice} }}"
         return self.macro("store", vector, (address, mask, value), form)
 
     def _without_padding(self, mask: Vector, value: str) -> str:
