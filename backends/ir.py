@@ -15,6 +15,9 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind, Scalar
 from mdhcc.polyhedral.model.statements import Block, Statement
 
+BLOCK_BYTES = 16
+"""Most instructions move lanes only within each block of a register."""
+
 
 @dataclass(frozen=True)
 class Vector(Scalar):
@@ -35,6 +38,18 @@ class Vector(Scalar):
 
     def __str__(self) -> str:
         return f"{self.kind}{8 * self.size}x{self.lanes}"
+
+
+def vector_of(expr: Expr) -> Vector:
+    assert isinstance(expr.type, Vector), f"{expr} is no vector"
+    return expr.type
+
+
+@dataclass(frozen=True, eq=False)
+class Reinterpret(Expr):
+    """A vector's bits as another type of the same size."""
+
+    operand: Expr
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mdhcc.polyhedral.accumulations import accumulations
 from mdhcc.polyhedral.analysis.describe import why_serial
+from mdhcc.polyhedral.channels import all_channels
 from mdhcc.polyhedral.interiors import usual_offset, whole_range
 from mdhcc.polyhedral.lockstep import lane_obstacle
 from mdhcc.polyhedral.model.dataflow import inner_statements, loads, operands, stores
@@ -67,7 +68,10 @@ def _of_plan(plan: Plan) -> Iterator[Remark]:
         return
     vectors = list(dict.fromkeys(schedule.vector or "" for schedule in schedules))
     packed = {pack.array for schedule in schedules for pack in schedule.packs}
-    for element in dict.fromkeys(loads(nest.body) + stores(nest.body)):
+    elements = dict.fromkeys(loads(nest.body) + stores(nest.body))
+    for element in elements:
+        if any(all_channels(element, elements, nest.loop(name).counter) for name in vectors):
+            continue
         if str(element.array) not in packed and all(_is_apart(element, nest.loop(name)) for name in vectors):
             along = " or ".join(vectors)
             yield Remark(last.origin.line, f"{element} is slow in lanes: it is not contiguous along {along}")

@@ -14,8 +14,6 @@ from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Red
 
 MOST_LANES_SPELT_OUT = 16
 """More of them, or any under a mask, are visited by a loop, which keeps the code small."""
-WIDEST_SHUFFLED_STRIDE = 4
-"""In elements. Up to this, lanes are picked from whole vectors."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,10 @@ from mdhcc.backends.c.libm.library import implementation
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.outlining import RUN, TASK_PARAMETERS, Function, Outlined, Team
 from mdhcc.backends.c.scratch import Abort
-from mdhcc.backends.c.simd.expressions import VectorPrinter, vector_of
+from mdhcc.backends.c.simd.expressions import VectorPrinter
 from mdhcc.backends.c.spelling import call, cast, conditional
 from mdhcc.backends.c.statements import Code, StatementPrinter
-from mdhcc.backends.ir import Hold, MaskedStore, Prefetch, Vector
+from mdhcc.backends.ir import Hold, MaskedStore, Prefetch, Vector, vector_of
 from mdhcc.polyhedral.machine import CACHE_LINE, THREADS, Machine
 from mdhcc.polyhedral.model.expressions import TRUE, Call, Var
 from mdhcc.polyhedral.model.memory import Element

@@ -6,7 +6,9 @@ from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
-from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT, WIDEST_SHUFFLED_STRIDE, fits_in_lanes
+from mdhcc.backends.lowering.shuffles import consecutive_vectors, deinterleaved, picked
+from mdhcc.polyhedral.channels import MOST_CHANNELS, channel_of
+from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT, fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
@@ -59,6 +61,8 @@ class LaneWriter:
     names: Names
     rare: Set[Element] = frozenset()
     """Accesses that matter little beside an inner loop."""
+    certain: frozenset[Element] = frozenset()
+    """Elements that every lane accesses sooner or later, and whose addresses do not change meanwhile."""
     touched: set[Element] = field(default_factory=set)
     """The elements that every lane has accessed so far, whatever its conditions."""
     gathered: dict[tuple[Expr, Active], Var] = field(default_factory=dict)
@@ -225,7 +229,7 @@ class LaneWriter:
         elif not self._may_fault(element):
             active = replace(active, mask=None)
         stride = self.stride(element)
-        if stride and 1 < stride <= WIDEST_SHUFFLED_STRIDE and self.mask(active) is None:
+        if stride and 1 < stride <= MOST_CHANNELS and self.mask(active) is None:
             return self._every_nth(element, stride)
         if stride not in (1, -1):
             return self._gather(element, active)
@@ -235,17 +239,11 @@ class LaneWriter:
         return loaded if stride > 0 else self.reversed(loaded)
 
     def _every_nth(self, element: Element, stride: int) -> Expr:
-        """The last vector overlaps the one before, so that nothing past the last lane's element is read."""
-        first, lanes = self.consecutive(element, 1, Active()), self.lanes
-        last = (lanes - 1) * stride + 1 - lanes
-        result: Expr = first
-        held = [min(lane * stride, lanes - 1) for lane in range(lanes)]
-        for start in (*range(lanes, last, lanes), last):
-            part = replace(first, offset=first.offset + start * element.type.size)
-            wanted = [lane * stride - start for lane in range(lanes)]
-            picks = (lanes + at if 0 <= at < lanes else kept for at, kept in zip(wanted, held, strict=True))
-            result, held = Shuffle(first.type, result, part, tuple(picks)), list(range(lanes))
-        return result
+        first = self.consecutive(element, 1, Active())
+        channel = channel_of(element, self.certain | self.touched, stride)
+        if channel is None:
+            return picked(consecutive_vectors(first, (self.lanes - 1) * stride + 1)[::stride])
+        return deinterleaved(replace(first, offset=first.offset - channel * element.type.size), stride, channel)
 
     def _gather(self, value: Expr, active: Active) -> Expr:
         if value.type == TRUTH:

@@ -7,10 +7,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
+from mdhcc.backends.lowering.channels import Channels, with_channels_together
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
+from mdhcc.backends.lowering.shuffles import interleaved
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements, stores, targets
+from mdhcc.polyhedral.model.dataflow import (
+    assigned,
+    live_before,
+    operands,
+    rewrite_statements,
+    statements,
+    stores,
+    targets,
+)
 from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Select, Var, all_of, negation, select
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, index
@@ -18,6 +28,7 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scalars import TRUTH
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Reduce, Statement
+from mdhcc.polyhedral.operands import always_evaluated
 
 
 def lane_writer(counter: Var, lanes: int, varying: set[Var], context: Context) -> LaneWriter:
@@ -32,10 +43,11 @@ def vectorise(
     The `partial` variables have a lane for each value already. Any other that flows through the block stays a scalar.
     """
     block, partial = rewrite_statements(block, _as_selection), set(partial)
+    block = with_channels_together(block, counter, context)
     incoming = live_before(block)
     varying = varying_variables(block, [counter, *partial]) - (incoming - partial - {counter})
     rare = frozenset(stores(block) if find(block, For) else ())
-    writer = replace(lane_writer(counter, lanes, varying, context), rare=rare)
+    writer = replace(lane_writer(counter, lanes, varying, context), rare=rare, certain=_certain(block))
     vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)))
     active = Active(count)
     body: Block = ()
@@ -45,6 +57,13 @@ def vectorise(
     body += vectoriser.block(block, active, frozenset())
     blended = [variable for variable in vectoriser.blended if variable not in partial]
     return (*(Assign(vector, Const(vector.type, 0)) for vector in map(writer.variable, blended)), *body)
+
+
+def _certain(block: Block) -> frozenset[Element]:
+    changing = assigned(block)
+    values = (value for s in block if isinstance(s, Assign | Reduce | If) for value in operands(s))
+    elements = (part for value in values for part in always_evaluated(value) if isinstance(part, Element))
+    return frozenset(e for e in elements if changing.isdisjoint(e.variables) and len(find(e, Element)) == 1)
 
 
 def _as_selection(node: Statement) -> Statement:
@@ -83,6 +102,8 @@ class _Vectoriser:
                 return (*gathers, Whole(self._reduce(statement, active, confined)))
             case Assign() if diverges(statement, self.writer.varying):
                 return self._assign(statement.target, statement.value, active, confined)
+            case Channels():
+                return self._channels(statement, active, confined)
             case Shortcut():
                 ends = (self.writer.lane(statement.condition, position) for position in (0, self.writer.lanes - 1))
                 statement = replace(statement, condition=all_of(*ends))
@@ -157,6 +178,17 @@ class _Vectoriser:
             target, active, lambda n: (Assign(_place(writer.lane(target, n)), Lane(target.type, held, index(n))),)
         )
         return (Assign(held, vector), *lanes)
+
+    def _channels(self, channels: Channels, active: Active, confined: frozenset[Var]) -> Block:
+        writer, first = self.writer, stores(channels.body)[0]
+        if writer.mask(active) is not None or writer.stride(first) is None:
+            return self.block(channels.body, active, confined)
+        values = [writer.evaluated(store.value, active)[1] for store in find(channels.body, Assign)]
+        memory = writer.consecutive(first, 1, active)
+        return tuple(
+            Assign(replace(memory, offset=memory.offset + number * writer.lanes * first.type.size), vector)
+            for number, vector in enumerate(interleaved(values))
+        )
 
     def _gathered_first(self, reduce: Reduce, active: Active) -> tuple[Block, Reduce]:
         """Unrolled copies can share a gathering loop only if it stands before the update."""

@@ -98,7 +98,7 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
 
 
 def _is_near(access: Access, loop: For) -> bool:
-    return access.is_contiguous(loop) or access.shuffled_vectors(loop) > 0
+    return access.is_contiguous(loop) or access.channels(loop) > 0
 
 
 def _is_dense(profile: Profile, row: str) -> bool:
@@ -197,6 +197,8 @@ def operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> f
         if tile.vector in access.dimensions and not any(pack.array == str(access.element.array) for pack in packs):
             apart = _SCATTER * (3 if access.accumulation else 1) if access.stores else _GATHER
             lanes = 1 if access.is_contiguous(profile.loops[tile.vector]) else apart
+            if access.stores and profile.interleaves(access, tile.vector, tile.copies):
+                lanes = 2
         total += tile.count(access.dimensions) * lanes
     return total
 

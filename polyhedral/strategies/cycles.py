@@ -154,7 +154,10 @@ def _pieces(shape: Shape, access: Access) -> tuple[int, int]:
     """Into how many an access that is not contiguous falls, and the operations for each. A loop needs the most."""
     if access.conditional:
         return shape.lanes, 10
-    if vectors := access.shuffled_vectors(shape.profile.loops[shape.schedule.vector or ""]):
+    vector = shape.schedule.vector or ""
+    if access.stores and shape.profile.interleaves(access, vector, shape.copies):
+        return 1, 3
+    if not access.stores and (vectors := access.channels(shape.profile.loops[vector])):
         return vectors, 2
     return shape.lanes, 4 if access.stores else 8 if shape.lanes > MOST_LANES_SPELT_OUT else 3
 

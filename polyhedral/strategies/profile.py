@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
+from mdhcc.polyhedral.channels import all_channels, channel_count
 from mdhcc.polyhedral.interiors import usual_offset, whole_range
-from mdhcc.polyhedral.lockstep import WIDEST_SHUFFLED_STRIDE, lane_count, varying_variables
+from mdhcc.polyhedral.lockstep import lane_count, varying_variables
 from mdhcc.polyhedral.machine import Machine, has_vector_form
 from mdhcc.polyhedral.model.dataflow import operands, statements, targets
 from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Var
@@ -67,11 +68,9 @@ class Access:
         slope = self.slope(loop)
         return slope is not None and abs(slope.value or 0) == self.element.type.size
 
-    def shuffled_vectors(self, loop: For) -> int:
-        """From how many whole vectors a load with a short stride picks its lanes. Zero for any other access."""
-        slope = self.slope(loop)
-        stride, rest = divmod((slope.value or 0) if slope else 0, self.element.type.size)
-        return stride if 1 < stride <= WIDEST_SHUFFLED_STRIDE and not rest and not self.stores else 0
+    def channels(self, loop: For) -> int:
+        """Its stride, if that is short enough for shuffles. Else zero."""
+        return channel_count(replace(self.element, offset=self.offset), loop.counter) if self.slope(loop) else 0
 
 
 @dataclass(frozen=True)
@@ -116,6 +115,17 @@ class Profile:
     def stride(self, access: Access, name: str) -> Var | None:
         slope = access.slope(self.loops[name])
         return None if slope is None or slope.value is not None else access.element.stride(self.loops[name].counter)
+
+    def interleaves(self, access: Access, name: str, copies: Mapping[str, int]) -> bool:
+        """Whether other stores, or its own unrolled copies, fill the gaps that a store leaves along a dimension."""
+        loop, element = self.loops[name], replace(access.element, offset=access.offset)
+        if not access.channels(loop):
+            return False
+        others = [replace(a.element, offset=a.offset) for a in self.accesses if a.stores and a.site == access.site]
+        return bool(all_channels(element, others, loop.counter)) or any(
+            copies.get(other) == self.known_extent(other) == access.channels(loop) and access.is_contiguous(inner)
+            for other, inner in self.loops.items()
+        )
 
     def known_extent(self, name: str) -> int | None:
         return self.loops[name].extent.value

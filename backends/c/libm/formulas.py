@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from mdhcc.backends.c.simd.expressions import Reinterpret, vector_of
-from mdhcc.backends.ir import MultiplyAdd, Vector
+from mdhcc.backends.ir import MultiplyAdd, Reinterpret, Vector, vector_of
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     Binary,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from mdhcc.backends.c.libm import elementary, exact, halves
 from mdhcc.backends.c.libm.formulas import Sheet, Value
 from mdhcc.backends.c.outlining import Function
-from mdhcc.backends.c.simd.expressions import stem, vector_of
-from mdhcc.backends.ir import Lane, Lanes
+from mdhcc.backends.c.simd.expressions import stem
+from mdhcc.backends.ir import Lane, Lanes, vector_of
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Call, Var
 from mdhcc.polyhedral.model.indices import index

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from mdhcc.backends.c.expressions import PREFERS_LEFT, ExpressionPrinter
 from mdhcc.backends.c.macros import Macros
@@ -12,7 +11,18 @@ from mdhcc.backends.c.simd.neon import NeonUnit
 from mdhcc.backends.c.simd.portable import PortableUnit, as_kind, viewed
 from mdhcc.backends.c.simd.x86 import Avx2Unit, Sse2Unit
 from mdhcc.backends.c.spelling import call, literal, prefix
-from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, MultiplyAdd, Shuffle, Vector
+from mdhcc.backends.ir import (
+    AnyLane,
+    Broadcast,
+    Lane,
+    Lanes,
+    Masked,
+    MultiplyAdd,
+    Reinterpret,
+    Shuffle,
+    Vector,
+    vector_of,
+)
 from mdhcc.polyhedral.machine import Instructions, Machine
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
@@ -38,18 +48,6 @@ _UNITS = {
     Instructions.AVX512: Avx512Unit,
 }
 _BITWISE = {Op.AND: Op.BIT_AND, Op.OR: Op.BIT_OR, Op.NOT_EQUAL: Op.BIT_XOR}
-
-
-@dataclass(frozen=True, eq=False)
-class Reinterpret(Expr):
-    """A vector's bits as another type of the same size."""
-
-    operand: Expr
-
-
-def vector_of(expr: Expr) -> Vector:
-    assert isinstance(expr.type, Vector), f"{expr} is no vector"
-    return expr.type
 
 
 def stem(function: Call) -> str:

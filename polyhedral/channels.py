@@ -1,0 +1,44 @@
+"""Interleaved channels: accesses with a short stride, which together cover consecutive elements."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.memory import Element
+
+MOST_CHANNELS = 4
+"""Up to this stride, in elements, lanes are picked from whole vectors."""
+
+
+def distance(first: Element, second: Element) -> int | None:
+    """In elements, if it is a constant."""
+    if (first.array, first.base, first.type) != (second.array, second.base, second.type):
+        return None
+    gap = (second.offset - first.offset).value
+    return None if gap is None or gap % first.type.size else gap // first.type.size
+
+
+def channel_count(element: Element, counter: Var) -> int:
+    """Its stride along the counter, if that is short and leaves room for other channels. Else zero."""
+    slope = None if counter in element.base.variables else element.offset.slope(counter)
+    stride, rest = divmod((slope.value or 0) if slope else 0, element.type.size)
+    return stride if 1 < stride <= MOST_CHANNELS and not rest else 0
+
+
+def all_channels(element: Element, among: Iterable[Element], counter: Var) -> list[Element]:
+    """The element and those that fill the gaps of its stride, by address. None of them if a gap is left."""
+    count = channel_count(element, counter)
+    near = {gap: other for other in among if (gap := distance(element, other)) is not None and abs(gap) < count}
+    for first in range(1 - count, 1):
+        if all(first + channel in near for channel in range(count)):
+            return [near[first + channel] for channel in range(count)]
+    return []
+
+
+def channel_of(element: Element, existing: Collection[Element], count: int) -> int | None:
+    """Its place among `count` consecutive elements that lie between `existing` ones. Neighbours get the same run."""
+    gaps = [0, *(gap for other in existing if (gap := distance(element, other)) is not None)]
+    if max(gaps) - min(gaps) + 1 < count:
+        return None
+    return max(-min(gaps) % count, count - 1 - max(gaps))
