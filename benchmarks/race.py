@@ -96,5 +96,6 @@ class Race:
     def work(self, *arguments: str) -> str:
         environment = {name: value for name, value in os.environ.items() if name not in OPENBLAS_OVERRIDES}
         environment.setdefault("OMP_NUM_THREADS", str(len(os.sched_getaffinity(0))))
+        environment["HL_NUM_THREADS"] = environment["OMP_NUM_THREADS"]
         environment["TMPDIR"] = str(self.workshop.folder)
         return output_of([sys.executable, "-m", "benchmarks.worker", *arguments], environment)

@@ -29,7 +29,7 @@ class Trial:
         return [self.arguments[i] for i in self.workload.outputs]
 
     def timed(self, call: Call) -> float:
-        for i in self.workload.outputs:
+        for i in (*self.workload.outputs, *self.workload.scratch):
             np.copyto(self.arguments[i], self.initial[i])
         start = time.perf_counter()
         call()

@@ -32,6 +32,8 @@ class Workload:
     """Positions of the arguments that are compared, and restored before each timed call."""
     defines: Mapping[str, object] = field(default_factory=dict)
     peers: Mapping[str, Peer] = field(default_factory=dict)
+    scratch: Sequence[int] = ()
+    """Positions of intermediates: not compared, but restored, lest a stage that runs too early find right values."""
     column_major: Sequence[str] = ()
     """The peers that take their matrices stored by columns. They are laid out so before any timing."""
     oracle: Callable[..., object] | None = None
