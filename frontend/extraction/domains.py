@@ -27,9 +27,10 @@ from mdhcc.frontend.extraction.algebra import (
     varying_part,
 )
 from mdhcc.frontend.extraction.facts import Projection, facts_of, project
-from mdhcc.frontend.extraction.signs import Signs, data_limits
+from mdhcc.frontend.extraction.signs import Signs
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Select, Var, all_of, negation
 from mdhcc.polyhedral.model.indices import Poly, index, maximum
+from mdhcc.polyhedral.model.limits import data_limits
 
 MAX_BOUNDS = 3
 """Alternative bounds that are kept for one value. Dropping any is sound."""

@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 from mdhcc.frontend.extraction.algebra import ZERO, without_modulo
 from mdhcc.frontend.extraction.arrays import Group, array_key
+from mdhcc.frontend.extraction.domains import hull
+from mdhcc.frontend.extraction.parameters import Parameters
 from mdhcc.frontend.extraction.rows import row_number
+from mdhcc.frontend.extraction.scope import Scope
 from mdhcc.frontend.extraction.values import Access, Reference
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Cast, Const
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
-from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import T, rewrite
 from mdhcc.polyhedral.model.scalars import INT64, POINTER
 
 
 class Elements:
-    def __init__(self, groups: Mapping[Hashable, Group], readable: Set[Group], names: Names) -> None:
-        self._groups, self._names = groups, names
+    def __init__(
+        self, groups: Mapping[Hashable, Group], readable: Set[Group], scope: Scope, parameters: Parameters
+    ) -> None:
+        self._groups, self._names = groups, scope.ledger.names
         self.arrays = {
-            array: array.local or Array(names.name(array.name), array.storage, array in readable, array.name)
+            array: replace(
+                array.local or Array(self._names.name(array.name), array.storage, array in readable, array.name),
+                limits=tuple(ends and parameters.inserted(without_modulo(ends)) for ends in _limits(array, scope)),
+            )
             for array in groups.values()
         }
         self._numbers = {access: number for array in groups.values() for number, access in enumerate(array.accesses)}
@@ -62,3 +70,17 @@ class Elements:
         for access in sorted(alike + others, key=lambda a: (a.position.loops[: len(loops)] != loops, not a.writes)):
             return without_modulo(self._element(access))
         return Element(target.type, Array(self._names.name(place.name), spelling=place.name), Const(POINTER, 0), ZERO)
+
+
+def _limits(array: Group, scope: Scope) -> list[tuple[Poly, Poly] | None]:
+    """For each subscript that data decide, its least and its greatest value in the whole region."""
+    if all(scope.is_static(access.address.offset) for access in array.accesses):
+        return []
+    if array.rows or not scope.is_invariant(array.base) or not array.layout:
+        return []
+    domains = [access.domain for access in array.accesses]
+    columns = zip(*map(array.layout.subscripts, range(len(domains))), strict=True)
+    return [
+        None if all(map(scope.is_static, column)) else hull(zip(column, domains, strict=True), array.context)
+        for column in columns
+    ]

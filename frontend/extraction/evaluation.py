@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mdhcc.frontend.extraction.algebra import ZERO
+from mdhcc.frontend.extraction.algebra import ZERO, leaves
 from mdhcc.frontend.extraction.facts import facts_of
 from mdhcc.frontend.extraction.integers import condition, exactly, is_hash, lift, opaque
 from mdhcc.frontend.extraction.scope import Scope
@@ -16,6 +16,7 @@ from mdhcc.polyhedral.model.expressions import (
     TRUE,
     Binary,
     Call,
+    Cast,
     Const,
     Expr,
     Op,
@@ -32,6 +33,9 @@ from mdhcc.polyhedral.model.expressions import (
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX, INT32
+
+MAX_LINKS = 4
+"""Variables through which the bounds of data are followed."""
 
 
 def evaluate(value: Expr, scope: Scope) -> Expr:
@@ -128,8 +132,21 @@ def address(pointer: Expr, scope: Scope) -> Address:
 
 def reference(memory: Memory, scope: Scope, *, writes: bool) -> Reference:
     pointer = resolve(memory.address, scope)
-    position = replace(scope.position, domain=scope.domain.knowing(*_declared_bounds(pointer, scope)))
-    return Reference(memory.type, Access(memory, address(pointer, scope), position, writes))
+    place = address(pointer, scope)
+    facts = () if scope.guessing else (*_declared_bounds(pointer, scope), *_snapshot_bounds(place.offset, scope))
+    position = replace(scope.position, domain=scope.domain.knowing(*facts))
+    return Reference(memory.type, Access(memory, place, position, writes))
+
+
+def _snapshot_bounds(value: Poly, scope: Scope, depth: int = MAX_LINKS) -> Iterator[Poly]:
+    """Data that were clamped, masked or narrow stay so when they pass through a variable."""
+    for leaf in dict.fromkeys(leaves(value)) if depth else ():
+        if isinstance(leaf, Cast) and isinstance(leaf.operand, Var) and leaf.operand in scope.ledger.snapshots:
+            source, domain = scope.ledger.snapshots[leaf.operand]
+            domain = domain.knowing(*_snapshot_bounds(source.value, scope, depth - 1))
+            low, high = domain.least(source.value), domain.greatest(source.value)
+            if low is not None and high is not None and scope.assume(source):
+                yield from (index(leaf) - low, high - leaf)
 
 
 def _declared_bounds(pointer: Expr, scope: Scope) -> Iterator[Poly]:

@@ -18,6 +18,7 @@ from mdhcc.frontend.extraction.parameters import Parameters
 from mdhcc.frontend.extraction.readability import readability
 from mdhcc.frontend.extraction.reliances import lost_bets
 from mdhcc.frontend.extraction.scope import Ledger, Scope, value_of
+from mdhcc.frontend.extraction.sizes import with_sizes
 from mdhcc.frontend.extraction.values import Integer, Position, accesses_in
 from mdhcc.frontend.extraction.walk import walk_block
 from mdhcc.frontend.lowered import Loop, LoweredRegion, Memory
@@ -68,10 +69,11 @@ def _draft(region: LoweredRegion, unsteady: frozenset[Memory], lengths: Mapping[
     known |= {variable: Integer(index(number)) for variable, number in region.entry_values}
     # An unseen function may never return, so nothing is sure to run.
     scope = Scope(ledger, known, Position(Domain(invariants.is_invariant, complete=not find(source, Invoke))))
+    scope = with_sizes(source, scope)
     body, _ = prune(walk_block(source, scope), ledger.outputs)
     locals_ = {local.base: local.array for local in find(body, Local)}
     groups = group(accesses_in(body + invariants.statements), locals_, scope)
-    overlaps = Overlaps([*groups.values()], scope)
+    overlaps = Overlaps([*groups.values()], scope, region.clauses.temp)
     overlaps.settle_storage()
     return _Draft(body, scope, groups, overlaps)
 
@@ -83,11 +85,11 @@ def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
     guard = ledger.invariants.statements + _layout_tests(arrays) + draft.overlaps.tests()
     guard += tuple(dict.fromkeys(test for tests in readable.values() for test in tests))
 
-    elements = Elements(draft.groups, readable.keys(), ledger.names)
-    body = elements.inserted(draft.body)
-    guard, _ = prune(elements.inserted(guard), mentioned(body))
-    guard = without_overflow(guard, body, ledger.invariants.parameters)
     parameters = Parameters(ledger.invariants.parameters, ledger.names)
+    elements = Elements(draft.groups, readable.keys(), draft.scope, parameters)
+    body = elements.inserted(draft.body)
+    guard, _ = prune(elements.inserted(guard), mentioned(body + parameters.definitions))
+    guard = without_overflow(guard, body, ledger.invariants.parameters)
     body = parameters.inserted(body)
     guard += parameters.definitions
 

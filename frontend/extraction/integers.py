@@ -9,9 +9,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mdhcc.frontend.extraction.algebra import ONE, as_data, atoms, degree, exact_quotient, factored, modulo
+from mdhcc.frontend.extraction.clamps import Condition, either
 from mdhcc.frontend.extraction.scope import Scope, integer_of
 from mdhcc.frontend.extraction.signs import Signs
-from mdhcc.frontend.extraction.values import Address, Assumption, Integer
+from mdhcc.frontend.extraction.values import MEMORY, Address, Assumption, Integer, Reference
 from mdhcc.frontend.extraction.wrapping import wrapped
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
@@ -31,7 +32,8 @@ from mdhcc.polyhedral.model.expressions import (
     negation,
     select,
 )
-from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, polynomial
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, polynomial, substitute
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INT32, INT64, POINTER, TRUTH, Kind, Scalar
 
 MAX_TERMS, MAX_DEGREE = 200, 12
@@ -39,8 +41,6 @@ HASH_FACTOR = 1 << 16
 """Arithmetic with such a coefficient that is then divided or compared is probably meant to wrap."""
 MAX_INDEX = 1 << 60
 """What the guard asks of a 64-bit value, leaving room for its own sums."""
-
-Condition = tuple[Expr, tuple[Assumption, ...]]
 
 
 def lift(value: Expr, scope: Scope, size: int | None = None) -> Integer:
@@ -117,7 +117,8 @@ def _by_form(value: Expr, scope: Scope, size: int) -> Integer | None:
         case Binary(op=Op.BIT_AND):
             return _masked(value.left, value.right, scope)
         case Select():
-            return _selected(value, scope)
+            chosen = _loading_once(value) if MEMORY in value.condition.variables else value
+            return _selected(chosen, scope) if isinstance(chosen, Select) else lift(chosen, scope, size)
         case Call(function="abs" | "labs" | "llabs", arguments=(argument,)) if found := exactly(argument, scope):
             return replace(found, value=maximum(found.value, -found.value))
     return None
@@ -226,7 +227,23 @@ def _selected(value: Select, scope: Scope) -> Integer | None:
         return None
     sides = (found[0], value.then), (negation(found[0]), value.otherwise)
     then, otherwise = (lift(side, scope.at(domain=scope.domain.assuming(c).sometimes())) for c, side in sides)
-    return either(found, then, otherwise)
+    return either(found, then, otherwise, scope)
+
+
+def _loading_once(value: Select) -> Expr:
+    """The loads that the condition is sure to make stand for their repeats, so that `MAX(a[i], 0)` is a maximum."""
+    first = {load.access.source: load for load in reversed(_sure_loads(value.condition))}
+    repeats = {load: first[load.access.source] for load in find(value, Reference) if load.access.source in first}
+    return substitute(value, repeats)
+
+
+def _sure_loads(value: Expr) -> list[Reference]:
+    match value:
+        case Reference():
+            return [value]
+        case Select(condition=first) | Binary(op=Op.AND | Op.OR, left=first):
+            return _sure_loads(first)
+    return [load for child in value.children if isinstance(child, Expr) for load in _sure_loads(child)]
 
 
 def choice(value: Expr, scope: Scope) -> Condition | None:
@@ -241,19 +258,6 @@ def choice(value: Expr, scope: Scope) -> Condition | None:
         if scope.domain.proves(-gap):
             return compare(Op.GREATER_EQUAL if is_equal else Op.LESS, test.left, test.right), found[1]
     return found
-
-
-def either(test: Condition, then: Integer, otherwise: Integer) -> Integer:
-    """One of two values, as a minimum or a maximum where it is one."""
-    value = None
-    if isinstance(test[0], Binary) and test[0].op in (Op.LESS, Op.LESS_EQUAL, Op.GREATER, Op.GREATER_EQUAL):
-        sign = 1 if test[0].op in (Op.LESS, Op.LESS_EQUAL) else -1
-        margin = (index(test[0].right) - test[0].left) * sign - int(test[0].op in (Op.LESS, Op.GREATER))
-        for pick, lead in (minimum, otherwise.value - then.value), (maximum, then.value - otherwise.value):
-            if (lead - margin).value in (0, 1):
-                value = pick(then.value, otherwise.value)
-    chosen = index(select(test[0], then.value, otherwise.value)) if value is None else value
-    return Integer(chosen, then.exact and otherwise.exact, test[1] + then.assumptions + otherwise.assumptions)
 
 
 def condition(value: Expr, scope: Scope) -> Condition | None:

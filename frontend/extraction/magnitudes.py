@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Set
 from functools import reduce
 
 from mdhcc.frontend.extraction.algebra import ONE, cofactor, total
-from mdhcc.frontend.extraction.signs import data_limits
 from mdhcc.polyhedral.model.expressions import (
     TRUE,
     Binary,
@@ -23,6 +22,7 @@ from mdhcc.polyhedral.model.expressions import (
     division_may_trap,
 )
 from mdhcc.polyhedral.model.indices import Monomial, Poly, convert, index, polynomial
+from mdhcc.polyhedral.model.limits import data_limits
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Tree, find, walk
 from mdhcc.polyhedral.model.scalars import FLOAT64, INT64

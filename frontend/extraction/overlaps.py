@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -23,6 +23,8 @@ from mdhcc.polyhedral.model.statements import Block, Statement, guarded
 class Overlaps:
     groups: Sequence[Group]
     scope: Scope
+    scratch: Collection[str]
+    """The arrays of a `temp` clause, which may never come to exist, and so cannot stand for another."""
     twins: list[tuple[Group, Group]] = field(default_factory=list)
 
     def settle_storage(self) -> None:
@@ -63,10 +65,16 @@ class Overlaps:
             return guarded(reach, rows_apart(first, second, self.scope.ledger.names, claim))
         else:
             apart = span(first).avoids(span(second))
-            if same := next((c for c in (_are_twins(first, second), _are_twins(second, first)) if c != FALSE), None):
+            if (same := self._are_one(first, second)) != FALSE:
                 self.twins.append((first, second))
                 apart, claim = any_of(apart, same), f"{claim}, or are the same"
         return requirement(both, any_of(apart, *map(negation, second.context.tests)), "overlap", claim)
+
+    def _are_one(self, first: Group, second: Group) -> Expr:
+        if first.name in self.scratch or second.name in self.scratch:
+            return FALSE
+        same = _are_twins(first, second)
+        return _are_twins(second, first) if same == FALSE else same
 
     def _starts_apart(self, first: Group, second: Group) -> Expr:
         """A slot is trusted where reach is unknown, but not so far as to miss an array that is passed twice."""

@@ -64,6 +64,8 @@ class Ledger:
     loop_names: list[str] = field(default_factory=list)
     breaks: list[tuple[Loop, dict[Var, Value]]] = field(default_factory=list)
     """The loop that each `Break` leaves, and what is known there."""
+    snapshots: dict[Var, tuple[Integer, Domain]] = field(default_factory=dict)
+    """The values that some were taken of, and where."""
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that takes back what has been collected since."""
@@ -179,13 +181,15 @@ class Scope:
         self.ledger.fixed.add(copy)
         return copy, Assign(copy, value)
 
-    def forget(self, variable: Var) -> Block:
-        """All that is known from here on is that the variable holds what it holds now."""
+    def forget(self, variable: Var, value: Value | None = None) -> Block:
+        """All that is known from here on is that the variable holds what it holds now, within that value's bounds."""
         self.known.pop(variable, None)
         if not variable.type.is_integer and variable.type != POINTER:
             return ()
         copy, statement = self.snapshot(variable, str(variable))
         self.known[variable] = value_of(copy)
+        if isinstance(value, Integer) and value.exact:
+            self.ledger.snapshots[copy] = value, self.domain
         return (statement,)
 
     def forget_all(self, variables: Iterable[Var]) -> Block:

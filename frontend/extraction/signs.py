@@ -6,33 +6,13 @@ import math
 from collections.abc import Iterable
 
 from mdhcc.frontend.extraction.algebra import ZERO, Modulo, atoms, divide, factored, is_extreme, replaced
-from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Select
+from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Select
 from mdhcc.polyhedral.model.indices import Poly, index
-from mdhcc.polyhedral.model.scalars import INT64, TRUTH, UINT64
+from mdhcc.polyhedral.model.limits import Interval, data_limits
+from mdhcc.polyhedral.model.scalars import INT64
 
-Interval = tuple[int, int]
 MAX_STEPS = 3
 """Of reasoning, in one proof."""
-
-
-def data_limits(value: Expr) -> Interval:
-    """Those of C's integer as an index, in which the upper half of `uint64` is negative."""
-    least, greatest = (0, 1) if value.type == TRUTH else (INT64 if value.type == UINT64 else value.type).limits
-    match value:
-        case Const(value=int(number)) if least <= number <= greatest:
-            return number, number
-        case Cast(operand=operand) if operand.type.is_integer or operand.type == TRUTH:
-            low, high = data_limits(operand)
-            return (low, high) if least <= low and high <= greatest else (least, greatest)
-        case Binary(op=Op.BIT_AND, left=left, right=right):
-            masks = [high for low, high in map(data_limits, (left, right)) if low >= 0]
-            return (0, min(masks)) if masks else (least, greatest)
-        case Binary(op=Op.REMAINDER, right=Const(value=int(divisor))) if 0 < divisor <= greatest:
-            return (0 if value.type.limits[0] == 0 else 1 - divisor), divisor - 1
-        case Binary(op=Op.SHIFT_RIGHT, left=left, right=Const(value=int(bits))) if bits > 0:
-            low, high = UINT64.limits if value.type == UINT64 else data_limits(left)
-            return low >> bits, high >> bits
-    return least, greatest
 
 
 class Signs:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from mdhcc.frontend.extraction.algebra import ZERO
+from mdhcc.frontend.extraction.clamps import either
 from mdhcc.frontend.extraction.evaluation import address, as_index, evaluate, reference, resolve, under
-from mdhcc.frontend.extraction.integers import choice, either, lift, within
+from mdhcc.frontend.extraction.integers import choice, lift, within
 from mdhcc.frontend.extraction.loops import LoopModel
 from mdhcc.frontend.extraction.rotations import MAX_COPIES, Case
 from mdhcc.frontend.extraction.scope import Outside, Scope, as_expression, value_of
@@ -107,7 +108,7 @@ def _assignment(statement: Assign, variable: Var, scope: Scope) -> Block:
         value = data = scope.hoisted(data, str(variable))
     result = (*prelude, replace(statement, value=data))
     if not scope.can_keep(value) or not (isinstance(value, Integer | Address | Const) or _is_parameter(value, scope)):
-        return result + scope.forget(variable)
+        return result + scope.forget(variable, value)
     if isinstance(value, Address):
         scope.rely_on(value.base)
     scope.known[variable] = value
@@ -159,7 +160,7 @@ def _merged(variable: Var, test: Expr, then: Value | None, otherwise: Value | No
         return then
     if isinstance(then, Integer) and isinstance(otherwise, Integer):
         if on_indices := choice(test, scope):
-            return either(on_indices, then, otherwise)
+            return either(on_indices, then, otherwise, scope)
         if then.assumptions or otherwise.assumptions:
             return None
     chosen = select(scope.data(test), as_expression(then, variable), as_expression(otherwise, variable))

@@ -69,6 +69,9 @@ class Poly(Expr):
         rest = self - whole * divisor
         if rest.value is not None:
             return whole + rest.value // divisor
+        match (rest - rest.constant).atom:
+            case Binary(op=Op.FLOOR_DIVIDE, left=Poly() as inner, right=Poly(value=int(first))) if first > 0:
+                return whole + (inner + rest.constant * first) // (first * divisor)  # `n // 2 // 2` is `n // 4`
         return whole + _atom(binary(Op.FLOOR_DIVIDE, rest, index(divisor)))
 
     def __mod__(self, other: IndexLike) -> Poly:

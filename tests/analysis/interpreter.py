@@ -127,9 +127,9 @@ class Interpreter:
                 case Break():
                     raise _LeftError
                 case Local():
-                    self.variables[statement.base] = -(1 << 40)
+                    base = self.variables[statement.base] = -(1 << 40) * (len(find(statement, Local)) + 1)
                     self.run(statement.body)
-                    self.memory = {address: value for address, value in self.memory.items() if address >= 0}
+                    self.memory = {at: value for at, value in self.memory.items() if not 0 <= at - base < 1 << 40}
                 case Require():
                     self.failed += [] if self.value(statement.condition) else [statement.reason]
                 case _:
