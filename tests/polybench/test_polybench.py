@@ -14,7 +14,7 @@ from tests.turns import THOROUGH
 DRIVER = Path(__file__).with_name("driver.c")
 C_TYPES = {"int32": "int", "float32": "float", "float64": "double"}
 ODD = (37, 29, 19, 23, 31)
-LONG = {"durbin": (2501,), "jacobi-1d": (67, 100_003), "trisolv": (1201,)}
+LONG = {"durbin": (2501,), "gramschmidt": (651, 501), "jacobi-1d": (67, 100_003), "trisolv": (1201,)}
 """For these, sizes between the benchmark's two would be too little work to share."""
 MAY_BE_SERIAL = {"atax", "doitgen", "durbin", "floyd-warshall", "trisolv"}
 """At these sizes. Every other kernel must use its threads."""
