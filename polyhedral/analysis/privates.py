@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import replace
 
 from mdhcc.polyhedral.analysis import operators
-from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, statements, targets
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import convert, substitute
@@ -30,6 +31,19 @@ def start_afresh(loop: For, variable: Var, names: Names) -> For:
     """Each iteration starts from the value that the variable had before the loop."""
     copy = names.variable(str(variable), variable.type)
     return replace(loop, body=(Assign(copy, convert(variable, copy.type)), *substitute(loop.body, {variable: copy})))
+
+
+def renamed_where_private(block: Block, end: Site, variables: Set[Var], names: Names) -> Block:
+    """A loop that only borrows one of the variables as a temporary gets another.
+
+    This must precede their move to memory, where iterations that are known to be independent would share them.
+    """
+
+    def rename(loop: For, site: Site) -> Block:
+        private = sorted((assigned(loop.body) & variables) - site.inside(loop).live, key=lambda variable: variable.name)
+        return (replace(loop, body=substitute(loop.body, {v: names.variable(str(v), v.type) for v in private})),)
+
+    return with_loops_rewritten(block, end, rename) if variables else block
 
 
 def _sets(block: Block, variable: Var) -> bool:

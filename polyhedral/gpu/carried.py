@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import reduce
 
+from mdhcc.polyhedral.analysis.privates import renamed_where_private
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.gpu.tables import allocated, table
 from mdhcc.polyhedral.model.dataflow import assigned, live_before
@@ -20,7 +21,8 @@ def distribute_carried(loop: For, site: Site, setting: Setting) -> Restructured:
     inherited = assigned(loop.body) & live_before(loop.body)
     carried = sorted((v for v in inherited if v.type not in (INDEX, POINTER, TRUTH)), key=lambda v: v.name)
     cells = {variable: table(variable, (), setting.names) for variable in carried}
-    pieces = distribute(substitute(loop, cells), site, setting)
+    body = renamed_where_private(loop.body, site.inside(loop), cells.keys(), setting.names)
+    pieces = distribute(substitute(replace(loop, body=body), cells), site, setting)
     before = tuple(Assign(cell, variable) for variable, cell in cells.items())
     after = tuple(Assign(variable, cell) for variable, cell in cells.items() if variable in site.live)
     return replace(pieces, block=allocated(cells.values(), (), before + pieces.block + after))

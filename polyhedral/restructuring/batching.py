@@ -13,6 +13,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from mdhcc.polyhedral.analysis.nesting import reuses_across
+from mdhcc.polyhedral.analysis.privates import renamed_where_private
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.lockstep import fits_in_lanes
 from mdhcc.polyhedral.machine import CACHE_BYTES, CACHE_LINE
@@ -45,6 +46,7 @@ def batch(loop: For, site: Site, setting: Setting) -> Restructured:
     if loop.combine is not Combine.CONCATENATE:
         raise InapplicableError("its iterations are not independent")
     arrays, body = _opened(loop.body)
+    body = renamed_where_private(body, site.inside(loop), assigned(body), setting.names)
     steps = [tuple(run) for _, run in groupby(body, lambda s: s if reuses_across(s, loop) else None)]
     if len(steps) < 2:
         raise InapplicableError("it holds no product besides other statements")

@@ -80,7 +80,9 @@ def _triangle_of_sums(loop: For, site: Site) -> Nest | None:
 def _in_products(loop: For, site: Site, setting: Setting, whole: Sequence[For]) -> Block:
     with budgeted():
         instances = Instances((loop,), site, lambda each: each not in whole)
-        box, tests = _box(instances, _band(instances), setting)
+        if not (planes := _band(instances)):
+            raise _NoProductError("no hyperplanes can cut it into boxes")
+        box, tests = _box(instances, planes, setting)
         found = list(products(box, instances))[:_MOST_PRODUCTS]
     nests = [(each.condition, loops) for each in found if (loops := each.loops(box, site, setting))]
     if not nests:
@@ -89,7 +91,7 @@ def _in_products(loop: For, site: Site, setting: Setting, whole: Sequence[For]) 
     for condition, loops in nests:
         leaf = (If(condition, loops, leaf),)
     tests = replace(tests, is_product=any_of(*(condition for condition, _ in nests)))
-    return halved(leaf, tests, [slab.plane for slab in box.slabs], whole[0].extent if whole else index(1), setting)
+    return halved(leaf, tests, planes, whole[0].extent if whole else index(1), setting)
 
 
 def _in_panels(loop: For, site: Site, setting: Setting) -> Block:

@@ -46,9 +46,8 @@ def frees(loop: For, block: Block) -> bool:
 def privatise(loop: For, site: Site, setting: Setting) -> Restructured:
     """The copies belong to the deepest of the loops that are perfectly nested in this one and do not share them."""
     chain: Sequence[For] = _chain(loop)
-    with budgeted():
-        found = (_scratch(chain[:depth], site) for depth in range(len(chain), 0, -1))
-        scratch = next(filter(None, found), None)
+    found = (_scratch(chain[:depth], site) for depth in range(len(chain), 0, -1))
+    scratch = next(filter(None, found), None)
     if not scratch:
         raise InapplicableError("no array is filled by every iteration before that reads it")
     chain = scratch[0].chain
@@ -138,14 +137,15 @@ def _is_steady(store: Access, chain: Sequence[For], dependences: Dependences) ->
 
 def _follows(fills: Sequence[Access], access: Access, dependences: Dependences) -> bool:
     """Whether one of the fills has stored to its element before, in the same iteration."""
-    conflicts = ((fill, dependences.conflict(fill, access, later=False)) for fill in fills)
+    conflicts = [(fill, dependences.conflict(fill, access, later=False)) for fill in fills]
     served = (
         pairs.range()
         for fill, conflict in conflicts
         if conflict and conflict.exact and conflict.pairs
         for pairs in _in_order(conflict.pairs, fill, access, dependences.depth)
     )
-    return reduce(isl.Set.subtract, served, dependences.domain(access.path).points).is_empty()
+    with budgeted():  # Each conflict has had a budget of its own, which would end this one.
+        return reduce(isl.Set.subtract, served, dependences.domain(access.path).points).is_empty()
 
 
 def _in_order(pairs: isl.Map, first: Access, second: Access, depth: int) -> Iterator[isl.Map]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -12,9 +12,9 @@ from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.model.dataflow import loads, stores
 from mdhcc.polyhedral.model.expressions import FALSE, Binary, Expr, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, index, substitute
-from mdhcc.polyhedral.model.memory import Array, Element, Twins
+from mdhcc.polyhedral.model.memory import Array, Twins
 from mdhcc.polyhedral.model.nodes import find, rewrite
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Reduce
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Local, Reduce
 from mdhcc.polyhedral.restructuring.boxes import Box
 from mdhcc.polyhedral.restructuring.instances import Instances
 from mdhcc.polyhedral.restructuring.setting import Setting
@@ -117,8 +117,12 @@ def _are_apart(members: dict[Unit, dict[Var, Poly]], box: Box, instances: Instan
 
 
 def _with_operands_apart(block: Block, twins: Twins, setting: Setting) -> Block:
-    """Each access to an array, after the first, gets an array of its own: `A.2`, `A.3`. Twins have to stay twins."""
-    found: Sequence[Element] = list(dict.fromkeys(stores(block) + elements(block)))
+    """Each access to an array, after the first, gets an array of its own: `A.2`, `A.3`. Twins have to stay twins.
+
+    The block's own arrays stay as they are: nothing has tested their accesses.
+    """
+    private = {local.array for local in find(block, Local)}
+    found = [element for element in dict.fromkeys(stores(block) + elements(block)) if element.array not in private]
     aliases: dict[tuple[Array, tuple[Poly, ...]], Array] = {}
     for element in found:
         array = element.array

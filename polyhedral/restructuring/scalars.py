@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from mdhcc.polyhedral.analysis.accesses import Access
 from mdhcc.polyhedral.analysis.dependences import Dependences
 from mdhcc.polyhedral.analysis.effects import Effects
+from mdhcc.polyhedral.analysis.privates import renamed_where_private
 from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.analysis.updates import UpdateFinder
 from mdhcc.polyhedral.lockstep import fits_in_lanes
@@ -23,6 +24,7 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind
 from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, Workspace
 from mdhcc.polyhedral.model.tables import Table
+from mdhcc.polyhedral.operands import always_evaluated
 from mdhcc.polyhedral.restructuring.setting import Setting
 
 _MOST_AXES = 2
@@ -92,6 +94,8 @@ class _Mover:
     tables: list[Table] = field(default_factory=list)
 
     def untied(self, loop: For, site: Site) -> For:
+        named = {each.target for each in loop.body if isinstance(each, Assign) and isinstance(each.target, Var)}
+        loop = replace(loop, body=renamed_where_private(loop.body, site.inside(loop), named, self.setting.names))
         for life in () if breaks_out(loop.body) else _lives(loop, site):
             moved = _at_its_source(life) or _at_its_end(life) or self._summed_in_place(life) or self._in_table(life)
             if moved:
@@ -108,8 +112,8 @@ class _Mover:
         if not (isinstance(end, Assign) and _is_home(place := end.target, life)) or find(end, Var).count(variable) != 1:
             return None
         assert isinstance(place, Element)
-        for total in find(end.value, Binary):
-            if found := _as_addend(total, variable):
+        for total in always_evaluated(end.value):
+            if isinstance(total, Binary) and (found := _as_addend(total, variable)):
                 rest, term = found
                 finish = Assign(place, substitute(end.value, {total: variable}), origin=end.origin)
                 stable = all(life.keeps(part, 1, count) for part in (rest, substitute(term, {variable: rest})))

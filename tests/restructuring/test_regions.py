@@ -1,5 +1,7 @@
 """Whole regions get the commands that suit them, and agree with the host compiler."""
 
+from pathlib import Path
+
 import pytest
 
 from mdhcc.polyhedral.analysis.analyse import analyse
@@ -48,6 +50,7 @@ def steps(code, directive=""):
         (LU, "", ["block(k)"]),
         (LU, "exact", ["block(k)"]),
         (QR, "", ["block(k)"]),
+        (loop("i") + loop("j", stop="i") + loop("k", stop="j") + "s += A[i][k] * B[k][j];", "", []),
         (JACOBI, "", ["diamond(t)"]),
         (JACOBI.replace("B[i + 1][j]", "B[n - i][j]"), "", []),
         (SEIDEL, "", ["wavefront(i)", "stagger(i)"]),
@@ -97,6 +100,13 @@ def test_a_spent_budget_is_reported(monkeypatch):
     first = steps(JACOBI)[0]
     assert (str(first), first.applied) == ("diamond(t)", False)
     assert "more than 100 operations" in first.why
+
+
+def test_awkward_spellings(tmp_path):
+    source = Path(__file__).with_name("awkward_spellings.c")
+    builds = Builds(source, need(*HOSTS["gcc"]), tmp_path, ("-march=native", "--mdh-strict", f"-I{DRIVER}"))
+    (outcome,) = builds.build_and_compare(threads=("3",))
+    assert {line.path for line in outcome.trace} == {"openmp"}
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=THOROUGH) for seed in range(1, 9))])
