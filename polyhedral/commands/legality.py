@@ -93,14 +93,14 @@ class _Pairs:
         if pairs is None:
             pairs = dependences.ordered(isl.Map.from_domain_and_range(*(dependences.domain(p).points for p in paths)))
         first, second = (
-            {loop_name(step): Var(INDEX, f"{side}{k}") for k, step in enumerate(dependences.loops_around(path))}
+            {step.counter: Var(INDEX, f"{side}{k}") for k, step in enumerate(dependences.loops_around(path))}
             for side, path in zip("ab", paths, strict=True)
         )
         together = conflict is not None and _share_a_tile(conflict.first, conflict.second, nest)
         distances: dict[str, Poly | None] = {}
-        for name in map(loop_name, nest.loops):
-            known = name in first and name in second
-            distances[name] = index(second[name]) - first[name] if known else index(0) if together else None
+        for name, counter in ((loop_name(loop), loop.counter) for loop in nest.loops):
+            known = counter in first and counter in second
+            distances[name] = index(second[counter]) - first[counter] if known else index(0) if together else None
         for skew in schedule.skews:
             inner, outer = distances[skew.inner], distances[skew.outer]
             distances[skew.inner] = None if inner is None or outer is None else inner + skew.factor * outer

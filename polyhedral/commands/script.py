@@ -17,7 +17,7 @@ from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import For
-from mdhcc.polyhedral.nests import Nest, is_box, loop_name, nest_at
+from mdhcc.polyhedral.nests import Nest, is_box, is_users, loop_name, nest_at
 from mdhcc.polyhedral.operands import packable
 from mdhcc.polyhedral.schedule import Schedule
 
@@ -91,7 +91,8 @@ def _by_nest(commands: Sequence[CommandText], nests: Sequence[Nest]) -> dict[Nes
         names = loops_named(command)
         for name in names:
             if name not in homes:
-                raise refusal(command, f"there is no loop '{name}'", f"the loops are {', '.join(homes) or 'none'}")
+                known = ", ".join(loop_name(loop) for nest in nests for loop in nest.loops if is_users(loop))
+                raise refusal(command, f"there is no loop '{name}'", f"the loops are {known or 'none'}")
             if homes[name] is not homes[names[0]]:
                 shapes = " and ".join(f"({', '.join(map(loop_name, homes[n].loops))})" for n in (names[0], name))
                 raise refusal(command, f"'{names[0]}' and '{name}' are not in one nest", f"their nests are {shapes}")

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.machine import AVX2
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.restructuring import instances
@@ -93,6 +94,16 @@ def test_reported_commands_can_be_pasted(code):
 def test_illegal_commands(code, command, reason):
     with pytest.raises(SourceError, match=reason):
         steps(code, f"schedule({command})")
+
+
+@pytest.mark.parametrize(
+    ("command", "reason"), [("parallel(t)", "on different threads"), ("parallel(q)", "there is no loop 'q'")]
+)
+def test_a_schedule_is_checked_within_the_tiles(command, reason):
+    scop, _ = restructure(analyse(modelled(JACOBI, f"schedule(diamond(t); {command})")), AVX2)
+    with pytest.raises(SourceError, match=reason) as error:
+        scheduled_nests(scop)
+    assert "tile" not in error.value.hint
 
 
 def test_a_spent_budget_is_reported(monkeypatch):
