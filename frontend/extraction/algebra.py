@@ -9,7 +9,7 @@ from typing import Any
 
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Var, binary
 from mdhcc.polyhedral.model.indices import Monomial, Poly, compare, convert, index, maximum, minimum, polynomial
-from mdhcc.polyhedral.model.nodes import T, rewrite
+from mdhcc.polyhedral.model.nodes import T, rewrite_once
 from mdhcc.polyhedral.model.scalars import INDEX, UINT32, UINT64, Scalar
 
 ZERO, ONE = index(0), index(1)
@@ -35,7 +35,7 @@ def without_modulo(tree: T) -> T:
     def rule(node: Any) -> Any:
         return node.dividend % node.divisor if isinstance(node, Modulo) else node
 
-    return rewrite(tree, rule)
+    return rewrite_once(tree, rule)
 
 
 def atoms(value: Poly) -> list[Expr]:
@@ -67,6 +67,10 @@ def factored(value: Poly, chosen: Callable[[Expr], bool]) -> dict[Monomial, Poly
         others = tuple(atom for atom in monomial if not chosen(atom))
         groups.setdefault(tuple(filter(chosen, monomial)), []).append((others, coefficient))
     return {product: polynomial(terms) for product, terms in groups.items()}
+
+
+def powers_of(atom: Expr, value: Poly) -> dict[Monomial, Poly]:
+    return factored(value, lambda each: each == atom)
 
 
 def varying_part(value: Poly, is_invariant: Callable[[Expr], bool]) -> Poly:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from mdhcc.frontend.extraction.algebra import atoms, is_extreme
 from mdhcc.frontend.extraction.domains import Domain, hull, shared
 from mdhcc.frontend.extraction.layouts import Layout, lay_out
 from mdhcc.frontend.extraction.scope import Scope
@@ -44,12 +45,18 @@ class Group:
     @cached_property
     def footprint(self) -> tuple[Poly, Poly] | None:
         """In bytes from the base: the first that may be touched, and the one after the last."""
-        ends = hull(((self.context.simplified(a.address.offset), a.domain) for a in self.accesses), self.context)
+        offsets = [(self.context.simplified(access.address.offset), access.domain) for access in self.accesses]
+        # Subscripts that are clamped in several dimensions reach the corners, which are slow to find case by case.
+        is_clamped = any(sum(map(self._is_clamp, atoms(offset))) > 1 for offset, _ in offsets)
+        ends = (is_clamped and self.layout and self.layout.box()) or hull(offsets, self.context)
         return ends and (ends[0], ends[1] + max(access.size for access in self.accesses))
 
     @cached_property
     def layout(self) -> Layout | None:
         return lay_out(self.accesses, self.context)
+
+    def _is_clamp(self, atom: Expr) -> bool:
+        return is_extreme(atom) and not self.context.is_invariant(atom)
 
 
 @dataclass(frozen=True)

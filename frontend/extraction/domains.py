@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import lru_cache
 from itertools import product
 
 from mdhcc.frontend.extraction.algebra import (
@@ -18,10 +18,10 @@ from mdhcc.frontend.extraction.algebra import (
     atoms,
     exact_quotient,
     extreme,
-    factored,
     holds,
     is_extreme,
     leaves,
+    powers_of,
     replaced,
     total,
     varying_part,
@@ -31,11 +31,30 @@ from mdhcc.frontend.extraction.signs import Signs
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Select, Var, all_of, negation
 from mdhcc.polyhedral.model.indices import Poly, index, maximum
 from mdhcc.polyhedral.model.limits import data_limits
+from mdhcc.polyhedral.model.nodes import cached_property
 
 MAX_BOUNDS = 3
 """Alternative bounds that are kept for one value. Dropping any is sound."""
 MAX_SEARCH = 2000
 """Values for which one domain seeks bounds."""
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """What has been worked out from some facts. The domains that have the same facts share it."""
+
+    projection: Projection
+    signs: Signs
+    bounds: dict[tuple[Poly, bool], list[Poly]] = field(default_factory=dict)
+
+
+_signs = lru_cache(maxsize=1 << 10)(Signs)
+
+
+@lru_cache(maxsize=1 << 12)
+def _findings(facts: tuple[Poly, ...], counters: tuple[Var, ...], is_invariant: Callable[[Expr], bool]) -> _Findings:
+    projection = project(facts, counters, is_invariant)
+    return _Findings(projection, _signs(tuple(projection.remaining)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +69,6 @@ class Domain:
     """Other conditions that hold, all invariant."""
     complete: bool = True
     """The statement runs wherever the facts and the tests hold."""
-    _found: dict[tuple[Poly, bool], list[Poly]] = field(default_factory=dict, init=False)
 
     def inside(self, counter: Var, start: Poly, stop: Poly) -> Domain:
         return replace(self.knowing(index(counter) - start, stop - counter - 1), counters=(*self.counters, counter))
@@ -66,8 +84,12 @@ class Domain:
         return replace(self, complete=False) if self.complete else self
 
     @cached_property
+    def _findings(self) -> _Findings:
+        return _findings(self.facts, self.counters, self.is_invariant)
+
+    @property
     def projection(self) -> Projection:
-        return project(self.facts, self.counters, self.is_invariant)
+        return self._findings.projection
 
     @cached_property
     def reach(self) -> Expr:
@@ -85,8 +107,8 @@ class Domain:
     def proves(self, value: Poly) -> bool:
         """Whether `value >= 0` always holds here."""
         if self.is_invariant(value):
-            return self._signs.proves(value)
-        return any(self._signs.proves(-bound) for bound in self._bounds(-value, loose=True))
+            return self._findings.signs.proves(value)
+        return any(self._findings.signs.proves(-bound) for bound in self._bounds(-value, loose=True))
 
     def greatest(self, value: Poly) -> Poly | None:
         """An invariant upper bound. It means nothing unless the statement runs."""
@@ -120,22 +142,18 @@ class Domain:
                 kept = [*(other for other in kept if not self.proves((value - other) * sign)), value]
         return kept
 
-    @cached_property
-    def _signs(self) -> Signs:
-        return Signs(self.projection.remaining)
-
     def _bounds(self, value: Poly, *, loose: bool) -> list[Poly]:
         """Invariant upper bounds. Loose ones may come from the limits of wide types, which make no footprint."""
         if self.is_invariant(value):
             return [value]
         varying = varying_part(value, self.is_invariant)
-        key, fixed = (varying, loose), value - varying
-        if key not in self._found:
-            self._found[key] = []
-            if len(self._found) <= MAX_SEARCH:
+        key, fixed, found = (varying, loose), value - varying, self._findings.bounds
+        if key not in found:
+            found[key] = []
+            if len(found) <= MAX_SEARCH:
                 atom = max((atom for atom in atoms(value) if not self.is_invariant(atom)), key=self._depth)
-                self._found[key] = self.undominated(self._eliminating(atom, *key), -1)[:MAX_BOUNDS]
-        return [bound + fixed for bound in self._found[key]]
+                found[key] = self.undominated(self._eliminating(atom, *key), -1)[:MAX_BOUNDS]
+        return [bound + fixed for bound in found[key]]
 
     def _depth(self, atom: Expr) -> tuple[int, bool, bool]:
         """Each atom's bounds mention only shallower ones."""
@@ -144,7 +162,7 @@ class Domain:
         return deepest, not isinstance(atom, Var | Cast), isinstance(atom, Binary) and atom.op is Op.FLOOR_DIVIDE
 
     def _eliminating(self, atom: Expr, value: Poly, loose: bool) -> Iterator[Poly]:
-        powers = factored(value, atom.__eq__)
+        powers = powers_of(atom, value)
         rest = powers.pop((), ZERO)
         if cases := self._cases(atom):
             found = [domain._bounds(replaced(value, atom, side), loose=loose) for domain, side in cases]

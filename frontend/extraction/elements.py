@@ -12,13 +12,14 @@ from mdhcc.frontend.extraction.domains import hull
 from mdhcc.frontend.extraction.parameters import Parameters
 from mdhcc.frontend.extraction.rows import row_number
 from mdhcc.frontend.extraction.scope import Scope
-from mdhcc.frontend.extraction.values import Access, Reference
+from mdhcc.frontend.extraction.values import MEMORY, Access, Reference
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Cast, Const
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
-from mdhcc.polyhedral.model.nodes import T, rewrite
+from mdhcc.polyhedral.model.nodes import T, rewrite_once
 from mdhcc.polyhedral.model.scalars import INT64, POINTER
+from mdhcc.polyhedral.model.statements import Local
 
 
 class Elements:
@@ -33,12 +34,15 @@ class Elements:
             )
             for array in groups.values()
         }
+        self._locals = {group.local: array for group, array in self.arrays.items() if group.local}
         self._numbers = {access: number for array in groups.values() for number, access in enumerate(array.accesses)}
 
     def inserted(self, tree: T) -> T:
-        return without_modulo(rewrite(tree, self._rule))
+        return without_modulo(rewrite_once(tree, self._rule))
 
     def _rule(self, node: Any) -> Any:
+        if isinstance(node, Local):
+            return replace(node, array=self._locals.get(node.array, node.array))
         return self._element(node.access) if isinstance(node, Reference) else node
 
     def _element(self, access: Access) -> Element:
@@ -46,7 +50,8 @@ class Elements:
         in_body = access in self._numbers
         offset = array.context.simplified(place.offset) if in_body else place.offset
         subscripts = self._subscripts(access, array, offset) if in_body else ()
-        return rewrite(Element(access.source.type, self.arrays[array], place.base, offset, subscripts), self._rule)
+        element = Element(access.source.type, self.arrays[array], place.base, offset, subscripts)
+        return rewrite_once(element, self._rule) if MEMORY in element.variables else element
 
     def _subscripts(self, access: Access, array: Group, offset: Poly) -> tuple[Poly, ...]:
         if array.storage is Storage.UNKNOWN and not array.context.is_invariant(array.base):

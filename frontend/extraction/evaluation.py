@@ -8,7 +8,7 @@ from dataclasses import replace
 from mdhcc.frontend.extraction.algebra import ZERO, leaves
 from mdhcc.frontend.extraction.facts import facts_of
 from mdhcc.frontend.extraction.integers import condition, exactly, is_hash, lift, opaque
-from mdhcc.frontend.extraction.scope import Scope
+from mdhcc.frontend.extraction.scope import Scope, remembered
 from mdhcc.frontend.extraction.values import Access, Address, Integer, Reference
 from mdhcc.frontend.lowered import Advance, Member, Memory
 from mdhcc.polyhedral.model.expressions import (
@@ -51,9 +51,7 @@ def resolve(value: Expr, scope: Scope) -> Expr:
         case Unary(op=UnaryOp.NOT, operand=operand):
             return negation(resolve(operand, scope))
         case Select():
-            test = resolve(value.condition, scope)
-            then = resolve(value.then, under(test, scope))
-            return select(test, then, resolve(value.otherwise, under(negation(test), scope)))
+            return _choice(value, scope)
         case Binary(op=Op.AND | Op.OR):
             left = resolve(value.left, scope)
             if value.op is Op.AND:
@@ -69,6 +67,13 @@ def resolve(value: Expr, scope: Scope) -> Expr:
             hoisted = scope.hoisted(scope.data(value))
             return hoisted if isinstance(hoisted, Var) else value
     return value
+
+
+@remembered
+def _choice(value: Select, scope: Scope) -> Expr:
+    test = resolve(value.condition, scope)
+    then = resolve(value.then, under(test, scope))
+    return select(test, then, resolve(value.otherwise, under(negation(test), scope)))
 
 
 def under(test: Expr, scope: Scope) -> Scope:
@@ -106,6 +111,7 @@ def _comparison(test: Binary, scope: Scope) -> Expr:
     return found[0] if scope.assume(Integer(ZERO, True, found[1])) else test
 
 
+@remembered
 def as_index(value: Expr, scope: Scope) -> Poly:
     """A resolved subscript. Addresses wrap as 64-bit integers do, so only a narrower one has to be exact."""
     found = lift(value, scope) if value.type.size == INDEX.size else exactly(value, scope)

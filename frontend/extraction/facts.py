@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mdhcc.frontend.extraction.algebra import ZERO, atoms, content, factored, leaves
+from mdhcc.frontend.extraction.algebra import ZERO, atoms, content, leaves, powers_of
 from mdhcc.frontend.extraction.signs import Signs
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, operands_of
 from mdhcc.polyhedral.model.indices import Poly, alternatives, index
@@ -51,7 +51,7 @@ def project(facts: Iterable[Poly], counters: Sequence[Expr], is_invariant: Calla
     for leaf in order:
         lows, highs, others = [], [], []
         for fact in pending:
-            parts = factored(fact, leaf.__eq__)
+            parts = powers_of(leaf, fact)
             rest, slope = parts.pop((), ZERO), parts.pop((leaf,), ZERO).value
             if parts or slope is None or leaf in leaves(rest):
                 exact = False

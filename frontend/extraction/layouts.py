@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
-from mdhcc.frontend.extraction.algebra import ONE, ZERO, content, exact_quotient, holds, total, varying_part
+from mdhcc.frontend.extraction.algebra import ONE, ZERO, content, exact_quotient, extreme, holds, total, varying_part
 from mdhcc.frontend.extraction.domains import Domain, hull
 from mdhcc.frontend.extraction.strides import flat_strides, magnitude, split
 from mdhcc.frontend.extraction.values import Access
@@ -39,12 +39,36 @@ class Layout:
     fields: list[int] = field(default_factory=list)
     tests: list[tuple[Expr, str]] = field(default_factory=list)
     """Each with its claim."""
+    _ends: dict[Dimension, tuple[Poly, Poly] | None] = field(default_factory=dict)
 
     @cached_property
     def has_field_subscript(self) -> bool:
         """Fields that overlap in part count as one."""
         spans = sorted({(start, start + access.size) for start, access in zip(self.fields, self.accesses, strict=True)})
         return len(spans) > 1 and all(first[1] <= second[0] for first, second in combinations(spans, 2))
+
+    def ends(self, dimension: Dimension) -> tuple[Poly, Poly] | None:
+        """Its least and its greatest subscript."""
+        if dimension not in self._ends:
+            domains = (access.domain for access in self.accesses)
+            self._ends[dimension] = hull(zip(dimension.subscripts, domains, strict=True), self.context)
+        return self._ends[dimension]
+
+    def box(self) -> tuple[Poly, Poly] | None:
+        """The least and the greatest offset, if the subscripts could all reach their ends at once."""
+        rests = [
+            self.context.simplified(access.address.offset)
+            - total(dimension.stride * dimension.subscripts[number] for dimension in self.dimensions)
+            for number, access in enumerate(self.accesses)
+        ]
+        if not all(map(self.context.is_invariant, rests)):
+            return None
+        low, high = extreme([*dict.fromkeys(rests)], -1), extreme([*dict.fromkeys(rests)], 1)
+        for dimension in self.dimensions:
+            if not self.context.proves(dimension.stride) or not (ends := self.ends(dimension)):
+                return None
+            low, high = low + dimension.stride * ends[0], high + dimension.stride * ends[1]
+        return low, high
 
     def subscripts(self, number: int) -> tuple[Poly, ...]:
         last = [index(self.fields[number])] if self.has_field_subscript else []
@@ -86,7 +110,7 @@ def _spread(dimension: Dimension, layout: Layout) -> Poly | None:
     """How far apart two of its subscripts can be."""
     if _is_constant(dimension, layout):
         return ZERO
-    ends = hull(zip(dimension.subscripts, (access.domain for access in layout.accesses), strict=True), layout.context)
+    ends = layout.ends(dimension)
     return None if ends is None else ends[1] - ends[0]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Set
 from functools import reduce
 
 from mdhcc.frontend.extraction.algebra import ONE, cofactor, total
+from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import (
     TRUE,
     Binary,
@@ -24,9 +25,9 @@ from mdhcc.polyhedral.model.expressions import (
 from mdhcc.polyhedral.model.indices import Monomial, Poly, convert, index, polynomial
 from mdhcc.polyhedral.model.limits import data_limits
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import Tree, find, walk
+from mdhcc.polyhedral.model.nodes import Tree, distinct_nodes, walk
 from mdhcc.polyhedral.model.scalars import FLOAT64, INT64
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Require, Statement
+from mdhcc.polyhedral.model.statements import Block, For, Require, Statement
 
 LIMIT = 1 << 62
 
@@ -37,7 +38,7 @@ def without_overflow(guard: Block, body: Block, parameters: Set[Var]) -> Block:
     stretch: list[Statement] = []
     for statement in guard:
         stretch.append(statement)
-        if any(each.target in parameters for each in find(statement, Assign)):
+        if not assigned((statement,)).isdisjoint(parameters):
             result += (*_test(tuple(stretch), parameters), *stretch)
             stretch.clear()
     return (*result, *_test((*stretch, *_compared(body)), parameters), *stretch)
@@ -45,7 +46,7 @@ def without_overflow(guard: Block, body: Block, parameters: Set[Var]) -> Block:
 
 def _compared(body: Block) -> Iterator[Poly]:
     """Later stages take the differences of what the body compares."""
-    for node in walk(body):
+    for node in distinct_nodes(body):
         match node:
             case For(start=first, stop=second) | Binary(left=Poly() as first, right=Poly() as second):
                 yield from (first, second, second - first)
@@ -58,7 +59,7 @@ def _test(tree: Tree, parameters: Set[Var]) -> Block:
 
 def fits(tree: Tree, parameters: Set[Var]) -> Expr:
     """A few products in floating point, which bound every sum of terms."""
-    sums = (value for value in dict.fromkeys(find(tree, Poly)) if value.atom is None and value.value is None)
+    sums = (n for n in distinct_nodes(tree) if isinstance(n, Poly) and n.atom is None and n.value is None)
     bounds = (_majorant(value, parameters) for value in sums)
     worst = _covering(bound for bound in bounds if _by_types(bound) >= LIMIT)
     weights: Counter[Monomial] = Counter()

@@ -9,7 +9,7 @@ from typing import Any
 from mdhcc.polyhedral.model.expressions import Cast, Var
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import T, rewrite
+from mdhcc.polyhedral.model.nodes import T, rewrite_once
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, For
 
@@ -24,7 +24,7 @@ class Parameters:
         return tuple(Assign(variable, index(value)) for value, variable in self._indices.items())
 
     def inserted(self, tree: T) -> T:
-        return rewrite(tree, self._rule)
+        return rewrite_once(tree, self._rule)
 
     def _rule(self, node: Any) -> Any:
         if isinstance(node, For) and node.as_written:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import lru_cache, wraps
+from typing import Any, TypeVar
 
 from mdhcc.frontend.extraction.algebra import as_data, as_wrapping_data, atoms, leaves
 from mdhcc.frontend.extraction.domains import Domain
@@ -25,10 +26,12 @@ from mdhcc.polyhedral.model.directives import Slot
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, convert, index
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import rewrite, walk
+from mdhcc.polyhedral.model.nodes import Node, rewrite, walk
 from mdhcc.polyhedral.model.scalars import INDEX, INT64, POINTER
 from mdhcc.polyhedral.model.statements import Assign, Block
 
+E = TypeVar("E", bound=Expr)
+R = TypeVar("R")
 MAX_NODES = 2000
 """In one known value. A chain of assignments can double it at each link."""
 
@@ -66,6 +69,8 @@ class Ledger:
     """The loop that each `Break` leaves, and what is known there."""
     snapshots: dict[Var, tuple[Integer, Domain]] = field(default_factory=dict)
     """The values that some were taken of, and where."""
+    answers: dict[Hashable, Any] = field(default_factory=dict)
+    """For `remembered`."""
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that takes back what has been collected since."""
@@ -75,6 +80,7 @@ class Ledger:
 
         def rewind() -> None:
             self.invariants.rewind(mark)
+            self.answers.clear()
             for items, length in lengths:
                 del items[length:]
 
@@ -226,6 +232,27 @@ class Scope:
             return False
         varying = [atom for atom in atoms(value.value) if not self.is_invariant(atom)]
         return all(isinstance(atom, Var) and value.value.slope(atom) is not None for atom in varying)
+
+
+def remembered(function: Callable[[E, Scope], R]) -> Callable[[E, Scope], R]:
+    """A stencil spells the same subscripts over and over. Each load is an access of its own, though."""
+
+    @wraps(function)
+    def remembering(value: E, scope: Scope) -> R:
+        if _loads(value):
+            return function(value, scope)
+        known = frozenset((variable, scope.known.get(variable)) for variable in value.variables)
+        key = function, value, known, scope.domain, scope.guessing, scope.hopeful
+        answers = scope.ledger.answers
+        found: R = answers.get(key) or answers.setdefault(key, function(value, scope))
+        return found
+
+    return remembering
+
+
+@lru_cache(maxsize=1 << 12)
+def _loads(value: Node) -> bool:
+    return isinstance(value, Memory | Reference) or any(map(_loads, value.children))
 
 
 def value_of(variable: Var) -> Value:

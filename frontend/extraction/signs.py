@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from mdhcc.frontend.extraction.algebra import ZERO, Modulo, atoms, divide, factored, is_extreme, replaced
+from mdhcc.frontend.extraction.algebra import ZERO, Modulo, atoms, divide, is_extreme, powers_of, replaced
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Select
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.limits import Interval, data_limits
@@ -90,7 +90,7 @@ class Signs:
         return compound is not None and self._by_cases(value, compound, steps)
 
     def _by_cases(self, value: Poly, atom: Binary | Select | Modulo, steps: int) -> bool:
-        parts = factored(value, atom.__eq__)
+        parts = powers_of(atom, value)
         rest, slope = parts.pop((), ZERO), parts.pop((atom,), ZERO)
         rises, falls = (not parts and self.proves(slope * sign, 0) for sign in (1, -1))
         match atom:

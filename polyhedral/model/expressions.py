@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from mdhcc.polyhedral.model.nodes import Node, cached_property
+from mdhcc.polyhedral.model.nodes import Interned, Node, cached_property
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind, Scalar
 
 
@@ -32,11 +32,14 @@ class Const(Expr):
 
 
 @dataclass(frozen=True, eq=False)
-class Var(Expr):
+class Var(Interned, Expr):
     name: str
     """ASCII letters, digits and `_`, unique in its region. Generated code and isl put a prefix before it."""
     spelling: str = field(default="", compare=False)
-    """What the user calls it, where that differs."""
+    """What the user calls it, where that differs. One name has one spelling."""
+
+    def __new__(cls, type: Scalar, name: str, spelling: str = "") -> Var:
+        return cls._with_key((name, spelling, type))
 
     @cached_property
     def variables(self) -> frozenset[Var]:

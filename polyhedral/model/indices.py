@@ -25,14 +25,14 @@ from mdhcc.polyhedral.model.expressions import (
     operand_text,
     select,
 )
-from mdhcc.polyhedral.model.nodes import Node, T, cached_property, map_nodes
+from mdhcc.polyhedral.model.nodes import Interned, Node, T, cached_property, map_nodes
 from mdhcc.polyhedral.model.scalars import INDEX, Scalar
 
 Monomial = tuple[Expr, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Poly(Expr):
+class Poly(Interned, Expr):
     """A polynomial with integer coefficients. Wherever an index is used as a value, it is a `Poly`.
 
     Its atoms are the other expressions of type `INDEX`: variables, floor quotients, minima and maxima, selections,
@@ -41,21 +41,24 @@ class Poly(Expr):
 
     terms: tuple[tuple[Monomial, int], ...]
 
+    def __new__(cls, type: Scalar, terms: tuple[tuple[Monomial, int], ...]) -> Poly:
+        return cls._with_key(terms)
+
     def __add__(self, other: IndexLike) -> Poly:
-        return polynomial([*self.terms, *index(other).terms])
+        return _sum(self, other, 1)
 
     __radd__ = __add__
 
     def __mul__(self, other: IndexLike) -> Poly:
-        return polynomial((m + n, a * b) for m, a in self.terms for n, b in index(other).terms)
+        return _product(self, other)
 
     __rmul__ = __mul__
 
     def __neg__(self) -> Poly:
-        return self * -1
+        return _product(self, -1)
 
     def __sub__(self, other: IndexLike) -> Poly:
-        return self + -index(other)
+        return _sum(self, other, -1)
 
     def __rsub__(self, other: IndexLike) -> Poly:
         return -self + other
@@ -131,7 +134,25 @@ class Poly(Expr):
 IndexLike = int | Expr
 
 
-@lru_cache(maxsize=1 << 16)
+_remembered = lru_cache(maxsize=1 << 16)
+
+
+@_remembered
+def _sum(left: Poly, right: IndexLike, sign: int) -> Poly:
+    return polynomial([*left.terms, *((monomial, sign * coefficient) for monomial, coefficient in index(right).terms)])
+
+
+@_remembered
+def _product(left: Poly, right: IndexLike) -> Poly:
+    return polynomial((m + n, a * b) for m, a in left.terms for n, b in index(right).terms)
+
+
+@_remembered
+def _term_rank(monomial: Monomial) -> tuple[int, list[str]]:
+    return -len(monomial), [*map(_rank, monomial)]
+
+
+@_remembered
 def _rank(atom: Expr) -> str:
     """Orders atoms alike in every run, which their hashes would not."""
     return atom.name if isinstance(atom, Var) else f"~{atom}{sorted(v.name for v in atom.variables)}"
@@ -142,7 +163,7 @@ def polynomial(terms: Iterable[tuple[Monomial, int]]) -> Poly:
     for monomial, coefficient in terms:
         total[monomial if len(monomial) < 2 else tuple(sorted(monomial, key=_rank))] += coefficient
     kept = (term for term in total.items() if term[1])
-    return Poly(INDEX, tuple(sorted(kept, key=lambda term: (-len(term[0]), [*map(_rank, term[0])]))))
+    return Poly(INDEX, tuple(sorted(kept, key=lambda term: _term_rank(term[0]))))
 
 
 def _atom(expr: Expr) -> Poly:
@@ -151,9 +172,12 @@ def _atom(expr: Expr) -> Poly:
 
 def index(value: IndexLike) -> Poly:
     """A number, an atom or integer data as a `Poly`. What has become constant inside an atom is folded."""
+    return value if isinstance(value, Poly) else _as_index(value)
+
+
+@_remembered
+def _as_index(value: IndexLike) -> Poly:
     match value:
-        case Poly():
-            return value
         case int():
             return Poly(INDEX, (((), value),) if value else ())
         case Const(value=int(number)):
@@ -192,7 +216,8 @@ def alternatives(op: Op, value: Poly) -> list[Poly]:
     return [value]
 
 
-def _extreme(op: Op, values: Iterable[IndexLike]) -> Poly:
+@_remembered
+def _extreme(op: Op, values: tuple[IndexLike, ...]) -> Poly:
     pick = min if op is Op.MIN else max
     offsets: dict[Poly, int] = {}
     for value in (a for whole in values for a in alternatives(op, index(whole))):

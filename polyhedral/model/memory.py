@@ -28,7 +28,7 @@ class Array:
     readable: bool = False
     """Its elements may be read even where a condition on data would have skipped the read."""
     spelling: str = field(default="", compare=False)
-    limits: tuple[tuple[Poly, Poly] | None, ...] = field(default=(), compare=False)
+    limits: tuple[tuple[Poly, Poly] | None, ...] = ()
     """For each subscript that data decide, the least and the greatest that the region uses, if they are known.
 
     They are in terms of the region's parameters, and mean nothing unless it touches the array.

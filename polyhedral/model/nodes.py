@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
+from weakref import WeakValueDictionary
 
 N = TypeVar("N", bound="Node")
 V = TypeVar("V")
@@ -51,9 +52,28 @@ class Node:
 
     def map_children(self, change: Callable[[Any], Any]) -> Self:
         """A copy with each child changed. Within a tuple, a child may turn into a tuple of any number of nodes."""
+        if not self.children:
+            return self
         before = zip(_compared_fields(type(self)), self._key, strict=True)
         changed = {name: new for name, old in before if (new := _map(old, change)) is not old}
         return replace(self, **changed) if changed else self
+
+
+class Interned:
+    """A node of which no equal copy is ever made, so that to hash and to compare it takes no Python.
+
+    Its `__eq__` is that of `object`, and so no predicate: it never returns False.
+    """
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+    _alive: ClassVar[WeakValueDictionary[Hashable, Any]] = WeakValueDictionary()
+
+    @classmethod
+    def _with_key(cls, key: Hashable) -> Self:
+        node: Self | None = cls._alive.get(key)
+        if node is None:
+            node = cls._alive[key] = object.__new__(cls)
+        return node
 
 
 def _nodes_in(values: tuple[object, ...]) -> Iterator[Node]:
@@ -102,6 +122,29 @@ def rewrite(tree: T, rule: Callable[[Any], Any]) -> T:
         return rule(node.map_children(visit))
 
     return map_nodes(tree, visit)
+
+
+def rewrite_once(tree: T, rule: Callable[[Any], Any]) -> T:
+    """Likewise, but a node that stands in several places is visited once."""
+    done: dict[int, tuple[Node, Any]] = {}
+
+    def visit(node: Node) -> Any:
+        if id(node) not in done:
+            done[id(node)] = node, rule(node.map_children(visit))
+        return done[id(node)][1]
+
+    return map_nodes(tree, visit)
+
+
+def distinct_nodes(tree: Tree) -> Iterator[Node]:
+    """Like `walk`, but a node that stands in several places comes once."""
+    pending, seen = [*_nodes_in((tree,))][::-1], set()
+    while pending:
+        node = pending.pop()
+        if id(node) not in seen:
+            seen.add(id(node))
+            yield node
+            pending.extend(reversed(node.children))
 
 
 def map_nodes(tree: T, change: Callable[[Any], Any]) -> T:
