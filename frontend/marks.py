@@ -44,7 +44,7 @@ def read_mark(pragma: Token, bindings: Bindings) -> Mark | None:
         return None
     _check_statement(pragma, directive, site.node)
     for name in directive.names:
-        if declared_in(name.value, site.node, site, bindings) is None:
+        if not (bindings.named(name.value, site) or declared_in(name.value, site.node, site, bindings)):
             raise SourceError(name.location, f"'{name.value}' is not declared", "name an array that the region uses")
     return Mark(pragma, directive, site, bind_slots(directive.slots, site, bindings))
 

@@ -46,8 +46,8 @@ class Group:
     def footprint(self) -> tuple[Poly, Poly] | None:
         """In bytes from the base: the first that may be touched, and the one after the last."""
         offsets = [(self.context.simplified(access.address.offset), access.domain) for access in self.accesses]
-        # Subscripts that are clamped in several dimensions reach the corners, which are slow to find case by case.
-        is_clamped = any(sum(map(self._is_clamp, atoms(offset))) > 1 for offset, _ in offsets)
+        # Clamped subscripts reach the corners, which are slow to find case by case.
+        is_clamped = any(self._is_clamp(atom) for offset, _ in offsets for atom in atoms(offset))
         ends = (is_clamped and self.layout and self.layout.box()) or hull(offsets, self.context)
         return ends and (ends[0], ends[1] + max(access.size for access in self.accesses))
 

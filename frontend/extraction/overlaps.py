@@ -11,12 +11,16 @@ from mdhcc.frontend.extraction.arrays import Group
 from mdhcc.frontend.extraction.invariants import requirement
 from mdhcc.frontend.extraction.rows import Span, distance, find_rows, rows_apart, span
 from mdhcc.frontend.extraction.scope import Scope
+from mdhcc.frontend.extraction.spans import all_apart
 from mdhcc.frontend.extraction.values import Access
 from mdhcc.polyhedral.model.expressions import FALSE, Expr, Op, Var, all_of, any_of, negation
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
 from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
 from mdhcc.polyhedral.model.statements import Block, Statement, guarded
+
+MOST_TESTS = 50
+"""Of pairs of arrays, each written out."""
 
 
 @dataclass
@@ -42,9 +46,24 @@ class Overlaps:
             if array.rows and array.is_written:
                 claim = f"the rows of '{array.name}' do not overlap"
                 found += guarded(array.context.reach, rows_apart(array, array, self.scope.ledger.names, claim))
-        for first, second in self._pairs():
-            found += self._apart(first, second)
-        return tuple(found)
+        pairs = self._pairs()
+        alike = {pair: same for pair in pairs if _are_plain(*pair) and (same := self._are_one(*pair)) != FALSE}
+        self.twins = [*alike]
+        lone, others = self._tabled(alike.keys())
+        leading, tabled = set(lone), {*lone, *others}
+        for pair in pairs:
+            if leading.isdisjoint(pair) or not tabled.issuperset(pair):
+                found += self._apart(*pair, alike.get(pair, FALSE))
+        return (*found, *all_apart(lone, others, self.scope.ledger.names))
+
+    def _tabled(self, twins: Collection[tuple[Group, Group]]) -> tuple[list[Group], list[Group]]:
+        """The arrays that have to avoid all others, if they are many, and those others."""
+        plain = [array for array in self.groups if _are_plain(array) and array.footprint]
+        paired = {array for pair in twins for array in pair}
+        lone = [a for a in plain if a.is_written and a not in paired and a.base not in self.scope.invariants.objects]
+        if len(lone) * len(plain) <= MOST_TESTS:
+            return [], []
+        return lone, [array for array in plain if array not in lone]
 
     def _pairs(self) -> list[tuple[Group, Group]]:
         """Those that matter, and that may overlap."""
@@ -55,7 +74,7 @@ class Overlaps:
             and (first.base == second.base or not {first.base, second.base} <= self.scope.invariants.objects)
         ]
 
-    def _apart(self, first: Group, second: Group) -> Block:
+    def _apart(self, first: Group, second: Group, same: Expr) -> Block:
         claim = f"'{first.name}' and '{second.name}' do not overlap"
         both = first.context.knowing(*second.context.facts)
         reach = all_of(both.reach, *second.context.tests)
@@ -65,8 +84,7 @@ class Overlaps:
             return guarded(reach, rows_apart(first, second, self.scope.ledger.names, claim))
         else:
             apart = span(first).avoids(span(second))
-            if (same := self._are_one(first, second)) != FALSE:
-                self.twins.append((first, second))
+            if same != FALSE:
                 apart, claim = any_of(apart, same), f"{claim}, or are the same"
         return requirement(both, any_of(apart, *map(negation, second.context.tests)), "overlap", claim)
 
@@ -84,6 +102,10 @@ class Overlaps:
         starts = [index(array.accesses[0].address.head) for array in arrays]
         mine, theirs = (Span(a.base, *(a.footprint or (s, s + 1))) for a, s in zip(arrays, starts, strict=True))
         return mine.avoids(theirs)
+
+
+def _are_plain(*arrays: Group) -> bool:
+    return all(array.storage is Storage.SHARED and not array.rows for array in arrays)
 
 
 def _are_twins(written: Group, other: Group) -> Expr:

@@ -27,7 +27,7 @@ from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Const, Expr
 from mdhcc.polyhedral.model.statements import Statement
 
-MAX_NODES = 12_000
+MAX_NODES = 40_000
 """How many expressions and statements a region may have, with its functions inlined."""
 MAX_DEPTH = 1000
 

@@ -68,10 +68,11 @@ class Poly(Interned, Expr):
         divisor = index(other).value
         if not divisor:
             return _atom(binary(Op.FLOOR_DIVIDE, self, index(other)))
-        whole = polynomial((m, c // divisor) for m, c in self.terms if c % divisor == 0)
+        # What is left of the constant lies below the divisor, so that `(n - 1) // 4 + 1` is `(n + 3) // 4`.
+        whole = polynomial((m, c // divisor) for m, c in self.terms if c % divisor == 0 or not m)
         rest = self - whole * divisor
         if rest.value is not None:
-            return whole + rest.value // divisor
+            return whole
         match (rest - rest.constant).atom:
             case Binary(op=Op.FLOOR_DIVIDE, left=Poly() as inner, right=Poly(value=int(first))) if first > 0:
                 return whole + (inner + rest.constant * first) // (first * divisor)  # `n // 2 // 2` is `n // 4`

@@ -1,6 +1,6 @@
 """What image pipelines need of the model: plain quotients and clamps, and bounds on subscripts that are data."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import pytest
 
@@ -9,7 +9,7 @@ from mdhcc.polyhedral.model.intervals import Range
 from mdhcc.polyhedral.model.limits import subscript_bounds
 from mdhcc.polyhedral.model.memory import Storage
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.model.statements import For, Require
 from tests.extraction.kernels import A, B, C, Kernel
 
 ONE_LOOP = "for (int i = 0; i < n; i++)"
@@ -79,3 +79,18 @@ def test_subscripts_that_are_data_have_bounds(table, body, bounds):
     assert [ends and f"{ends[0]} .. {ends[1]}" for ends in found] == bounds
     assert element.array.storage is (Storage.SHARED if bounds[0] else Storage.UNKNOWN)
     assert kernel.run(6, 5, A, B, C) is None
+
+
+def test_a_table_keeps_many_arrays_apart_to_the_element():
+    names = [f"t{number}" for number in range(9)]
+    stages = "".join(f"{ONE_LOOP} {mine}[i] = {theirs}[i + 1];" for theirs, mine in pairwise(["a", *names]))
+    parameters = ", ".join(f"int *{name}" for name in ["a", *names, "spare"])
+    kernel = Kernel(f"int m, int n, {parameters}", f"{{ {stages} for (int i = 0; i < m; i++) spare[i] = i; }}")
+    assert len(find(kernel.scop.guard, Require)) < len(names)
+    places = [A + 24 * number for number in range(10)]
+    assert kernel.run(5, 5, *places, B) is None
+    assert kernel.run(0, 5, *places, A + 8) is None
+    for moved in range(1, 9):
+        assert kernel.run(5, 5, *places[:moved], places[moved] + 4, *places[moved + 1 :], B) == "overlap"
+    passing = [gap for gap in range(-8, 70) if kernel.run(5, 5, *places, A + 4 * gap) is None]
+    assert passing == [*range(-8, -3), *range(59, 70)]

@@ -158,7 +158,7 @@ DOUBLING = "int g0(int v) { return v; }" + "".join(
 @pytest.mark.parametrize(
     ("before", "value", "message"),
     [
-        (DOUBLING, "g40(i)", "over 12000 operations"),
+        (DOUBLING, "g40(i)", "over 40000 operations"),
         ("", " + ".join(["i"] * 3000), "nests"),
         ("", "(" * 5000 + "i" + ")" * 5000, "nests"),
     ],
