@@ -65,6 +65,13 @@ class Lanes(Expr):
 
 
 @dataclass(frozen=True, eq=False)
+class Joined(Expr):
+    """A vector made of shorter ones in memory, which have 8 or 16 bytes each."""
+
+    parts: tuple[Element, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Lane(Expr):
     vector: Expr
     position: Poly

@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from mdhcc.backends.ir import Masked, MaskedStore, Vector
+from mdhcc.backends.ir import Joined, Masked, MaskedStore, Vector
 from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Select, Var, division_may_trap
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
@@ -63,7 +63,7 @@ class _Cutter:
 
 def _operands(expr: Expr) -> list[Expr]:
     """Those that a variable could stand for."""
-    children = (expr.mask,) if isinstance(expr, Masked) else expr.children
+    children = (expr.mask,) if isinstance(expr, Masked) else () if isinstance(expr, Joined) else expr.children
     return [c for c in children if isinstance(c, Expr) and not isinstance(c, Var | Const) and c.type != INDEX]
 
 

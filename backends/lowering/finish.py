@@ -8,6 +8,7 @@ from mdhcc.backends.ir import Hold, Parallel, Vector
 from mdhcc.backends.lowering.addresses import hoist_addresses
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
+from mdhcc.backends.lowering.gathers import join_gathers
 from mdhcc.backends.lowering.lane_scans import scan_in_lanes
 from mdhcc.backends.lowering.ordering import share_loads
 from mdhcc.polyhedral.lockstep import Whole
@@ -39,7 +40,10 @@ def _plain(statement: Statement, context: Context) -> Statement | Block:
 def _in_order(statement: Statement, context: Context) -> Statement | Block:
     match statement:
         case For():
-            return (replace(statement, body=share_loads(statement.body, context)), *_holds(statement, context))
+            return (
+                replace(statement, body=share_loads(join_gathers(statement.body), context)),
+                *_holds(statement, context),
+            )
         case If():
             return If(
                 statement.condition, share_loads(statement.then, context), share_loads(statement.otherwise, context)

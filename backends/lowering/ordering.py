@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from itertools import groupby
 
-from mdhcc.backends.ir import Broadcast, Hold, Lanes, Masked, Vector
+from mdhcc.backends.ir import Broadcast, Hold, Joined, Lanes, Masked, Vector
 from mdhcc.backends.lowering.context import Context
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign, Block, Statement
+
+_Load = Element | Masked | Broadcast | Lanes | Joined
 
 
 def share_loads(block: Block, context: Context) -> Block:
@@ -29,7 +31,7 @@ def _sets_vector(statement: Statement) -> bool:
 
 
 def _loads(value: Expr, changing: Set[Expr]) -> Iterator[Expr]:
-    if isinstance(value, Element | Masked | Broadcast | Lanes):
+    if isinstance(value, _Load):
         if changing.isdisjoint(value.variables) and (isinstance(value, Element) or find(value, Element)):
             yield value
     elif isinstance(value.type, Vector):
@@ -91,6 +93,6 @@ def _predecessors(run: Sequence[Assign]) -> list[set[int]]:
 def _replaced(value: Expr, held: dict[Expr, Var]) -> Expr:
     if value in held:
         return held[value]
-    if isinstance(value, Element | Masked | Broadcast | Lanes) or not isinstance(value.type, Vector):
+    if isinstance(value, _Load) or not isinstance(value.type, Vector):
         return value
     return value.map_children(lambda child: _replaced(child, held))

@@ -55,13 +55,13 @@ def deinterleaved(first: Element, stride: int, channel: int) -> Expr:
     vector = vector_of(first)
     width, memory = block_lanes(vector), consecutive_vectors(first, stride * vector.lanes)
     rows = [picked([pick for at, pick in enumerate(memory) if at // width % stride == n]) for n in range(stride)]
-    return _every_nth(rows, channel, width)
+    return every_nth(rows, channel, width)
 
 
-def _every_nth(rows: Sequence[Expr], channel: int, width: int) -> Expr:
+def every_nth(rows: Sequence[Expr], channel: int, width: int) -> Expr:
     stride = len(rows)
     if stride == 4:
-        return _every_nth([_every_nth(pair, channel % 2, width) for pair in (rows[:2], rows[2:])], channel // 2, width)
+        return every_nth([every_nth(pair, channel % 2, width) for pair in (rows[:2], rows[2:])], channel // 2, width)
     picks = [(rows[at // width], at % width) for at in range(channel, stride * width, stride)]
     if stride == 2:
         return _within_blocks(picks)
@@ -86,7 +86,7 @@ def _zipped(channels: Sequence[Expr], width: int) -> list[Expr]:
         pairs = zip(_zipped(channels[::2], width), _zipped(channels[1::2], width), strict=True)
         return [row for pair in pairs for row in _zipped(pair, width)]
     picks = [(channel, lane) for lane in range(width) for channel in channels]
-    if stride == 3:  # the reverse of `_every_nth`
+    if stride == 3:  # the reverse of `every_nth`
         orders = (sorted(range(width), key=lambda lane: (3 * lane + n) % width) for n in range(3))
         moved = [_within_blocks([(each, lane) for lane in order]) for each, order in zip(channels, orders, strict=True)]
         picks = [(moved[at % 3], at % width) for at in range(3 * width)]

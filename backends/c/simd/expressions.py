@@ -14,6 +14,7 @@ from mdhcc.backends.c.spelling import call, literal, prefix
 from mdhcc.backends.ir import (
     AnyLane,
     Broadcast,
+    Joined,
     Lane,
     Lanes,
     Masked,
@@ -89,6 +90,8 @@ class VectorPrinter(ExpressionPrinter):
                 return unit.of_lanes(vector, [self(value) for value in expr.values])
             case Shuffle():
                 return unit.shuffle(vector, self(expr.first), self(expr.second), expr.positions)
+            case Joined():
+                return unit.joined(vector, [self.address(part) for part in expr.parts])
             case Element():
                 return unit.load(vector, self.address(expr))
             case Masked():

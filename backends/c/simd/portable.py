@@ -101,6 +101,16 @@ class PortableUnit:
         whole = _as_one_lane(vector)
         return viewed(vector, self.of_lanes(whole, [in_memory(tag(whole), address)]))
 
+    def joined(self, vector: Vector, addresses: Sequence[str]) -> str:
+        """Its equal parts come from these addresses."""
+        if len(addresses) == 1:
+            return self.load(vector, addresses[0])
+        if vector.size * vector.lanes == SHORTEST:
+            doubles = Vector(Kind.FLOAT, 8, 2)
+            return viewed(vector, self.of_lanes(doubles, [in_memory(tag(doubles), address) for address in addresses]))
+        half, middle = replace(vector, lanes=vector.lanes // 2), len(addresses) // 2
+        return picked(self.joined(half, addresses[:middle]), self.joined(half, addresses[middle:]), range(vector.lanes))
+
     def store(self, vector: Vector, address: str, value: str) -> str:
         if not is_short(vector):
             return f"{in_memory(vector_tag(vector), address)} = {value}"
