@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.model.dataflow import assigned, operands, rewrite_statements
-from mdhcc.polyhedral.model.expressions import COMPARISONS, Binary, Const, Expr, Op, Var, all_of
-from mdhcc.polyhedral.model.indices import Poly, compare, folded, index, maximum, minimum, substitute
+from mdhcc.polyhedral.model.expressions import COMPARISONS, Binary, Const, Expr, Op, Var, all_of, select
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range, least
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import find, rewrite
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Statement, guarded
 
+_CHOOSING = COMPARISONS | {Op.MIN, Op.MAX, Op.FLOOR_DIVIDE}
 _LARGE = 1000
 _WIDEST_EDGE = 4
 """In iterations. Wider ones are worth running in lanes, under masks."""
@@ -47,17 +49,39 @@ class Core:
     body: Block
 
 
-def core(body: Block, span: Range, changing: Set[Var]) -> Core | None:
-    """None if the body has no tests on the counter, or one that cuts deep into its range or moves with `changing`."""
+def core(body: Block, span: Range, changing: Set[Var], *, any_width: bool = False) -> Core | None:
+    """None if the body has no tests on the counter, or one that cuts deep into its range or moves with `changing`.
+
+    The edge of a strided access may have any width, since lanes would have to gather there.
+    """
     margins, inside = _settled(body, [span])
-    counter = index(span.variable)
-    starts = [counter - margin for margin in margins if margin.slope(span.variable) == index(1)]
-    lasts = [counter + margin for margin in margins if margin.slope(span.variable) == index(-1)]
-    widths = [(start - span.first).value for start in starts] + [(span.last - last).value for last in lasts]
-    if not margins or len(widths) < len(margins) or any(width is None or width > _WIDEST_EDGE for width in widths):
-        return None
-    start, stop = maximum(span.first, *starts), minimum(span.last, *lasts) + 1
-    return Core(start, stop, inside) if changing.isdisjoint(start.variables | stop.variables) else None
+    starts, lasts = [span.first], [span.last]
+    for margin in margins:
+        slope = (margin.slope(span.variable) or index(0)).value
+        if not slope:
+            return None
+        room = (margin - index(span.variable) * slope) // abs(slope)
+        (starts if slope > 0 else lasts).append(-room if slope > 0 else room)
+        width = (starts[-1] - span.first if slope > 0 else span.last - lasts[-1]).value
+        if abs(slope) == 1 and not any_width and (width is None or width > _WIDEST_EDGE):
+            return None
+    start, stop = maximum(*starts), minimum(*lasts) + 1
+    return Core(start, stop, inside) if margins and changing.isdisjoint(start.variables | stop.variables) else None
+
+
+def edges(loop: For, start: Poly, stop: Poly, names: Names) -> Block:
+    """One plain loop over the iterations outside a part of the range, which may be empty."""
+    if (start, stop) == (loop.start, loop.stop):
+        return ()
+    counter, place = (names.variable(f"{loop.counter}.edge", INDEX) for _ in range(2))
+    skipped = maximum(stop - start, 0)
+    jump = select(compare(Op.LESS, counter, start), index(0), skipped)
+    body = (Assign(place, index(counter) + jump), *substitute(loop.body, {loop.counter: index(place)}))
+    body = substitute(
+        body, {inner.counter: names.variable(f"{inner.counter}.edge", INDEX) for inner in find(body, For)}
+    )
+    body = rewrite_statements(body, lambda s: replace(s, combine=Combine.SERIAL) if isinstance(s, For) else s)
+    return (For(counter, loop.start, loop.stop - skipped, body, typical=2, origin=loop.origin),)
 
 
 def usual_offset(element: Element, around: Sequence[Range], inner: Sequence[For] = ()) -> Poly:
@@ -74,16 +98,19 @@ def usual_offset(element: Element, around: Sequence[Range], inner: Sequence[For]
 
 def _settled(block: Block, around: Sequence[Range]) -> tuple[list[Poly], Block]:
     """What has to be at least zero in the interior, and the block there."""
+    counters = {span.variable for span in around}
+    if not _choices(block, counters):
+        return [], block
     middle, margins = _Middle(around, assigned(block), _small_parameters(block, around)), list[Poly]()
     while True:  # A choice between choices is linear only once those are settled.
         outcomes: dict[Expr, Expr] = {}
-        for choice, loops in _choices(block):
-            if found := middle.settled(choice, [Range.of(loop) for loop in loops]):
+        for choice, inner in _choices(block, counters):
+            if found := middle.settled(choice, list(inner)):
                 outcomes[choice] = found[0]
                 margins += found[1]
         if not outcomes:
             return margins, block
-        block = _with_outcomes(block, outcomes)
+        block = with_outcomes(block, outcomes)
 
 
 @dataclass(frozen=True)
@@ -95,7 +122,7 @@ class _Middle:
     def settled(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
         """The usual outcome, and the margins that are not negative where all the inner loops' iterations have it."""
         used = choice.variables & {span.variable for span in self.around}
-        if not used or find(choice, Element):
+        if find(choice, Element):
             return None
         found = self._quotient(choice, inner) if choice.op is Op.FLOOR_DIVIDE else self._side(choice, inner)
         if found is None or any(gap.slope(counter) is None for gap in found[1] for counter in used):
@@ -132,7 +159,8 @@ class _Middle:
 
     def _value(self, value: Poly, inner: list[Range]) -> int | None:
         for span in reversed([*self.around, *inner]):
-            value = substitute(value, {span.variable: (span.first + span.last) // 2})
+            stride = abs((value.slope(span.variable) or index(1)).value or 1)  # the array may be that much longer
+            value = substitute(value, {span.variable: span.first + (span.last - span.first) // (2 * stride)})
         guesses = {v: index(1 if v in self.small else _LARGE) for v in value.variables if v.type == INDEX}
         return substitute(value, guesses).value
 
@@ -143,15 +171,22 @@ def _small_parameters(block: Block, around: Sequence[Range]) -> set[Expr]:
     indices += [loop.extent for loop in find(block, For)]
     indices += [index(node.left) for node in find(tuple(indices), Binary) if node.op is Op.FLOOR_DIVIDE]
     lengths = {(span.last - span.last.constant).atom for span in around}
+    lengths.update(*(atom.variables for atom in lengths if isinstance(atom, Binary) and atom.op is Op.FLOOR_DIVIDE))
     return {atom for each in indices for atom in each.children if isinstance(atom, Expr) and atom not in lengths}
 
 
-def _choices(block: Block) -> Iterator[tuple[Binary, list[For]]]:
+def _choices(block: Block, counters: Set[Var]) -> list[tuple[Binary, tuple[Range, ...]]]:
+    """Those that depend on the counters, each with the block's loops around it."""
+    seen: dict[tuple[Expr, tuple[Range, ...]], None] = {}
     for statement, around in surrounded(block):
-        if not isinstance(statement, For):
-            for node in find(tuple(operands(statement)), Binary):
-                if node.left.type == INDEX and node.op in COMPARISONS | {Op.MIN, Op.MAX, Op.FLOOR_DIVIDE}:
-                    yield node, [loop for loop in around if isinstance(loop, For)]
+        inner = tuple(Range.of(loop) for loop in around if isinstance(loop, For))
+        pending = [] if isinstance(statement, For) else operands(statement)[::-1]
+        while pending:
+            value = pending.pop()
+            if not value.variables.isdisjoint(counters) and (value, inner) not in seen:
+                seen[value, inner] = None
+                pending += (child for child in reversed(value.children) if isinstance(child, Expr))
+    return [(v, inner) for v, inner in seen if isinstance(v, Binary) and v.left.type == INDEX and v.op in _CHOOSING]
 
 
 def _outcome(choice: Binary, sign: int) -> Expr:
@@ -161,10 +196,11 @@ def _outcome(choice: Binary, sign: int) -> Expr:
     return choice.left if (sign > 0) == (choice.op is Op.MAX) else choice.right
 
 
-def _with_outcomes(block: Block, outcomes: dict[Expr, Expr]) -> Block:
-    def decided(node: object) -> object:
-        if isinstance(node, If) and isinstance(node.condition, Const):
-            return guarded(node.condition, node.then, node.otherwise)
-        return folded(node)
+def with_outcomes(block: Block, outcomes: Mapping[Expr, Expr]) -> Block:
+    """Without the branches that are then never taken."""
+    block = substitute(block, outcomes)
+    return rewrite_statements(block, lambda s: guarded(s.condition, s.then, s.otherwise) if _is_decided(s) else s)
 
-    return rewrite(block, lambda node: decided(outcomes.get(node, node)))
+
+def _is_decided(statement: Statement) -> bool:
+    return isinstance(statement, If) and isinstance(statement.condition, Const)

@@ -12,9 +12,15 @@ from mdhcc.polyhedral.model.indices import Poly, index, maximum
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
-from mdhcc.polyhedral.model.statements import Assign, Block, If, Local, Reservation, Statement, Workspace
-
-_LARGEST_ON_STACK = 2048
+from mdhcc.polyhedral.model.statements import (
+    Assign,
+    Block,
+    If,
+    Local,
+    Reservation,
+    Statement,
+    Workspace,
+)
 
 WORKER = Var(INDEX, "worker")
 """Inside a `Parallel`, the thread's number."""
@@ -30,12 +36,8 @@ def place_locals(block: Block) -> Block:
     return _Placer(Names("w")).block(block, None)
 
 
-def _on_stack(local: Local) -> bool:
-    return local.size.value is not None and local.size.value <= _LARGEST_ON_STACK
-
-
 def _own_size(local: Local) -> Poly:
-    return index(0) if _on_stack(local) else (maximum(local.size, 0) + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE
+    return index(0) if local.is_small else (maximum(local.size, 0) + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE
 
 
 def _size(block: Block) -> Poly:
@@ -80,7 +82,7 @@ class _Placer:
         match statement:
             case Workspace():
                 return self._reserved(statement.body, self.block(statement.fallback, free))
-            case Local() if not isinstance(statement, Reservation) and not _on_stack(statement):
+            case Local() if not isinstance(statement, Reservation) and not statement.is_small:
                 if free is None:
                     return self._alone(statement)
                 rest = _advanced(statement.base, _own_size(statement))

@@ -12,7 +12,7 @@ from typing import Any
 from mdhcc.backends.ir import Parallel
 from mdhcc.backends.lowering.context import Context
 from mdhcc.polyhedral.model.dataflow import assigned, rewrite_statements, statements
-from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Var
+from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Var, division_may_trap
 from mdhcc.polyhedral.model.indices import Monomial, Poly, polynomial
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import map_nodes
@@ -74,6 +74,6 @@ class _Hoister:
         match value:
             case Var():
                 return value not in self._changing
-            case Poly() | Binary(op=Op.MIN | Op.MAX):
+            case Poly() | Binary(op=Op.MIN | Op.MAX | Op.FLOOR_DIVIDE) if not division_may_trap(value):
                 return all(isinstance(child, Expr) and self._is_fixed(child) for child in value.children)
         return False

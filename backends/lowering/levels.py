@@ -12,19 +12,20 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.lane_sums import LaneSums
 from mdhcc.backends.lowering.packs import pack
 from mdhcc.backends.lowering.registers import promotions
+from mdhcc.backends.lowering.row_ends import does_without_masks, in_whole_vectors
 from mdhcc.backends.lowering.shortcuts import peeled, with_interior, with_unit_strides
 from mdhcc.backends.lowering.space import Space, Window
 from mdhcc.backends.lowering.strips import Edge, Strip, strip_loop
 from mdhcc.backends.lowering.threads import Grid
 from mdhcc.polyhedral.accumulations import accumulations
-from mdhcc.polyhedral.interiors import core, whole_range
+from mdhcc.polyhedral.interiors import Core, core, whole_range
 from mdhcc.polyhedral.lockstep import Whole, fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import assigned, loads
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Block, For, guarded
+from mdhcc.polyhedral.model.statements import Block, Combine, For, guarded
 from mdhcc.polyhedral.nests import Nest, loop_name
 from mdhcc.polyhedral.operands import Operand, packable
 from mdhcc.polyhedral.schedule import Level, Schedule
@@ -136,7 +137,9 @@ class LevelWriter:
 
     def _with_shortcuts(self, block: Block, edged: Set[str], place: _Place) -> Block:
         """For the interior of the `edged` dimensions, and for unit strides."""
-        block = with_interior(block, [self._range(name) for name in place.space.ranges if name in edged])
+        around = [self._range(name) for name in place.space.ranges if name in edged]
+        if self._strips or not _holds_rows(block):
+            block = with_interior(block, around)
         if (lanes := self._strips.get(self._schedule.vector or "")) and self._schedule.vector in place.space.fixed:
             block = with_unit_strides(block, lanes.counter, self._changing)
         return block
@@ -162,10 +165,18 @@ class LevelWriter:
         if depth + 1 == self._interior_depth:
             needs_interior = middle is None or find(body, For)  # a window's rows share loads only there
             inside = self._with_shortcuts(inside, place.space.fixed if needs_interior else set(), place)
+        row = For(strip.counter, start, stop, body)
+        if self._is_pointwise(strip) and does_without_masks(replace(row, body=inside), strip.lanes, self._context):
+            lanes = partial(self._in_strips, depth, replace(strip, edge=Edge.OVERLAP), body=inside)
+            return in_whole_vectors(row, middle or Core(start, stop, body), strip.lanes, lanes, self._context)
         if middle is None:
             return self._in_strips(depth, strip, start, stop, inside)
         lanes = partial(self._in_strips, depth, replace(strip, edge=Edge.REMAINDER), body=inside)
-        return peeled(For(strip.counter, start, stop, body), middle, lanes, self._context)
+        return peeled(row, middle, lanes, self._context)
+
+    def _is_pointwise(self, strip: Strip) -> bool:
+        """Whether its lanes are independent, and may not fill the last vector."""
+        return strip.lanes > 1 and strip.edge is not Edge.NONE and strip.independent and not self._found
 
     def _in_strips(self, depth: int, strip: Strip, start: Poly, stop: Poly, body: Block) -> Block:
         if not self._nest.permutes and depth + 1 == len(self._levels) and strip.lanes == 1:
@@ -200,3 +211,8 @@ class LevelWriter:
         return (
             LaneSums(operators, strip.lanes, copies, self._context) if operators and strip.lanes * copies > 1 else None
         )
+
+
+def _holds_rows(block: Block) -> bool:
+    """Whether it has independent loops of its own, before which a clamp is settled once."""
+    return any(loop.combine is Combine.CONCATENATE and loop.extent.value is None for loop in find(block, For))

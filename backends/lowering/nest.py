@@ -110,5 +110,6 @@ def _grid(nest: Nest, schedule: Schedule, strips: dict[str, Strip], threads: Pol
         cuts.append(Cut(name, space.whole(name), step, overhead))
     whole = nest.loops[:1]
     bounds = [bound for loop in find(whole, For) for bound in (loop.start, loop.stop)]
-    uneven = bool(find(whole, Repeat)) or any(bound.variables & assigned(whole) for bound in bounds)
+    inner = {loop.counter for loop in find(nest.body, For)}
+    uneven = bool(find(whole, Repeat)) or any(bound.variables & (assigned(whole) - inner) for bound in bounds)
     return Grid(cuts, threads, uneven, context)

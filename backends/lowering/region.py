@@ -56,12 +56,12 @@ def _versions(nest: Nest, versions: Sequence[Version], context: Context) -> Bloc
             if version.schedule.unrolled and not version.schedule.parallel and len(nest.loops) > 1:
                 block = (Routine(block),)  # as a team's task is, so that the other versions' values take no registers
             block += (Assign(pending, index(0)),)
-            if find(block, Local):
+            if not all(local.is_small for local in find(block, Local)):
                 block, certain = _reserving(block), False
         chain = block if version.condition == TRUE else (If(version.condition, block, chain),)
     filled = _filled(nest, context)
-    if certain and filled == TRUE:
-        return chain
+    if certain and filled == _not_empty(nest.outer, nest):
+        return guarded(filled, chain)
     plain = If(compare(Op.NOT_EQUAL, pending, 0), nest.loops[:1])
     return (Assign(pending, index(1)), *guarded(filled, chain), plain)
 
@@ -74,7 +74,10 @@ def _reserving(block: Block) -> Block:
 
 def _filled(nest: Nest, context: Context) -> Expr:
     """That no rectangular loop is empty, so that what the nest's body accesses exists."""
+    return _not_empty([*nest.loops, *(loop for each in packable(nest, context.twins) for loop in each.loops)], nest)
+
+
+def _not_empty(loops: Sequence[For], nest: Nest) -> Expr:
     changing = assigned(nest.loops[:1])
-    loops = [*nest.loops, *(loop for operand in packable(nest, context.twins) for loop in operand.loops)]
     boxes = (loop for loop in loops if is_box(loop, changing))
     return all_of(*(compare(Op.LESS, loop.start, loop.stop) for loop in boxes))

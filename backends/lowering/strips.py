@@ -23,6 +23,8 @@ class Edge(Enum):
     """The copies that would pass the end repeat the last one's work, so that the same code serves."""
     REMAINDER = auto()
     """They run a vector at a time."""
+    OVERLAP = auto()
+    """Likewise, but the last vector is whole, and may repeat some work. The loop is empty, or fills one."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,11 @@ def strip_loop(strip: Strip, start: Poly, stop: Poly, body: Block, context: Cont
     extent = (stop - start).value
     if strip.edge is Edge.NONE:
         loops = writer.whole_strips(start, stop)
-    elif extent is not None and strip.uncut:
+    elif strip.edge is Edge.OVERLAP and extent is None:
+        naming, end = context.named("edge", start + (stop - start) // strip.step * strip.step)
+        strips = naming + writer.whole_strips(start, end) if strip.copies > 1 else ()
+        loops = strips + writer.overlapping(end if strips else start, stop)
+    elif extent is not None and (strip.uncut or strip.edge is Edge.OVERLAP):
         end = stop - max(extent, 0) % strip.step
         loops = writer.whole_strips(start, end) + writer.known_edge(end, max(extent, 0) % strip.step)
     elif strip.edge is Edge.CLAMP:
@@ -80,7 +86,7 @@ class _StripWriter:
         positions = [base + copy * lanes for copy in range(count // lanes)]
         if count % lanes == 0:
             return self._copies(base, positions)
-        if positions and self.strip.edge is Edge.CLAMP:
+        if self.strip.edge is Edge.OVERLAP or (positions and self.strip.edge is Edge.CLAMP):
             return self._copies(base, [*positions, base + count - lanes])
         return self._copies(base, positions) + self._single(base, base + count - count % lanes, base + count)
 
@@ -96,6 +102,12 @@ class _StripWriter:
     def remainder(self, base: Poly, start: Poly, stop: Poly) -> Block:
         position = self.context.counter(str(self.strip.counter))
         return (For(position, start, stop, self._single(base, index(position), stop), step=self.strip.lanes),)
+
+    def overlapping(self, start: Poly, stop: Poly) -> Block:
+        step, position = (self.context.counter(str(self.strip.counter)) for _ in range(2))
+        placing = Assign(position, minimum(step, stop - self.strip.lanes))
+        body = self._copies(index(position), [index(position)])
+        return (For(step, start, stop, (placing, *body), step=self.strip.lanes),)
 
     def _single(self, base: Poly, position: Poly, stop: Poly) -> Block:
         """One vector, which may be short."""

@@ -112,6 +112,10 @@ class Break(Statement):
     """Leaves the nearest `For` or `Repeat`."""
 
 
+LARGEST_ON_STACK = 4608
+"""In bytes."""
+
+
 @dataclass(frozen=True, eq=False)
 class Local(Statement):
     """An array that lives for one run of `body`."""
@@ -123,6 +127,11 @@ class Local(Statement):
     body: Block
     optional: bool = False
     """With no memory for the array, the body does not run."""
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it lies on the stack."""
+        return self.size.value is not None and self.size.value <= LARGEST_ON_STACK
 
 
 @dataclass(frozen=True, eq=False)

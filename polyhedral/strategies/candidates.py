@@ -23,7 +23,7 @@ _TALL_SHAPES = ((14, 2), (12, 2))
 _ROW_SHAPES = (8, 4, 2, 1)
 _PAIR_SHAPES = ((6, 4), (4, 4), (4, 3), (3, 3), (2, 2))
 """Rows and columns, where the lanes run along a reduction, or along no more than one vector."""
-_MOST_OPERATIONS = 320
+_MOST_OPERATIONS, _SHORT_BODY = 320, 24
 """In the unrolled body."""
 _GATHER, _SCATTER = 14, 3
 _SHORT_LOOP = 9
@@ -176,8 +176,8 @@ def _reduction_orders(profile: Profile, tile: RegisterTile) -> Iterator[tuple[Re
 
 def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     chains = [chain for chain in profile.chains if chain.site.in_body and (chain.accumulation or chain.site.loops)]
-    if not chains:
-        return tile.count(tile.copies) <= 4
+    if not chains:  # In a lone loop, copies save only its own overhead.
+        return tile.count(tile.copies) <= 4 and (len(profile.loops) > 1 or operations(profile, tile, ()) <= _SHORT_BODY)
     deepest = max(len(chain.site.loops) for chain in chains)
     held = sum(len(c.reduce.targets) * tile.count(c.dimensions) for c in chains if len(c.site.loops) == deepest)
     sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))[-2:]
