@@ -15,8 +15,10 @@ from mdhcc.polyhedral.model.statements import Block, For
 from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.restructuring.batching import batch
 from mdhcc.polyhedral.restructuring.blocking import block
+from mdhcc.polyhedral.restructuring.collapsing import collapse
 from mdhcc.polyhedral.restructuring.diamonds import diamond
 from mdhcc.polyhedral.restructuring.distribution import distribute
+from mdhcc.polyhedral.restructuring.phases import phase
 from mdhcc.polyhedral.restructuring.privatising import privatise
 from mdhcc.polyhedral.restructuring.scanning import scan
 from mdhcc.polyhedral.restructuring.scattering import scatter
@@ -24,6 +26,7 @@ from mdhcc.polyhedral.restructuring.separating import separate
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 from mdhcc.polyhedral.restructuring.splitting import split
 from mdhcc.polyhedral.restructuring.staggering import stagger
+from mdhcc.polyhedral.restructuring.tabulating import tabulate
 from mdhcc.polyhedral.restructuring.wavefronts import wavefront
 
 Restructuring = Callable[[For, Site, Setting], Restructured]
@@ -32,14 +35,17 @@ Restructuring = Callable[[For, Site, Setting], Restructured]
 COMMANDS: dict[str, Restructuring] = {
     "batch": batch,
     "block": block,
+    "collapse": collapse,
     "diamond": diamond,
     "distribute": distribute,
+    "phase": phase,
     "privatise": privatise,
     "scan": scan,
     "scatter": scatter,
     "separate": separate,
     "split": split,
     "stagger": stagger,
+    "tabulate": tabulate,
     "wavefront": wavefront,
 }
 FUSE = "fuse"

@@ -16,9 +16,11 @@ from mdhcc.polyhedral.model.statements import Block, Combine, For, SharedLoop, S
 from mdhcc.polyhedral.nests import is_users
 from mdhcc.polyhedral.restructuring.batching import has_products
 from mdhcc.polyhedral.restructuring.carrying import carry_stores
+from mdhcc.polyhedral.restructuring.collapsing import has_short_rows
 from mdhcc.polyhedral.restructuring.commands import COMMANDS, FUSE, Step, as_commanded
 from mdhcc.polyhedral.restructuring.diamonds import is_stencil
 from mdhcc.polyhedral.restructuring.distribution import gains, has_serial_nests
+from mdhcc.polyhedral.restructuring.phases import resamples
 from mdhcc.polyhedral.restructuring.privatising import frees, reuses_scratch
 from mdhcc.polyhedral.restructuring.products import has_triangular_product
 from mdhcc.polyhedral.restructuring.scanning import is_worth_scanning
@@ -27,6 +29,7 @@ from mdhcc.polyhedral.restructuring.separating import is_worth_separating
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, TooIntricateError
 from mdhcc.polyhedral.restructuring.sharing import shared
 from mdhcc.polyhedral.restructuring.staggering import has_serial_rows
+from mdhcc.polyhedral.restructuring.tabulating import repeats_its_neighbours
 from mdhcc.polyhedral.restructuring.wavefronts import has_no_independent_loop
 
 _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
@@ -41,6 +44,9 @@ _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
     "wavefront": has_no_independent_loop,
     "stagger": has_serial_rows,
     "separate": is_worth_separating,
+    "collapse": has_short_rows,
+    "phase": resamples,
+    "tabulate": repeats_its_neighbours,
 }
 """Whether each command would pay, were it legal. A loop gets the first that is."""
 _WORTH_KEEPING: dict[str, Callable[[For, Block], bool]] = {"privatise": frees, "distribute": gains}
