@@ -71,6 +71,7 @@ class _Step:
     command: str
     applied: bool
     why: str
+    details: list[str]
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def _region(entry: Entry) -> _Region:
         None,
         list(dict.fromkeys(claims)),
         remarks(scop, entry.steps, next(iter(entry.plans.values()))) + _device_steps(entry.offload),
-        [_Step(step.loop.origin.line, str(step), step.applied, step.why) for step in entry.steps],
+        [_Step(step.loop.origin.line, str(step), step.applied, step.why, [*step.details]) for step in entry.steps],
         _on_device(entry.offload) | {machine.name: _users_nests(plans) for machine, plans in entry.plans.items()},
     )
 
@@ -163,6 +164,7 @@ def _region_lines(region: _Region) -> Iterator[str]:
     for step in region.restructuring:
         yield f"  line {step.line}: {'' if step.applied else 'no '}schedule({step.command})"
         yield f"    why: {step.why}"
+        yield from (f"      {line}" for line in step.details)
     for machine, nests in region.machines.items():
         yield f"  on {machine}:"
         word = "mapping" if machine.startswith(tuple(Language)) else "schedule"

@@ -15,6 +15,7 @@ from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Statement, guarded
+from mdhcc.polyhedral.model.tables import unwound
 
 _CHOOSING = COMPARISONS | {Op.MIN, Op.MAX, Op.FLOOR_DIVIDE}
 _LARGE = 1000
@@ -86,6 +87,7 @@ def edges(loop: For, start: Poly, stop: Poly, names: Names) -> Block:
 
 def usual_offset(element: Element, around: Sequence[Range], inner: Sequence[For] = ()) -> Poly:
     """The element's offset in the interior, if it has one for all iterations of the `inner` loops."""
+    element = replace(element, offset=unwound(element.offset))
     if all(element.offset.slope(span.variable) is not None for span in around):
         return element.offset
     block: Block = (Assign(element, Const(element.type, 0)),)

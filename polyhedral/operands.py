@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import combinations
 
@@ -15,6 +15,7 @@ from mdhcc.polyhedral.model.memory import Array, Element, Twins, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Block, For, Invoke
+from mdhcc.polyhedral.model.tables import unwound
 from mdhcc.polyhedral.nests import Nest, is_box
 
 
@@ -114,7 +115,7 @@ def _fills_its_box(operand: Operand, nest: Nest, changing: Set[Var]) -> bool:
 
 def slides(block: Block, unrolled: Set[Var], vector: Var | None) -> bool:
     """Whether copies along an unrolled dimension load what their neighbours load, as the rows of a stencil do."""
-    elements = list(dict.fromkeys(loads(block)))
+    elements = [replace(element, offset=unwound(element.offset)) for element in dict.fromkeys(loads(block))]
     for counter in unrolled - {vector}:
         moving = [(element, slope) for element in elements if (slope := element.offset.slope(counter)) and slope.terms]
         if any(

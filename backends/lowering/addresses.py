@@ -17,6 +17,7 @@ from mdhcc.polyhedral.model.indices import Monomial, Poly, polynomial
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import map_nodes
 from mdhcc.polyhedral.model.statements import Assign, Block, For
+from mdhcc.polyhedral.model.tables import RingSlot
 
 
 def hoist_addresses(block: Block, context: Context) -> Block:
@@ -74,6 +75,8 @@ class _Hoister:
         match value:
             case Var():
                 return value not in self._changing
+            case RingSlot():
+                return self._is_fixed(value.row) and self._changing.isdisjoint(value.variables)
             case Poly() | Binary(op=Op.MIN | Op.MAX | Op.FLOOR_DIVIDE) if not division_may_trap(value):
                 return all(isinstance(child, Expr) and self._is_fixed(child) for child in value.children)
         return False

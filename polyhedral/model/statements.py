@@ -90,6 +90,8 @@ class SharedLoop(For):
     threads: Poly = field(kw_only=True)
     dynamic: bool = field(default=False, kw_only=True)
     """Parts differ in cost."""
+    is_lean: bool = field(default=False, kw_only=True)
+    """The nests inside never get threads, and have few versions: there are many of them, each of a known shape."""
 
 
 @dataclass(frozen=True, eq=False)

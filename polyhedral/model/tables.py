@@ -5,12 +5,31 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mdhcc.polyhedral.model.expressions import Const, Expr, Op, Var, binary
+from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Var, binary
 from mdhcc.polyhedral.model.indices import Poly, convert, index, substitute
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.scalars import INT32, POINTER, TRUTH, Scalar
+from mdhcc.polyhedral.model.scalars import INDEX, INT32, INT64, POINTER, TRUTH, Scalar
 from mdhcc.polyhedral.model.statements import Assign, Block, Local
+
+
+@dataclass(frozen=True, eq=False)
+class RingSlot(Cast):
+    """Where a row lies in a ring of rows. For what its neighbours cost, it is as good as the row's number."""
+
+    @staticmethod
+    def of(row: Poly, mask: Var) -> Poly:
+        """The mask is one less than a power of two."""
+        return index(RingSlot(INDEX, binary(Op.BIT_AND, Cast(INT64, row), Cast(INT64, index(mask)))))
+
+    @property
+    def row(self) -> Poly:
+        assert isinstance(self.operand, Binary)
+        return index(self.operand.left.operand if isinstance(self.operand.left, Cast) else self.operand.left)
+
+
+def unwound(offset: Poly) -> Poly:
+    return substitute(offset, {atom: atom.row for atom in offset.children if isinstance(atom, RingSlot)})
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from mdhcc.polyhedral.analysis.sites import Site, rewrite_blocks, rewrite_loops
+from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
 from mdhcc.polyhedral.commands.arguments import refusal
-from mdhcc.polyhedral.fusion.groups import fuse
+from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened
+from mdhcc.polyhedral.fusion.streams import fuse_streams
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
@@ -62,6 +63,7 @@ class Step:
     applied: bool = True
     others: tuple[For, ...] = ()
     """The loops that it fuses with the first."""
+    details: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.command}({', '.join(map(loop_name, (self.loop, *self.others[-1:])))})"
@@ -109,15 +111,32 @@ def _applied(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, 
 def _fused(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, Step]:
     (first, last), steps = _loops(command, scop, ["i", "i2"]), []
 
-    def rule(block: Block, end: Site) -> Block:
-        if first not in block or last not in block[block.index(first) + 1 :]:
+    def within(block: Block, end: Site) -> Block:
+        holders = [[n for n, each in enumerate(block) if loop in opened((each,))[0]] for loop in (first, last)]
+        if not all(holders):
+            return tuple(
+                replace(each, **{name: within(getattr(each, name), at) for name, at in site.blocks(each).items()})
+                for each, site in end.along(block)
+            )
+        start, stop = holders[0][0], holders[1][0] + 1
+        flat = opened(block)[0]
+        if flat.index(first) >= flat.index(last):
             return block
-        start, stop = block.index(first), block.index(last) + 1
-        result = fuse(block[start:stop], end.before(block[stop:]), setting)
-        steps.append(Step(FUSE, first, result.why, others=(last,)))
+        result = _fuse(block[start:stop], end.before(block[stop:]), setting)
+        steps.append(Step(FUSE, first, result.why, others=(last,), details=result.details))
         return block[:start] + result.block + block[stop:]
 
-    fused = rewrite_blocks(scop, rule)
+    fused = replace(scop, body=within(scop.body, Site.of(scop)))
     if not steps:
         raise InapplicableError("the second loop does not follow the first in one block")
     return fused, steps[0]
+
+
+def _fuse(run: Block, end: Site, setting: Setting) -> Restructured:
+    try:
+        return fuse_pipeline(run, end, setting)
+    except InapplicableError as refusal:
+        try:
+            return fuse_streams(run, end, setting)
+        except InapplicableError as other:
+            raise InapplicableError(f"{other}; {refusal}") from None

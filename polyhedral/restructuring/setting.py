@@ -36,6 +36,8 @@ class Restructured:
     """For the report."""
     open: frozenset[Var] = frozenset()
     """The counters of the loops in the block that the default strategy may restructure further."""
+    details: tuple[str, ...] = ()
+    """Further lines for the report."""
 
 
 class Setting:

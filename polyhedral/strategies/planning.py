@@ -17,7 +17,7 @@ from mdhcc.polyhedral.model.expressions import TRUE, Op, Var, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For
+from mdhcc.polyhedral.model.statements import Block, For, SharedLoop
 from mdhcc.polyhedral.nests import Nest
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 from mdhcc.polyhedral.strategies.candidates import RegisterTile, candidates, operations, threaded
@@ -57,16 +57,17 @@ class _Planner:
     budget: float
     given: Mapping[Var, tuple[Nest, Schedule]]
 
-    def outermost(self, block: Block) -> Iterator[Plan]:
+    def outermost(self, block: Block, threads: bool = True) -> Iterator[Plan]:
         for statement in block:
             if isinstance(statement, For) and statement.counter in self.given:
                 nest, schedule = self.given[statement.counter]
                 inside = tuple(self._given_within(nest.prologue + nest.body + nest.epilogue))
                 yield Plan(nest, (Version(TRUE, schedule, "the schedule clause says so", inside=inside),))
             elif not any(self._given_within((statement,))) and (found := cuttable_nest(statement, self.scop.twins)):
-                yield self._plan(found, Sizes(found.outer[0]), threads=True)[0]
+                yield self._plan(found, Sizes(found.outer[0]), threads)[0]
             else:
-                yield from self.outermost(inner_statements(statement))
+                is_lean = isinstance(statement, SharedLoop) and statement.is_lean
+                yield from self.outermost(inner_statements(statement), threads and not is_lean)
 
     def _given_within(self, block: Block) -> Iterator[Plan]:
         for statement in block:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.fusion.groups import groups
+from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened
+from mdhcc.polyhedral.fusion.streams import streaming_runs
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.nodes import find
@@ -76,15 +77,33 @@ class _Strategy:
         return tuple(new for statement, site in end.along(block) for new in self._statement(statement, site))
 
     def _fused(self, block: Block, end: Site) -> Block:
-        loops = [statement for statement in block if isinstance(statement, For)]
-        is_inner = any(loop.combine is not Combine.SERIAL or isinstance(loop, SharedLoop) for loop in end.loops)
-        if is_inner or not all(self._is_new(FUSE, loop) for loop in loops):
+        loops = [statement for statement in opened(block)[0] if isinstance(statement, For)]
+        if len(loops) < 2 or any(isinstance(loop, SharedLoop) for loop in end.loops):
             return block
-        for group in list(groups(block, end, self.setting)):
-            self._adopt(Step(FUSE, group.first, group.fused.why, others=(group.last,)), group.fused)
-            self._tried |= {(FUSE, counter) for counter in group.fused.open}
-            block = block[: block.index(group.first)] + group.fused.block + block[block.index(group.last) + 1 :]
-        return block
+        if not all(self._is_new(FUSE, loop) for loop in loops):
+            return block
+        is_inner = any(loop.combine is not Combine.SERIAL for loop in end.loops)
+        if is_inner and not any(find(loop.body, For) for loop in loops):
+            return block
+        holders = [n for n, statement in enumerate(block) if any(s in loops for s in opened((statement,))[0])]
+        start, stop = holders[0], holders[-1] + 1
+        step = Step(FUSE, loops[0], "", others=tuple(loops[1:]))
+        try:
+            result = fuse_pipeline(block[start:stop], end.before(block[stop:]), self.setting)
+        except InapplicableError as error:
+            runs = [] if is_inner else list(streaming_runs(block, end, self.setting))
+            if not runs and not end.path and all(find(loop.body, For) for loop in loops):
+                self.steps.append(replace(step, why=str(error), applied=False))
+            for run in runs:
+                self._adopt_fused(Step(FUSE, run.first, "", others=(run.last,)), run.fused)
+                block = block[: block.index(run.first)] + run.fused.block + block[block.index(run.last) + 1 :]
+            return block
+        self._adopt_fused(step, result)
+        return block[:start] + result.block + block[stop:]
+
+    def _adopt_fused(self, step: Step, result: Restructured) -> None:
+        self._adopt(replace(step, why=result.why, details=result.details), result)
+        self._tried |= {(FUSE, counter) for counter in result.open}
 
     def _statement(self, statement: Statement, site: Site) -> Block:
         if isinstance(statement, For) and (restructured := self._restructured(statement, site)):

@@ -1,0 +1,222 @@
+"""The cost model's choice of groups: from the last stage backwards, each takes in what fits the cache."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from mdhcc.polyhedral.fusion.flow import Flow, Pairs, Value, share_variables, values
+from mdhcc.polyhedral.fusion.footprints import footprint
+from mdhcc.polyhedral.fusion.groups import Group, Member, Producer, Span, producer_of
+from mdhcc.polyhedral.fusion.stages import Stage, is_long
+from mdhcc.polyhedral.fusion.typical import SIDE, Typical
+from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.memory import Array, Storage
+from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
+
+_PROBE = 16
+"""The rows of the strips at which spans are measured."""
+_WIDEST_HALO = 48
+"""In an anchor's rows. Each part that a thread starts has to compute these first."""
+_STRIP = 4
+_MOST_ANCHORS = 6
+
+
+def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage | Group]:
+    """A group stands where its last stage stood."""
+    waiting, found = list(stages), values(stages)
+    result: list[Stage | Group] = []
+    while waiting:
+        seed = waiting.pop()
+        drafts = [_Draft.of(seed, batch, rows, flow, setting) for batch, rows in _axes(seed, flow)]
+        for draft in drafts:
+            draft.grow(waiting, found)
+        best = max(drafts, key=lambda draft: draft.gain, default=None)
+        flow.why_whole |= best.refusals if best else {}
+        if best and best.gain:
+            result.append(best.committed())
+            waiting = [stage for stage in waiting if stage not in best.stages]
+        else:
+            result.append(seed)
+    return result[::-1]
+
+
+def _axes(stage: Stage, flow: Flow) -> Iterator[tuple[tuple[For, ...], For]]:
+    """The loops that may be a group's batch and its rows, the smallest strips first."""
+    band = [loop for loop in stage.band if flow.has_known_bounds(loop)]
+    long = [loop for loop in band if is_long(loop)] if len(band) == len(stage.band) else []
+    holds_rows = len(long) == 1 or (stage.has_inner_loops and not stage.reused and _has_long_loops(stage))
+    options = long if holds_rows else long[: -2 if stage.reused and len(long) > 3 else -1]
+    for rows in reversed(options):
+        above = tuple(band[: band.index(rows)])
+        yield from ((batch, rows) for batch in dict.fromkeys([above, ()]))
+
+
+def _has_long_loops(stage: Stage) -> bool:
+    """Whether its band holds a loop along a row, as a softmax does."""
+    stores = (use for use in stage.uses if use.access.writes)
+    return any(
+        is_long(loop) and loop.counter in use.element.variables
+        for use in stores
+        for loop in use.loops[len(stage.band) :]
+    )
+
+
+@dataclass
+class _Draft:
+    group: Group
+    flow: Flow
+    setting: Setting
+    probes: list[Typical]
+    """The spans of the first strip, of two in the middle and of the last."""
+    twins: Pairs = field(default_factory=set)
+    refusals: dict[Array, str] = field(default_factory=dict)
+    held: float = 0
+    """The bytes of its buffers, at typical sizes."""
+
+    @staticmethod
+    def of(seed: Stage, batch: tuple[For, ...], rows: For, flow: Flow, setting: Setting) -> _Draft:
+        group = Group(Span.fresh(setting), (Member(seed, batch, rows, Span.fresh(setting)),))
+        first, stop = flow.typical(rows.start), flow.typical(rows.stop)
+        height = min(_PROBE, max((stop - first) // 4, 1))
+        starts = [first, (first + stop) // 2 - height, (first + stop) // 2, stop - height]
+        strips = (group.strip.set_to(index(start), index(start + height)) for start in starts)
+        return _Draft(group, flow, setting, [flow.typical.after(strip + group.ranging) for strip in strips])
+
+    @property
+    def stages(self) -> set[Stage]:
+        return {member.stage for member in self.group.members}
+
+    @property
+    def gain(self) -> int:
+        """The arrays that stay in cache."""
+        shared = len(self.group.anchors) - 1 if not any(a.stage.reused for a in self.group.anchors) else 0
+        return _MOST_ANCHORS * len(self.group.buffers) + shared
+
+    def committed(self) -> Group:
+        self.flow.keep_apart(self.twins)
+        for buffer in self.group.buffers:
+            self.flow.do_without(buffer.value.array)
+        return self.group
+
+    def grow(self, earlier: Sequence[Stage], found: Sequence[Value]) -> None:
+        for position in reversed(range(len(earlier))):
+            stage, stages = earlier[position], self.stages
+            results = [value for value in found if stage in value.writers]
+            if stage in stages or not stage.band:
+                continue
+            feeds = [value for value in results if stages.intersection(value.readers)]
+            if feeds and all(value.array in self.flow.intermediates for value in results):
+                try:
+                    self._add_producer(results, earlier, found)
+                    continue
+                except InapplicableError as error:
+                    self.refusals |= {value.array: str(error) for value in results}
+            if len(self.group.anchors) < _MOST_ANCHORS and (anchor := self._anchor(stage, found)):
+                passed = [other for other in earlier[position + 1 :] if other not in stages]
+                self._add_anchor(anchor, passed)
+
+    def _add_producer(self, results: Sequence[Value], earlier: Sequence[Stage], found: Sequence[Value]) -> None:
+        writers, stages = results[0].writers, self.stages
+        if outside := next((r for value in results for r in value.readers if r not in stages), None):
+            raise InapplicableError(f"{outside} reads it too, and runs at another time")
+        everything = [value for value in found if any(writer in value.writers for writer in writers)]
+        if any(value.writers != writers for value in everything) or not all(w in earlier for w in writers):
+            raise InapplicableError("the stages that write it have other results too")
+        twins: Pairs = set()
+        own = {value.array for value in results}
+        for writer in writers:
+            later = [other for other in earlier[earlier.index(writer) + 1 :] if other not in (*stages, *writers)]
+            others = [other for other in writers if other is not writer]
+            if not self.flow.may_pass(writer, later, twins, own) or self._shares_variables(writer, others):
+                raise InapplicableError("a later stage overwrites what it is computed from")
+            if any(self._ties(writer, member, twins, own) for member in self.group.members):
+                raise InapplicableError("its readers overwrite what it is computed from")
+        producer = producer_of(results, self.group, self.flow, self.setting)
+        probes = [probe.after(producer.ranging) for probe in self.probes]
+        producer = self._priced(producer, probes)
+        self.group = replace(self.group, producers=(*self.group.producers, producer))
+        self.probes, self.twins = probes, self.twins | twins
+
+    def _ties(self, stage: Stage, member: Member, twins: Pairs, ignored: set[Array]) -> list[Array]:
+        """The whole arrays that keep it before the member."""
+        buffered = {b.value.array for b in self.group.buffers if member.stage in b.value.writers + b.value.readers}
+        return self.flow.conflicts(stage, member.stage, twins, ignored | buffered)
+
+    def _shares_variables(self, stage: Stage, others: Iterable[Stage]) -> bool:
+        return any(share_variables(stage, other) or share_variables(other, stage) for other in (*self.stages, *others))
+
+    def _priced(self, producer: Producer, probes: Sequence[Typical]) -> Producer:
+        """Raises `InapplicableError` unless the strips need few of its rows, and those fit the cache."""
+        height = probes[1](self.group.strip.extent)
+        overlaps, paces, held = [], [], 0.0
+        for buffer in producer.buffers:
+            starts = [probe(buffer.span.start) for probe in probes]
+            pace = abs(starts[2] - starts[1]) / height
+            overlap = max(probe(buffer.span.extent) for probe in probes) - round(pace * height)
+            if not pace or overlap > _WIDEST_HALO * pace:
+                raise InapplicableError("a strip would need too many of its rows")
+            stores = [use for use in buffer.value.uses if use.access.writes]
+            dimensions = range(len(stores[0].element.subscripts))
+            if not all(footprint(stores, d, self.flow.is_known) for d in dimensions):
+                raise InapplicableError("its extent is not known beforehand")
+            held += (overlap + _STRIP * pace) * min(pace, 1) * SIDE * stores[0].element.type.size
+            overlaps.append(overlap)
+            paces.append(pace)
+        if self.group.producers and self.held + held > self.setting.machine.l2_bytes:
+            raise InapplicableError("the group's buffers already fill the cache")
+        self.held += held
+        slides = max(overlaps) > 0 and _can_slide(producer, probes)
+        return replace(producer, slides=slides, overlap=max(*overlaps, 0), pace=max(paces))
+
+    def _anchor(self, stage: Stage, found: Sequence[Value]) -> Member | None:
+        """One that has rows like the others', and shares with them what is worth sharing."""
+        seed, typical, stages = self.group.anchors[0], self.flow.typical, self.stages
+        depth = seed.stage.band.index(seed.rows)
+        if len(stage.band) <= depth or not all(map(self.flow.has_known_bounds, stage.band)):
+            return None
+        batch, rows = stage.band[: len(seed.batch)], stage.band[depth]
+        if any((a.start, a.stop) != (b.start, b.stop) for a, b in zip(batch, seed.batch, strict=True)):
+            return None
+        if abs(typical(rows.start - seed.rows.start)) + abs(typical(rows.stop - seed.rows.stop)) > _PROBE:
+            return None
+        inputs = (value for value in found if stage in value.readers and stages.intersection(value.readers))
+        shares = any(value.array in self.flow.intermediates for value in inputs)
+        feeds = any(stages.intersection(value.readers) for value in found if stage in value.writers)
+        streams = len(stage.band) > 1 and not stage.reused and not seed.stage.reused
+        return Member(stage, batch, rows, Span.fresh(self.setting)) if shares or (feeds and streams) else None
+
+    def _add_anchor(self, anchor: Member, passed: Sequence[Stage]) -> None:
+        twins: Pairs = set()
+        if not self.flow.may_pass(anchor.stage, passed, twins) or self._shares_variables(anchor.stage, ()):
+            return
+        for member in self.group.members:
+            tied = self._ties(anchor.stage, member, twins, set())
+            if tied and not (member in self.group.anchors and all(self._are_aligned(a, anchor, member) for a in tied)):
+                return
+        self.group = replace(self.group, anchors=(*self.group.anchors, anchor))
+        strip = index(self.group.strip.start), index(self.group.strip.stop)
+        self.probes, self.twins = [probe.after(anchor.within(*strip)) for probe in self.probes], self.twins | twins
+
+    def _are_aligned(self, array: Array, *members: Member) -> bool:
+        """Whether each of its elements belongs to one row of one plane, for both."""
+        if array.storage is Storage.UNKNOWN or not all(array in member.stage.arrays for member in members):
+            return False
+        uses = [(use.element.subscripts, member) for member in members for use in member.stage.uses_of(array)]
+
+        def is_driven(axis: int, dimension: int) -> bool:
+            margins = {subscripts[dimension] - member.axes[axis].counter for subscripts, member in uses}
+            return len(margins) == 1 and self.flow.is_known(margins.pop())
+
+        return all(any(is_driven(axis, d) for d in range(len(uses[0][0]))) for axis in range(len(members[0].axes)))
+
+
+def _can_slide(producer: Producer, probes: Sequence[Typical]) -> bool:
+    """Whether its strips move forwards, and its lanes need not go round a ring."""
+    for span in producer.spans:
+        starts = [probe(span.start) for probe in probes if probe(span.is_filled)]
+        if any(first > second for first, second in pairwise(starts)):
+            return False
+    return not any(buffer.is_along_lanes for buffer in producer.buffers)

@@ -1,0 +1,125 @@
+"""`fuse(y, y5)` for a pipeline: its stages are pruned, inlined, merged and grouped, so that few arrays exist whole."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+
+from mdhcc.polyhedral.analysis.effects import Effects
+from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.fusion.flow import Flow, values
+from mdhcc.polyhedral.fusion.grouping import grouped
+from mdhcc.polyhedral.fusion.groups import Group
+from mdhcc.polyhedral.fusion.inlining import inlined
+from mdhcc.polyhedral.fusion.merging import merged
+from mdhcc.polyhedral.fusion.pruning import without_dead_iterations, without_dead_stores
+from mdhcc.polyhedral.fusion.stages import Stage
+from mdhcc.polyhedral.fusion.tiling import tiled
+from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, targets
+from mdhcc.polyhedral.model.expressions import TRUE, Op, all_of
+from mdhcc.polyhedral.model.indices import compare, index
+from mdhcc.polyhedral.model.memory import Array, Element, Storage, may_overlap
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Workspace, guarded
+from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
+
+
+def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
+    """The block's own statements run as written wherever what the pipeline assumes does not hold."""
+    flat, declared = opened(block)
+    if Effects.of(flat, end.twins).calls or breaks_out(flat):
+        raise InapplicableError("a stage calls an unknown function, or leaves a loop around")
+    written = [Stage(statement, frozenset()) for statement in flat]
+    written = [Stage(s.statement, site.live & s.sets) for s, (_, site) in zip(written, end.along(flat), strict=True)]
+    flow, notes = Flow(written, _dead_after(block, setting), end.twins), list[str]()
+    stages = inlined(without_dead_stores(written, flow, notes), flow, setting, notes)
+    stages = merged(without_dead_iterations(stages, flow, notes), flow, notes)
+    steps = grouped(stages, flow, setting)
+    groups = [step for step in steps if isinstance(step, Group)]
+    whole = _whole(stages, groups, flow)
+    if not notes and not groups:
+        raise InapplicableError("; ".join(whole) or "its nests pass no array to each other")
+
+    pieces = {group.strip: tiled(group, stages, flow, setting) for group in groups}
+    loops = tuple(
+        s for step in steps for s in (pieces[step.strip].loops if isinstance(step, Group) else (step.statement,))
+    )
+    body, pending = _declaring(loops, declared), setting.counter("pending")
+    if groups or flow.condition != TRUE:
+        sizing = tuple(statement for piece in pieces.values() for statement in piece.sizing)
+        fused = (Workspace((*body, Assign(pending, index(0))), ()),)
+        attempt = sizing + guarded(all_of(*(piece.holds for piece in pieces.values())), fused)
+        plain = If(compare(Op.NOT_EQUAL, pending, 0), setting.as_written(block))
+        body = (Assign(pending, index(1)), *guarded(flow.condition, attempt), plain)
+    details = [*dict.fromkeys(notes), *(line for group in groups for line in _described(group, stages)), *whole]
+    why = f"its {sum(isinstance(statement, For) for statement in flat)} stages run in {_passes(steps)}"
+    return Restructured(body, why, counters_in(loops), tuple(details))
+
+
+def opened(block: Block) -> tuple[Block, list[Local]]:
+    """Its statements, also those in the scope of an array that it declares, and those declarations."""
+    flat: Block = ()
+    declared = []
+    for statement in block:
+        if type(statement) is Local and not statement.optional:
+            inner, own = opened(statement.body)
+            flat, declared = flat + inner, [*declared, statement, *own]
+        else:
+            flat += (statement,)
+    return flat, declared
+
+
+def _declaring(block: Block, declared: Sequence[Local]) -> Block:
+    used = {element.array for element in find(block, Element)} if declared else set()
+    for local in reversed(declared):
+        block = (replace(local, body=block),) if local.array in used else block
+    return block
+
+
+def _dead_after(block: Block, setting: Setting) -> Set[Array]:
+    """The arrays that are local or `temp`, and that the region uses nowhere else."""
+    remaining = Counter(opened(block)[0])
+
+    def elsewhere(statements: Block) -> Iterator[Array]:
+        for statement in statements:
+            if remaining[statement]:
+                remaining[statement] -= 1
+            else:
+                yield from (element.array for element in find((*targets(statement), *operands(statement)), Element))
+                yield from elsewhere(inner_statements(statement))
+
+    others, temp = set(elsewhere(setting.scop.body)), setting.scop.clauses.temp
+    own = {element.array for element in find(block, Element)}
+    return {
+        array
+        for array in own
+        if (array.storage is Storage.LOCAL or str(array) in temp)
+        and not any(may_overlap(array, other, setting.scop.twins) for other in others)
+    }
+
+
+def _whole(stages: Sequence[Stage], groups: Sequence[Group], flow: Flow) -> list[str]:
+    buffered = {(buffer.value.array, buffer.value.writers[0]) for group in groups for buffer in group.buffers}
+    passed = (v.array for v in values(stages) if v.readers and (v.array, v.writers[0]) not in buffered)
+    default = "the loops that read it cannot be cut into strips"
+    return [f"'{array}' is a whole array: {flow.why_whole.get(array, default)}" for array in dict.fromkeys(passed)]
+
+
+def _passes(steps: Sequence[Stage | Group]) -> str:
+    count = sum(isinstance(step, Group) or isinstance(step.statement, For) for step in steps)
+    return "one pass" if count == 1 else f"{count} passes"
+
+
+def _described(group: Group, order: Sequence[Stage]) -> Iterator[str]:
+    anchor = group.anchors[0]
+    names = ", ".join(str(stage) for stage in order if any(stage is member.stage for member in group.members))
+    batch = "".join(f", for each {loop_name(loop)}" for loop in anchor.batch)
+    yield f"one group computes {names} in strips of {loop_name(anchor.rows)}{batch}"
+    for producer in reversed(group.producers):
+        for buffer in producer.buffers:
+            if producer.slides:
+                yield f"'{buffer.value.array}' is a sliding window, since strips share {producer.overlap} of its rows"
+            else:
+                yield f"'{buffer.value.array}' is a buffer for one strip"
