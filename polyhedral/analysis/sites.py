@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned
 from mdhcc.polyhedral.model.expressions import Expr, Var, negation
@@ -71,6 +72,11 @@ class Site:
                 return {"body": self, "fallback": self}
         return {}
 
+    def rebuilt(self, statement: Statement, change: Callable[[Block, Site], Block]) -> Statement:
+        """A statement that stands here, with each of its blocks changed."""
+        blocks = {name: change(getattr(statement, name), end) for name, end in self.blocks(statement).items()}
+        return replace(statement, **blocks) if blocks else statement  # type: ignore[arg-type]
+
 
 def loops_on(path: Path) -> list[For]:
     return [step for step in path if isinstance(step, For)]
@@ -100,12 +106,8 @@ def rewrite_loops(scop: Scop, rule: Callable[[For, Site], Block]) -> Scop:
 
 
 def with_blocks_rewritten(block: Block, end: Site, rule: Callable[[Block, Site], Block]) -> Block:
-    def descend(statement: Statement, site: Site) -> Statement:
-        ends = site.blocks(statement).items()
-        blocks = {name: with_blocks_rewritten(getattr(statement, name), inside, rule) for name, inside in ends}
-        return replace(statement, **blocks) if blocks else statement  # type: ignore[arg-type]
-
-    return rule(tuple(descend(statement, site) for statement, site in end.along(block)), end)
+    descend = partial(with_blocks_rewritten, rule=rule)
+    return rule(tuple(site.rebuilt(statement, descend) for statement, site in end.along(block)), end)
 
 
 def with_loops_rewritten(block: Block, end: Site, rule: Callable[[For, Site], Block]) -> Block:

@@ -60,8 +60,8 @@ class Memory:
         block: Block = (Assign(self._pitch, (lines // 2 * 2 + 1) * line),) if self._is_pitched else ()
         if not self._slides:
             return block
-        doubling = (If(compare(Op.GREATER_EQUAL, index(self._mask) + 1, self.capacity), (Break(),)),)
-        doubling += (Assign(self._mask, index(self._mask) * 2 + 1),)
+        is_enough = compare(Op.GREATER_EQUAL, index(self._mask) + 1, self.capacity)
+        doubling = If(is_enough, (Break(),)), Assign(self._mask, index(self._mask) * 2 + 1)
         return *block, Assign(self._mask, index(0)), Repeat(doubling), Assign(self.capacity, index(self._mask) + 1)
 
     def _strides(self) -> tuple[dict[int, Poly], Poly]:

@@ -61,7 +61,7 @@ def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
 def opened(block: Block) -> tuple[Block, list[Local]]:
     """Its statements, also those in the scope of an array that it declares, and those declarations."""
     flat: Block = ()
-    declared = []
+    declared: list[Local] = []
     for statement in block:
         if type(statement) is Local and not statement.optional:
             inner, own = opened(statement.body)

@@ -114,10 +114,7 @@ def _fused(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, St
     def within(block: Block, end: Site) -> Block:
         holders = [[n for n, each in enumerate(block) if loop in opened((each,))[0]] for loop in (first, last)]
         if not all(holders):
-            return tuple(
-                replace(each, **{name: within(getattr(each, name), at) for name, at in site.blocks(each).items()})
-                for each, site in end.along(block)
-            )
+            return tuple(site.rebuilt(each, within) for each, site in end.along(block))
         start, stop = holders[0][0], holders[1][0] + 1
         flat = opened(block)[0]
         if flat.index(first) >= flat.index(last):

@@ -108,10 +108,11 @@ class _Strategy:
     def _statement(self, statement: Statement, site: Site) -> Block:
         if isinstance(statement, For) and (restructured := self._restructured(statement, site)):
             return self.block(restructured, site)
-        blocks = {name: self.block(getattr(statement, name), end) for name, end in site.blocks(statement).items()}
-        if isinstance(statement, For) and statement.combine is Combine.CONCATENATE and find(blocks["body"], SharedLoop):
-            return shared(statement, blocks["body"], self.setting)
-        return (replace(statement, **blocks) if blocks else statement,)  # type: ignore[arg-type]
+        result = site.rebuilt(statement, self.block)
+        if isinstance(result, For) and result.combine is Combine.CONCATENATE and find(result.body, SharedLoop):
+            assert isinstance(statement, For)
+            return shared(statement, result.body, self.setting)
+        return (result,)
 
     def _is_new(self, command: str, loop: For) -> bool:
         """Each command is tried once on a loop."""
