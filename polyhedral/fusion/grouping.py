@@ -33,7 +33,7 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
         drafts = [_Draft.of(seed, batch, rows, flow, setting) for batch, rows in _axes(seed, flow)]
         for draft in drafts:
             draft.grow(waiting, found)
-        best = max(drafts, key=lambda draft: draft.gain, default=None)
+        best = max(drafts, key=lambda draft: (draft.gain, draft.has_room), default=None)
         flow.why_whole |= best.refusals if best else {}
         if best and best.gain:
             result.append(best.committed())
@@ -48,7 +48,7 @@ def _axes(stage: Stage, flow: Flow) -> Iterator[tuple[tuple[For, ...], For]]:
     band = [loop for loop in stage.band if flow.has_known_bounds(loop)]
     long = [loop for loop in band if is_long(loop)] if len(band) == len(stage.band) else []
     holds_rows = len(long) == 1 or (stage.has_inner_loops and not stage.reused and _has_long_loops(stage))
-    options = long if holds_rows else long[: -2 if stage.reused and len(long) > 3 else -1]
+    options = long if holds_rows else long[:-1]
     for rows in reversed(options):
         above = tuple(band[: band.index(rows)])
         yield from ((batch, rows) for batch in dict.fromkeys([above, ()]))
@@ -94,6 +94,13 @@ class _Draft:
         """The arrays that stay in cache."""
         shared = len(self.group.anchors) - 1 if not any(a.stage.reused for a in self.group.anchors) else 0
         return _MOST_ANCHORS * len(self.group.buffers) + shared
+
+    @property
+    def has_room(self) -> bool:
+        """Whether its strips can grow to what a convolution needs, which is more than one row of pixels."""
+        seed = self.group.anchors[0]
+        is_in_a_row = len(seed.batch) > 1 and len(seed.stage.band) - len(seed.axes) < 2
+        return not (is_in_a_row and any(stage.reused for stage in self.stages))
 
     def committed(self) -> Group:
         self.flow.keep_apart(self.twins)
