@@ -14,8 +14,9 @@ from mdhcc.polyhedral.analysis.dependences import IN, OUT, conditions_on
 from mdhcc.polyhedral.fusion.footprints import footprint
 from mdhcc.polyhedral.fusion.stages import Use, shift
 from mdhcc.polyhedral.fusion.typical import Typical
-from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Binary, Expr, Op, all_of, negation, operands_of
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Binary, Cast, Expr, Op, all_of, negation, operands_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign
 
 IsKnown = Callable[[Expr], bool]
@@ -39,7 +40,7 @@ def coverage(read: Use, earlier: Sequence[Use], own: Sequence[Use], is_known: Is
     for store in earlier:
         condition = _within_box(read, store, is_known)
         if _is_likely(condition, typical):
-            return Coverage(condition, is_total=True)
+            return Coverage(condition, is_total=not find(read.element.subscripts, Cast))
     with limited(_OPERATIONS):
         condition = _exactly(read, earlier, own, Parameters(is_known))
         if _is_likely(condition, typical):

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from mdhcc.polyhedral.fusion.stages import Use
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.indices import Poly, maximum, minimum
-from mdhcc.polyhedral.model.intervals import Range, greatest, least
+from mdhcc.polyhedral.model.intervals import Range
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,8 @@ def footprint(
     ends = []
     for use in uses:
         ranges = tuple(given.get(loop.counter) or Range.of(loop) for loop in use.loops)
-        found = _interval(use.element.subscripts[dimension], ranges)
-        if found is None or not (is_known(found.first) and is_known(found.last)):
+        found = use.bounds(ranges)[dimension]
+        if found is None or not all(map(is_known, found)):
             return None
         ends.append(found)
-    return Interval(minimum(*(end.first for end in ends)), maximum(*(end.last for end in ends))) if ends else None
-
-
-@lru_cache(maxsize=1 << 12)
-def _interval(subscript: Poly, ranges: tuple[Range, ...]) -> Interval | None:
-    first, last = least(subscript, ranges), greatest(subscript, ranges)
-    return Interval(first, last) if first and last else None
+    return Interval(minimum(*(first for first, _ in ends)), maximum(*(last for _, last in ends))) if ends else None

@@ -45,13 +45,13 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
 
 def _axes(stage: Stage, flow: Flow) -> Iterator[tuple[tuple[For, ...], For]]:
     """The loops that may be a group's batch and its rows, the smallest strips first."""
-    band = [loop for loop in stage.band if flow.has_known_bounds(loop)]
-    long = [loop for loop in band if is_long(loop)] if len(band) == len(stage.band) else []
-    holds_rows = len(long) == 1 or (stage.has_inner_loops and not stage.reused and _has_long_loops(stage))
-    options = long if holds_rows else long[:-1]
-    for rows in reversed(options):
-        above = tuple(band[: band.index(rows)])
-        yield from ((batch, rows) for batch in dict.fromkeys([above, ()]))
+    band = stage.band
+    if not band or not all(map(flow.has_known_bounds, band)):
+        return
+    long = [loop for loop in band if is_long(loop)]
+    options = long if len(long) == 1 or _has_long_loops(stage) else long[:-1]
+    yield from ((band[: band.index(rows)], rows) for rows in reversed(options))
+    yield from (((), rows) for rows in options if rows is not band[0])
 
 
 def _has_long_loops(stage: Stage) -> bool:

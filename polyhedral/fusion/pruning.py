@@ -75,6 +75,7 @@ def _clipped(loop: For, value: Value, flow: Flow) -> For | None:
         is_driven = flow.is_known(margin) and all(use.element.subscripts[dimension] == subscript for use in own)
         if is_driven and (wanted := footprint(reads, dimension, flow.is_known)):
             start, stop = maximum(loop.start, wanted.first - margin), minimum(loop.stop, wanted.last + 1 - margin)
-            if flow.typical(stop - start) < _WORTH_CLIPPING * flow.typical(loop.extent):
+            is_comparable = wanted.extent.variables <= loop.extent.variables
+            if is_comparable and flow.typical(stop - start) < _WORTH_CLIPPING * flow.typical(loop.extent):
                 return replace(loop, start=start, stop=stop)
     return None

@@ -153,10 +153,11 @@ class _Pipeline:
     def by_rows(self, source):
         result = self.fresh(source.rows, source.columns)
         along = f"for (int x = 0; x < {source.columns}; ++x)"
+        bin_ = self.at(result, x=f"clamp({self.at(source)} % 9, {source.columns})")
         body = self.draw.choice([
             f"uint32_t t = 1; {along} t += {self.at(source)}; {along} {self.at(result)} = {self.at(source)} * t;",
             f"{along} {self.at(result)} = {self.at(source)} + (x ? 3 * {self.at(result, x='x - 1')} : 0);",
-            f"{along} {self.at(result)} = 0; {along} {self.at(result, x=f'clamp({self.at(source)} % 9, {source.columns})')} += x;",
+            f"{along} {self.at(result)} = 0; {along} {bin_} += x;",
         ])  # fmt: skip
         self.nest(result, body, columns=False)
 

@@ -1,0 +1,103 @@
+"""Pipelines get the groups that suit them, say why, and agree with the host compiler."""
+
+import pytest
+
+from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.machine import AVX2
+from mdhcc.polyhedral.model.diagnostics import SourceError
+from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Workspace
+from mdhcc.polyhedral.strategies.regions import restructure
+from tests.analysis.regions import modelled
+from tests.fusion.random_pipelines import program
+from tests.properties.test_random_nests import HERE as DRIVER
+from tests.restructuring.test_regions import SETUPS
+from tests.toolchain import HOSTS, Builds, need
+from tests.turns import THOROUGH
+
+
+def stage(body, rows="m", columns="n"):
+    return f"for (int i = 0; i < {rows}; i++) for (int j = 0; j < {columns}; j++) {{ {body} }}"
+
+
+def pipeline(*stages):
+    return "{" + " ".join(stages) + "}"
+
+
+ACROSS = stage("B[i][j] = A[i][j] * A[i][j + 1] + A[i][j + 2] * A[i][j + 3];")
+DOWN = stage("C[i][j] = B[i][j] + B[i + 1][j] + B[i + 2][j];", "m - 2")
+SCALE = stage("C[i][j] = B[i][j] * alpha;")
+PRODUCT = stage("float sum = 0; for (int k = 0; k < p; k++) sum += A[i][k] * A[k][j]; B[i][j] = sum;")
+BLUR = pipeline(ACROSS, DOWN)
+
+
+def restructured(code, directive):
+    return restructure(analyse(modelled(code, directive)), AVX2)
+
+
+def report(code, directive):
+    return "\n".join(line for step in restructured(code, directive)[1] for line in (step.why, *step.details))
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        (BLUR, "'B' is a sliding window, since strips share 2 of its rows"),
+        (pipeline(ACROSS, SCALE), "'B' is inlined into 'C'"),
+        (pipeline(PRODUCT, SCALE), "'B' is inlined into 'C'"),
+        (pipeline(stage("B[i][j] = A[i][j] * A[i][j];"), DOWN), "'B' is inlined into 'C'"),
+        (pipeline(ACROSS, stage("C[i][j] = B[i][j] - B[i][j + 1];", columns="n - 1")), "'B' is a buffer for one strip"),
+        (pipeline(ACROSS, stage("C[i][j] = B[j][i] - B[j + 1][i];", "n", "m - 1")), "'B' is a buffer for one strip"),
+        (pipeline(ACROSS, stage("C[i][j] = B[i / 2][j / 2] + B[(i + 1) / 2][j / 2];", "m - 1")), "sliding window"),
+        (pipeline(ACROSS, stage("C[i][j] = B[i ? i - 1 : 0][j] + B[i][j];")), "sliding window"),
+        (pipeline(ACROSS, stage("C[i][j] = B[i][j] + (i ? B[i - 1][j] : 0);")), "sliding window"),
+        (pipeline(ACROSS, stage("B[i][j] *= B[i][j];"), DOWN), "sliding window"),
+        (pipeline(ACROSS, stage("C[i][j] = A[i][j];")), "'B' is left out"),
+        (pipeline(ACROSS, DOWN.replace("j < n", "j < n / 2")), "only the part that is read"),
+    ],
+)
+def test_an_intermediate_never_exists_whole(code, expected):
+    scop, (step, *_) = restructured(code, "temp(B)")
+    assert expected in "\n".join(step.details)
+    fused = find(scop.body, Workspace) or scop.body
+    assert {str(e.array) for e in find(tuple(fused), Element) if e.array.storage is Storage.SHARED} == {"A", "C"}
+
+
+@pytest.mark.parametrize(
+    ("code", "directive", "reason"),
+    [
+        (pipeline(ACROSS, DOWN.replace("m - 2", "m")), "temp(B)", "may be read before it is written"),
+        (pipeline(ACROSS.replace("B[i][j] =", "B[i][j] +="), DOWN), "temp(B)", "may be read before it is written"),
+        (pipeline(ACROSS, DOWN.replace("C[", "A[")), "temp(B)", "its readers overwrite what it is computed from"),
+        (pipeline(ACROSS, stage("C[i][j] = B[i][j] + B[m - 1 - i][j];")), "temp(B)", "too many of its rows"),
+        (pipeline(ACROSS, stage("C[i][j] = B[i][j] + B[j][i];")).replace("< m", "< n"), "temp(B)", "both along"),
+    ],
+)
+def test_stages_stay_apart_for_a_reason(code, directive, reason):
+    assert reason in report(code, directive)
+
+
+def test_a_local_array_needs_no_clause():
+    assert "sliding window" in report("{ float B[99][99];" + BLUR[1:], "")
+
+
+def test_the_reported_command_can_be_pasted():
+    (step,) = restructured(BLUR, "temp(B)")[1]
+    (replayed,) = restructured(BLUR, f"temp(B) schedule({step})")[1]
+    assert (str(replayed), replayed.details) == ("fuse(i, i2)", step.details)
+
+
+def test_an_illegal_command_says_why():
+    with pytest.raises(SourceError, match="its readers overwrite what it is computed from"):
+        restructured(pipeline(ACROSS, DOWN.replace("C[", "A[")), "temp(B) schedule(fuse(i, i2))")
+
+
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=THOROUGH) for seed in range(2, 24))])
+def test_random_pipelines(seed, tmp_path):
+    host, flags = SETUPS[seed * 2 % len(SETUPS)]
+    source = tmp_path / "pipelines.c"
+    source.write_text(program(seed))
+    builds = Builds(source, need(*HOSTS[host]), tmp_path, (*flags.split(), "--mdh-strict", f"-I{DRIVER}"))
+    _, threaded = builds.build_and_compare()
+    assert any(line.threads > 1 for line in threaded.trace)
