@@ -14,6 +14,7 @@ from mdhcc.polyhedral.fusion.typical import SIDE, Typical
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.restructuring.partial_results import check_cuttable
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 
 _PROBE = 16
@@ -30,7 +31,11 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
     result: list[Stage | Group] = []
     while waiting:
         seed = waiting.pop()
-        drafts = [_Draft.of(seed, batch, rows, flow, setting) for batch, rows in _axes(seed, flow)]
+        drafts = [
+            _Draft.of(seed, batch, rows, flow, setting)
+            for batch, rows in _axes(seed, flow)
+            if _is_cuttable(seed, setting)
+        ]
         for draft in drafts:
             draft.grow(waiting, found)
         best = max(drafts, key=lambda draft: (draft.gain, draft.has_room), default=None)
@@ -43,15 +48,24 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
     return result[::-1]
 
 
+def _is_cuttable(stage: Stage, setting: Setting) -> bool:
+    try:
+        for update in stage.totals:
+            check_cuttable(update.operator, "", setting)
+    except InapplicableError:
+        return False
+    return True
+
+
 def _axes(stage: Stage, flow: Flow) -> Iterator[tuple[tuple[For, ...], For]]:
     """The loops that may be a group's batch and its rows, the smallest strips first."""
-    band = stage.band
+    band = stage.sweep
     if not band or not all(map(flow.has_known_bounds, band)):
         return
     long = [loop for loop in band if is_long(loop)]
     options = long if len(long) == 1 or _has_long_loops(stage) else long[:-1]
     yield from ((band[: band.index(rows)], rows) for rows in reversed(options))
-    yield from (((), rows) for rows in options if rows is not band[0])
+    yield from (((), rows) for rows in options if rows is not band[0] and not stage.totals)
 
 
 def _has_long_loops(stage: Stage) -> bool:
@@ -60,7 +74,7 @@ def _has_long_loops(stage: Stage) -> bool:
     return any(
         is_long(loop) and loop.counter in use.element.variables
         for use in stores
-        for loop in use.loops[len(stage.band) :]
+        for loop in use.loops[len(stage.sweep) :]
     )
 
 
@@ -99,7 +113,7 @@ class _Draft:
     def has_room(self) -> bool:
         """Whether its strips can grow to what a convolution needs, which is more than one row of pixels."""
         seed = self.group.anchors[0]
-        is_in_a_row = len(seed.batch) > 1 and len(seed.stage.band) - len(seed.axes) < 2
+        is_in_a_row = len(seed.batch) > 1 and len(seed.stage.sweep) - len(seed.axes) < 2
         return not (is_in_a_row and any(stage.reused for stage in self.stages))
 
     def committed(self) -> Group:
@@ -181,7 +195,7 @@ class _Draft:
     def _anchor(self, stage: Stage, found: Sequence[Value]) -> Member | None:
         """One that has rows like the others', and shares with them what is worth sharing."""
         seed, typical, stages = self.group.anchors[0], self.flow.typical, self.stages
-        depth = seed.stage.band.index(seed.rows)
+        depth = seed.stage.sweep.index(seed.rows)
         if len(stage.band) <= depth or not all(map(self.flow.has_known_bounds, stage.band)):
             return None
         batch, rows = stage.band[: len(seed.batch)], stage.band[depth]

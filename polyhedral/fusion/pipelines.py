@@ -58,6 +58,12 @@ def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
     return Restructured(body, why, counters_in(loops), tuple(details))
 
 
+def passes_images(loops: Sequence[For]) -> bool:
+    """Whether a user would expect these to be fused."""
+    found = values(Stage(loop, frozenset()) for loop in loops)
+    return any(value.readers and len(value.uses[0].element.subscripts) > 1 for value in found)
+
+
 def opened(block: Block) -> tuple[Block, list[Local]]:
     """Its statements, also those in the scope of an array that it declares, and those declarations."""
     flat: Block = ()

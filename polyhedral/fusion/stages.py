@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -15,7 +15,7 @@ from mdhcc.polyhedral.model.intervals import Range
 from mdhcc.polyhedral.model.limits import subscript_bounds
 from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Reduce, Statement
 from mdhcc.polyhedral.nests import is_box
 
 FEW = 8
@@ -97,8 +97,10 @@ class Stage:
     @cached_property
     def spine(self) -> tuple[For, ...]:
         """The rectangular loops around all its stores. It has none if it does more than store to arrays."""
-        if self.gives or self.sets & self.takes:
-            return ()
+        return () if self.gives or self.sets & self.takes else self._enclosing
+
+    @cached_property
+    def _enclosing(self) -> tuple[For, ...]:
         found: list[For] = []
         block: Block = (self.statement,)
         while True:
@@ -112,9 +114,27 @@ class Stage:
     @cached_property
     def band(self) -> tuple[For, ...]:
         """Its outermost loops, as far as they are independent and perfectly nested."""
-        independent = list(takewhile(lambda loop: loop.combine is Combine.CONCATENATE, self.spine))
-        depth = next((n + 1 for n, loop in enumerate(independent) if len(loop.body) > 1), len(independent))
-        return tuple(independent[:depth])
+        return _perfect(takewhile(lambda loop: loop.combine is Combine.CONCATENATE, self.spine))
+
+    @cached_property
+    def totals(self) -> list[Reduce]:
+        """Its reductions into variables, if its outermost loop carries those and nothing else."""
+        if not isinstance(self.statement, For) or self.statement.combine is not Combine.REDUCE:
+            return []
+        updates = [update for update in find(self.statement, Reduce) if not self._is_private(update)]
+        kinds = {(update.targets, update.operator) for update in updates}
+        carried = [target for targets, _ in kinds for target in targets]
+        is_all = len(set(carried)) == len(carried) and self.gives <= set(carried) == self.sets & self.takes
+        return updates if is_all else []
+
+    def _is_private(self, update: Reduce) -> bool:
+        return all(isinstance(target, Var) and target not in self.takes for target in update.targets)
+
+    @cached_property
+    def sweep(self) -> tuple[For, ...]:
+        """The loops that strips may cut: the band, or those of the totals."""
+        unordered = takewhile(lambda loop: loop.combine is not Combine.SERIAL, self._enclosing)
+        return _perfect(unordered) if self.totals else self.band
 
     @property
     def body(self) -> Block:
@@ -145,6 +165,11 @@ class Stage:
 
     def __str__(self) -> str:
         return " and ".join(f"'{array}'" for array in self.writes) or f"line {self.statement.origin.line}"
+
+
+def _perfect(loops: Iterable[For]) -> tuple[For, ...]:
+    found = tuple(loops)
+    return found[: next((n + 1 for n, loop in enumerate(found) if len(loop.body) > 1), len(found))]
 
 
 def is_long(loop: For) -> bool:

@@ -12,10 +12,12 @@ from mdhcc.polyhedral.fusion.groups import FAR, Group, Member, Producer
 from mdhcc.polyhedral.fusion.stages import Stage, is_long, rebuilt
 from mdhcc.polyhedral.interiors import with_whole_ranges
 from mdhcc.polyhedral.machine import CACHE_BYTES
+from mdhcc.polyhedral.model.dataflow import rewrite_statements
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var, all_of, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, SharedLoop, guarded
 from mdhcc.polyhedral.restructuring.effort import team_for
+from mdhcc.polyhedral.restructuring.partial_results import MOST_PARTS, Slots
 from mdhcc.polyhedral.restructuring.setting import Setting
 from mdhcc.polyhedral.restructuring.tiles import covering
 
@@ -55,6 +57,7 @@ class _Tiler:
         self._height, self._strips, self._team = map(setting.counter, ("height", "strips", "team"))
         self._batch = group.anchors[0].batch
         self._planes = [setting.counter(str(loop.counter)) for loop in self._batch]
+        self._totals = {u.targets: Slots(u.targets, u.operator, setting) for u in group.anchors[0].stage.totals}
         self._is_heavy = any(member.stage.reused for member in self._members)
         self._is_flat = not any(map(is_long, _beside(group.anchors[0])))
 
@@ -121,12 +124,23 @@ class _Tiler:
         body += guarded(compare(Op.EQUAL, strip, 0), afresh) if self._batch else ()
         body += self._at(index(strip)) + tuple(s for member in self._members for s in self._running(member))
         block: Block = (*afresh, For(unit, units * part // parts, units * (index(part) + 1) // parts, body))
+        for slots in self._totals.values():
+            block = slots.begin() + block + slots.store(part)
         for memory in self._memories:
             block = memory.around(block)
-        team = self._team_size(units)
+        team, origin = self._team_size(units), self._members[0].stage.statement.origin
         loop = SharedLoop(part, index(0), index(parts), block, threads=team, dynamic=True, is_lean=not self._is_heavy)
-        origin = self._members[0].stage.statement.origin
-        return Assign(parts, minimum(self._runs(team), units)), replace(loop, origin=origin)
+        counting = Assign(parts, minimum(self._runs(team), units, *[MOST_PARTS] * bool(self._totals)))
+        return counting, *self._with_totals((replace(loop, origin=origin),), index(parts))
+
+    def _with_totals(self, block: Block, parts: Poly) -> Block:
+        """Each part has gathered its own, and they are merged in order."""
+        part = self._setting.counter("strip.merge")
+        if merging := tuple(statement for slots in self._totals.values() for statement in slots.merge(part)):
+            block += (For(part, index(0), parts, merging),)
+        for slots in self._totals.values():
+            block = slots.around(block)
+        return block
 
     def _team_size(self, units: Poly) -> Poly:
         """With too few strips, a product's own nest does better with the threads."""
@@ -142,7 +156,11 @@ class _Tiler:
 
     def _running(self, member: Member) -> Block:
         elements = {old: new for memory in self._memories for old, new in memory.redirection(member.stage).items()}
-        block = substitute(with_whole_ranges((member.stage.statement,)), elements)
+        block = rewrite_statements(
+            with_whole_ranges((member.stage.statement,)),
+            lambda s: self._totals[s.targets].gather(s) if s in member.stage.totals else s,
+        )
+        block = substitute(block, elements)
         start, stop = index(member.span.start), index(member.span.stop)
         producer: Producer | None = self._producers.get(member)
         typical = max(round(self._typical_height * (producer.pace if producer else 1)), 1)
@@ -166,11 +184,12 @@ class _Tiler:
 
 
 def _beside(member: Member) -> list[For]:
-    """The independent loops that run whole in each of its rows."""
-    axes = {loop.counter for loop in member.axes}
-    store = max((use for use in member.stage.uses if use.access.writes), key=lambda use: len(use.loops))
-    return [loop for loop in store.loops if loop.combine is Combine.CONCATENATE and loop.counter not in axes]
+    """The loops over the points of each of its rows."""
+    stage, axes = member.stage, {loop.counter for loop in member.axes}
+    stored = (loop for use in stage.uses if use.access.writes for loop in use.loops)
+    loops = [*stage.sweep, *(loop for loop in stored if loop.combine is Combine.CONCATENATE)]
+    return [loop for loop in dict.fromkeys(loops) if loop.counter not in axes]
 
 
 def _row_points(member: Member) -> Poly:
-    return math.prod((loop.extent for loop in member.stage.band if loop in _beside(member)), start=index(1))
+    return math.prod((loop.extent for loop in member.stage.sweep if loop in _beside(member)), start=index(1))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened
+from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened, passes_images
 from mdhcc.polyhedral.fusion.streams import streaming_runs
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
@@ -92,7 +92,7 @@ class _Strategy:
             result = fuse_pipeline(block[start:stop], end.before(block[stop:]), self.setting)
         except InapplicableError as error:
             runs = [] if is_inner else list(streaming_runs(block, end, self.setting))
-            if not runs and not end.path and all(find(loop.body, For) for loop in loops):
+            if not runs and not end.path and passes_images(loops):
                 self.steps.append(replace(step, why=str(error), applied=False))
             for run in runs:
                 self._adopt_fused(Step(FUSE, run.first, "", others=(run.last,)), run.fused)

@@ -15,14 +15,14 @@ _FUNCTION = """
 static void region{number}(int planes, int h, int w)
 {{
     int side = (h < w ? w : h) + 4, pitch = side + gap(), depth = {depth};
-    uint32_t s = 1;
+    uint32_t s = 1, top = 0;
     ARRAY(uint32_t, taps, 9, 1000, WHOLE);
 {arrays}
 #pragma mdh {clause}
     {{
 {code}
     }}
-    printf(" %u", s);
+    printf(" %u %u", s, top);
     {digests}
 }}
 """
@@ -169,7 +169,9 @@ class _Pipeline:
         self.nest(inside, f"{self.at(result)} = {self.at(source, 'y - 1')} * {self.at(source, 'y + 1')};", start=1)
 
     def summing(self, source):
-        self.nest(source, f"s += {self.at(source)};")
+        inside, term = replace(source, rows=f"{source.rows} - 1"), f"({self.at(source)} ^ {self.at(source, 'y + 1')})"
+        best = f"if ({term} % 99 > top) top = {term} % 99, s = y * 1000 + x;"
+        self.nest(inside, self.draw.choice([f"s += {term};", f"s += {term};", best]))
         if self.draw.random() < 0.5:
             result = self.fresh(source.rows, source.columns)
             self.nest(result, f"{self.at(result)} = {self.at(source)} - s;")
@@ -179,7 +181,7 @@ _STAGES = [
     *[_Pipeline.stencil, _Pipeline.pointwise] * 3,
     *[_Pipeline.bordered, _Pipeline.halving, _Pipeline.doubling, _Pipeline.filtering] * 2,
     *(_Pipeline.conditional, _Pipeline.transposing, _Pipeline.product, _Pipeline.updating, _Pipeline.forking),
-    *(_Pipeline.by_rows, _Pipeline.framing, _Pipeline.summing),
+    *(_Pipeline.by_rows, _Pipeline.framing, _Pipeline.summing, _Pipeline.summing),
 ]
 
 

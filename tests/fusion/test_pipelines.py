@@ -47,14 +47,15 @@ def report(code, directive):
         (pipeline(ACROSS, SCALE), "'B' is inlined into 'C'"),
         (pipeline(PRODUCT, SCALE), "'B' is inlined into 'C'"),
         (pipeline(stage("B[i][j] = A[i][j] * A[i][j];"), DOWN), "'B' is inlined into 'C'"),
-        (pipeline(ACROSS, stage("C[i][j] = B[i][j] - B[i][j + 1];", columns="n - 1")), "'B' is a buffer for one strip"),
+        (pipeline(ACROSS, stage("C[i][j] = B[i][j] - B[i][j + 5];", columns="n - 5")), "'B' is a buffer for one strip"),
         (pipeline(ACROSS, stage("C[i][j] = B[j][i] - B[j + 1][i];", "n", "m - 1")), "'B' is a buffer for one strip"),
         (pipeline(ACROSS, stage("C[i][j] = B[i / 2][j / 2] + B[(i + 1) / 2][j / 2];", "m - 1")), "sliding window"),
         (pipeline(ACROSS, stage("C[i][j] = B[i ? i - 1 : 0][j] + B[i][j];")), "sliding window"),
         (pipeline(ACROSS, stage("C[i][j] = B[i][j] + (i ? B[i - 1][j] : 0);")), "sliding window"),
         (pipeline(ACROSS, stage("B[i][j] *= B[i][j];"), DOWN), "sliding window"),
         (pipeline(ACROSS, stage("C[i][j] = A[i][j];")), "'B' is left out"),
-        (pipeline(ACROSS, DOWN.replace("j < n", "j < n / 2")), "only the part that is read"),
+        (pipeline(ACROSS, DOWN.replace("j < n", "j < n * 3 / 4")), "only the part that is read"),
+        (pipeline(ACROSS, DOWN.replace("C[i][j] =", "s +="), "C[0][0] = s;"), "sliding window"),
     ],
 )
 def test_an_intermediate_never_exists_whole(code, expected):
