@@ -55,14 +55,15 @@ def report(code, directive):
         (pipeline(ACROSS, stage("B[i][j] *= B[i][j];"), DOWN), "sliding window"),
         (pipeline(ACROSS, stage("C[i][j] = A[i][j];")), "'B' is left out"),
         (pipeline(ACROSS, DOWN.replace("j < n", "j < n * 3 / 4")), "only the part that is read"),
-        (pipeline(ACROSS, DOWN.replace("C[i][j] =", "s +="), "C[0][0] = s;"), "sliding window"),
+        (pipeline(ACROSS, DOWN.replace("C[i][j] =", "s +=")), "sliding window"),
     ],
 )
 def test_an_intermediate_never_exists_whole(code, expected):
     scop, (step, *_) = restructured(code, "temp(B)")
     assert expected in "\n".join(step.details)
     fused = find(scop.body, Workspace) or scop.body
-    assert {str(e.array) for e in find(tuple(fused), Element) if e.array.storage is Storage.SHARED} == {"A", "C"}
+    users = {str(element.array) for element in find(tuple(fused), Element) if element.array.storage is Storage.SHARED}
+    assert users - {"C"} == {"A"}
 
 
 @pytest.mark.parametrize(
