@@ -8,6 +8,7 @@ elements, at any alignment. A `Const` of a vector type has its value in every la
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly
@@ -21,7 +22,7 @@ BLOCK_BYTES = 16
 
 @dataclass(frozen=True)
 class Vector(Scalar):
-    """Lanes of integers, `float`s, `double`s or truths: a power of two of them, and never wider than a register.
+    """Lanes of integers, `float`s, `double`s or truths: a power of two of them. One that is printed fits a register.
 
     Truths make a mask. Its `size` is that of the values that it compares or selects; a `Cast` changes it.
     """
@@ -40,6 +41,27 @@ class Vector(Scalar):
         return f"{self.kind}{8 * self.size}x{self.lanes}"
 
 
+class Narrow(StrEnum):
+    """The functions of `Call`s on narrow integer lanes, which have no scalar form."""
+
+    AVERAGE = "average"
+    """Of unsigned lanes, rounded up."""
+    ADD_SATURATED = "add_saturated"
+    SUBTRACT_SATURATED = "subtract_saturated"
+    MULTIPLY_HIGH = "multiply_high"
+    """The upper half of a product of 16-bit lanes."""
+    SATURATE = "saturate"
+    """Signed lanes, clamped to a type of half their size. On registers, it takes two and joins them block by block."""
+    SHORTEN = "shorten"
+    """Likewise, where they fit already."""
+    TWO_PRODUCTS = "two_products"
+    """`a * b + c * d` in 32 bits, of signed 16-bit lanes."""
+    PRODUCT_TOTALS = "product_totals"
+    """32-bit lanes with the same total as the products of signed 16-bit ones. On registers, neighbours are added."""
+    BYTE_TOTALS = "byte_totals"
+    """32-bit lanes with the same total as some unsigned bytes."""
+
+
 def vector_of(expr: Expr) -> Vector:
     assert isinstance(expr.type, Vector), f"{expr} is no vector"
     return expr.type
@@ -47,7 +69,7 @@ def vector_of(expr: Expr) -> Vector:
 
 @dataclass(frozen=True, eq=False)
 class Reinterpret(Expr):
-    """A vector's bits as another type of the same size."""
+    """A vector's bits as another type of the same size. A lane of a mask is -1 or 0."""
 
     operand: Expr
 
@@ -79,7 +101,7 @@ class Lane(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Shuffle(Expr):
-    """Lanes picked from two vectors of its own type, counting on through the second."""
+    """Lanes picked from two vectors of one type, counting on through the second."""
 
     first: Expr
     second: Expr
@@ -135,6 +157,13 @@ class OnHost(Expr):
 @dataclass(frozen=True, eq=False)
 class Hold(Statement):
     """Keeps a vector in a register, where the host compiler would load it again for each use."""
+
+    variable: Var
+
+
+@dataclass(frozen=True, eq=False)
+class Spill(Statement):
+    """Puts a vector into memory, where the host compiler would take its lanes out of a register."""
 
     variable: Var
 

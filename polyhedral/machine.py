@@ -9,7 +9,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.scalars import INDEX, INT32
 
 THREADS = Var(INDEX, "threads")
 """How many threads a region may use. It is known at run time, and is 1 inside another team."""
@@ -44,6 +44,10 @@ class Machine:
     features: tuple[str, ...] = ()
     """What this needs beyond the command line's target, as the `target` attribute spells it. Tested at run time."""
     instructions: Instructions = Instructions.GENERIC
+
+    def masks_lanes(self, lanes: int) -> bool:
+        """Whether a short vector of that many is better run under a mask than one iteration at a time."""
+        return self.instructions is Instructions.AVX512 or lanes * INT32.size <= self.vector_bytes
 
 
 GENERIC = Machine("generic", 16, 16, False, 32 * KIB, 256 * KIB)

@@ -10,7 +10,9 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.fusion import fuse_multiply_adds
 from mdhcc.backends.lowering.gathers import join_gathers
 from mdhcc.backends.lowering.lane_scans import scan_in_lanes
+from mdhcc.backends.lowering.narrow.placing import place_loads
 from mdhcc.backends.lowering.ordering import share_loads
+from mdhcc.backends.lowering.parts import in_parts
 from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements
 from mdhcc.polyhedral.model.folds import expand
@@ -22,7 +24,8 @@ def finish(block: Block, context: Context) -> Block:
     block = rewrite_statements(block, lambda statement: _plain(statement, context))
     if context.machine.fused_multiply_add and not context.exact:
         block = rewrite_statements(block, fuse_multiply_adds)
-    block = rewrite_statements(block, lambda statement: _in_order(statement, context))
+    block = rewrite_statements(in_parts(block, context), lambda statement: _in_order(statement, context))
+    block = rewrite_statements(block, lambda statement: place_loads(statement, context))
     return hoist_addresses(block, context)
 
 

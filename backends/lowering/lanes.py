@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
 from mdhcc.backends.lowering.shuffles import consecutive_vectors, deinterleaved, picked
-from mdhcc.polyhedral.channels import MOST_CHANNELS, channel_of
+from mdhcc.polyhedral.channels import MOST_CHANNELS, channel_of, distance
 from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT, fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import (
@@ -33,8 +33,10 @@ from mdhcc.polyhedral.model.memory import Element, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import Tree, find, walk
 from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Place, Statement, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Statement, guarded
 
+_LONGEST_PERIOD = 64
+"""Twice a remainder fits a signed byte."""
 _MOST_SCATTERED = 4
 """Stores, and rare loads, gain less from being spelt out."""
 
@@ -172,7 +174,12 @@ class LaneWriter:
                 slope = index(self._if_needed(slope, active))
                 steps = tuple(convert(slope * position, value.type) for position in range(self.lanes))
                 return binary(Op.ADD, start, Lanes(vector_type, steps))
+            case Cast(operand=Poly() as operand) if value.type.is_integer and (found := self._remainder(operand)):
+                if found[1].value == 0:
+                    return self._remainders(operand, found[0], vector_type)
             case Binary(left=Poly() as left) if value.op in COMPARISONS:
+                if periodic := self._remainder_test(value.op, left - value.right):
+                    return periodic
                 slope = self._slope(left - value.right)
                 if slope is not None and slope.value is not None and abs(slope.value) * self.lanes < self._test_limit:
                     return self._ramp_test(value.op, index(self._if_needed(left - value.right, active)), slope.value)
@@ -195,6 +202,8 @@ class LaneWriter:
                 if division_may_trap(value) and (mask := self.mask(active)) is not None:
                     right = blend(mask, right, Const(vector_type, 1))
                 return Binary(vector_type, value.op, left, right)
+            case Select() if self.lane_size < 4 and active.mask is None and self._is_worth_a_branch(value):
+                return self._branch(value, active)
             case Select():
                 mask = self._vector(value.condition, active)
                 then = self._vector(value.then, within(active, mask))
@@ -207,6 +216,20 @@ class LaneWriter:
             case Cast() | Call():
                 return replace(value.map_children(lambda child: self._vector(child, active)), type=vector_type)
         return self._gather(value, active)
+
+    def _is_worth_a_branch(self, choice: Select) -> bool:
+        sides = choice.then, choice.otherwise
+        return not self.varies(choice.condition) and any(self.varies(side) and side.children for side in sides)
+
+    def _branch(self, choice: Select, active: Active) -> Expr:
+        """All lanes take the same side, so they compute only that, and load without masks."""
+        chosen = self.names.variable("chosen", self.type_of(choice.type))
+        sides = []
+        for side in (choice.then, choice.otherwise):
+            gathers, vector = replace(self, touched=set(self.touched), gathered={}, _gathers=[]).evaluated(side, active)
+            sides.append((*gathers, Assign(chosen, resized_like(vector, chosen))))
+        self._gathers.append(If(choice.condition, *sides))
+        return chosen
 
     def _broadcast(self, value: Expr, active: Active) -> Expr:
         vector_type = self.type_of(value.type)
@@ -251,7 +274,9 @@ class LaneWriter:
         if not any(isinstance(node, Element) or division_may_trap(node) for node in walk(value)):
             active = Active()
         vector_type, zero = self.type_of(value.type), Const(value.type, 0)
-        if not self._loops_over_lanes(value, active, _MOST_SCATTERED if value in self.rare else MOST_LANES_SPELT_OUT):
+        is_look_up = isinstance(value, Element) and self.counter not in value.variables
+        most = _MOST_SCATTERED if value in self.rare else self.lanes if is_look_up else MOST_LANES_SPELT_OUT
+        if not self._loops_over_lanes(value, active, most):
             lanes = (select(self._lane_runs(active, n), self.lane(value, n), zero) for n in range(self.lanes))
             return Lanes(vector_type, tuple(lanes))
         if active.mask is None and (value, active) in self.gathered:
@@ -268,9 +293,52 @@ class LaneWriter:
     def _may_fault(self, value: Expr) -> bool:
         return any(
             division_may_trap(node)
-            or (isinstance(node, Element) and not node.array.readable and node not in self.touched)
+            or (isinstance(node, Element) and not node.array.readable and not self._exists(node))
             for node in walk(value)
         )
+
+    def _exists(self, element: Element) -> bool:
+        """Whether every lane accesses it, or one element on each side."""
+        if element in self.touched:
+            return True
+        gaps = [gap for other in self.touched | self.certain if (gap := distance(element, other)) is not None]
+        return bool(gaps) and min(gaps) <= 0 <= max(gaps) and len(find(element, Element)) == 1
+
+    def _remainder(self, value: Poly) -> tuple[int, Poly] | None:
+        """The period and the constant, if the value is `(counter + ...) % period + constant`."""
+        if (value.variables & self.varying) != {self.counter} or self._may_fault(value):
+            return None
+        for atom in value.children:
+            if (
+                isinstance(atom, Binary)
+                and atom.op is Op.FLOOR_DIVIDE
+                and index(atom.left).slope(self.counter) == index(1)
+            ):
+                period = index(atom.right).value or 0
+                rest = value - index(atom.left) + index(atom) * period
+                if 0 < period <= _LONGEST_PERIOD and rest.value is not None:
+                    return period, rest
+        return None
+
+    def _remainders(self, first: Poly, period: int, vector: Vector) -> Expr:
+        """From the first lane's, which is less than the period."""
+        steps = Lanes(vector, tuple(Const(vector.element, lane % period) for lane in range(self.lanes)))
+        sums = binary(Op.ADD, Broadcast(vector, convert(first, vector.element)), steps)
+        within_period = Binary(vector.mask, Op.LESS, sums, Const(vector, period))
+        return blend(within_period, sums, binary(Op.SUBTRACT, sums, Const(vector, period)))
+
+    def _remainder_test(self, op: Op, value: Poly) -> Expr | None:
+        """Compares the value with zero, if it is a remainder and a constant."""
+        if (found := self._remainder(value)) is None:
+            return None
+        (period, rest), integers = found, self._integers
+        first, other = value - rest, min(max(-rest.constant, -1), period)
+        if op not in (Op.EQUAL, Op.NOT_EQUAL) or not 0 <= other < period:
+            return Binary(integers.mask, op, self._remainders(first, period, integers), Const(integers, other))
+        if period == 2 and op is Op.NOT_EQUAL:
+            op, other = Op.EQUAL, 1 - other
+        wanted = tuple(Const(integers.element, (other - lane) % period) for lane in range(self.lanes))
+        return Binary(integers.mask, op, self._in_all_lanes(first), Lanes(integers, wanted))
 
     def _slope(self, value: Poly) -> Poly | None:
         return None if (value.variables & self.varying) - {self.counter} else value.slope(self.counter)

@@ -20,6 +20,7 @@ from mdhcc.polyhedral.model.dataflow import assigned, statements
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.statements import Block, For, Repeat
+from mdhcc.polyhedral.narrow_rows import narrow_lanes
 from mdhcc.polyhedral.nests import Nest
 from mdhcc.polyhedral.operands import packable, slides
 from mdhcc.polyhedral.schedule import Level, Schedule
@@ -82,6 +83,8 @@ def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip
     for name in names:
         counter = space.counter(name)
         lanes = lane_count(bodies[counter], counter, context.machine.vector_bytes) if counter == vector else 1
+        if lanes > 1 and not schedule.skews:
+            lanes = max(lanes, narrow_lanes(nest, nest.loop(name), context.machine))
         step, span = lanes * copies.get(name, 1), space.ranges[name]
         tiles = [level.tile for level in schedule.levels if level.loop == name and level.tile]
         if all(size is not None and size % step == 0 for size in [(span.last + 1 - span.first).value, *tiles]):

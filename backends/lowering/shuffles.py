@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mdhcc.backends.ir import BLOCK_BYTES, Shuffle, Vector, vector_of
+from mdhcc.backends.ir import BLOCK_BYTES, Reinterpret, Shuffle, Vector, vector_of
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.memory import Element
 
@@ -74,20 +74,27 @@ def interleaved(channels: Sequence[Expr]) -> list[Expr]:
     """Consecutive vectors that hold the first lane of each channel, then the second, and so on."""
     stride, vector = len(channels), vector_of(channels[0])
     width = block_lanes(vector)
-    rows = _zipped(channels, width)
+    rows = zipped(channels)
     blocks = [(row, start) for start in range(0, vector.lanes, width) for row in rows]
     picks = [(row, start + lane) for row, start in blocks for lane in range(width)]
     return [picked(picks[n * vector.lanes : (n + 1) * vector.lanes]) for n in range(stride)]
 
 
-def _zipped(channels: Sequence[Expr], width: int) -> list[Expr]:
-    stride = len(channels)
+def zipped(channels: Sequence[Expr]) -> list[Expr]:
+    """Like `interleaved`, within each block."""
+    stride, width = len(channels), block_lanes(vector_of(channels[0]))
     if stride == 4:
-        pairs = zip(_zipped(channels[::2], width), _zipped(channels[1::2], width), strict=True)
-        return [row for pair in pairs for row in _zipped(pair, width)]
+        pairs = zip(zipped(channels[::2]), zipped(channels[1::2]), strict=True)
+        return [row for pair in pairs for row in zipped(pair)]
     picks = [(channel, lane) for lane in range(width) for channel in channels]
     if stride == 3:  # the reverse of `every_nth`
         orders = (sorted(range(width), key=lambda lane: (3 * lane + n) % width) for n in range(3))
         moved = [_within_blocks([(each, lane) for lane in order]) for each, order in zip(channels, orders, strict=True)]
         picks = [(moved[at % 3], at % width) for at in range(3 * width)]
     return [_within_blocks(picks[n * width : (n + 1) * width]) for n in range(stride)]
+
+
+def lower_halves(first: Expr, second: Expr, result: Vector) -> Expr:
+    """Of the lanes of two little-endian vectors, which take turns block by block."""
+    halves = [Reinterpret(result, vector) for vector in (first, second)]
+    return _within_blocks([(half, lane) for half in halves for lane in range(0, block_lanes(result), 2)])

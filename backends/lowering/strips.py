@@ -8,6 +8,7 @@ from enum import Enum, auto
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.jam import Copy, jam
 from mdhcc.backends.lowering.lane_sums import LaneSums
+from mdhcc.backends.lowering.narrow.steps import narrowed
 from mdhcc.backends.lowering.vectorise import vectorise
 from mdhcc.polyhedral.model.expressions import Op, Var
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
@@ -47,7 +48,7 @@ class Strip:
 
 
 def strip_loop(strip: Strip, start: Poly, stop: Poly, body: Block, context: Context, sums: LaneSums | None) -> Block:
-    writer = _StripWriter(strip, sums.redirect(body) if sums else body, context, sums)
+    writer = _StripWriter(strip, body, context, sums)
     extent = (stop - start).value
     if strip.edge is Edge.NONE:
         loops = writer.whole_strips(start, stop)
@@ -113,6 +114,9 @@ class _StripWriter:
         """One vector, which may be short."""
         strip = self.strip
         count = self.context.counter("count")
+        if not self.context.machine.masks_lanes(strip.lanes):
+            body = substitute(self.body, {strip.counter: index(count), strip.base: base, strip.origin: base})
+            return (For(count, position, minimum(position + strip.lanes, stop), body),)
         vector = self._in_lanes(index(count))
         return substitute(
             vector, {strip.counter: position, strip.base: base, strip.origin: base, count: stop - position}
@@ -132,7 +136,7 @@ class _StripWriter:
     def _in_lanes(self, count: Poly | None) -> Block:
         strip = self.strip
         if strip.lanes == 1:
-            return self.body
-        return vectorise(
-            self.body, strip.counter, strip.lanes, self.context, count, self.sums.partial if self.sums else ()
-        )
+            return self.sums.redirect(self.body) if self.sums else self.body
+        body, partial = (self.sums.redirect(self.body), self.sums.partial) if self.sums else (self.body, [])
+        body = narrowed(body, strip.counter, strip.lanes, set(partial), count is None, self.context)
+        return vectorise(body, strip.counter, strip.lanes, self.context, count, partial)

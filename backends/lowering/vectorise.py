@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
@@ -42,10 +42,8 @@ def vectorise(
 
     The `partial` variables have a lane for each value already. Any other that flows through the block stays a scalar.
     """
-    block, partial = rewrite_statements(block, _as_selection), set(partial)
-    block = with_channels_together(block, counter, context)
-    incoming = live_before(block)
-    varying = varying_variables(block, [counter, *partial]) - (incoming - partial - {counter})
+    block, partial = with_channels_together(as_selections(block), counter, context), set(partial)
+    varying = varying_in_lanes(block, counter, partial)
     rare = frozenset(stores(block) if find(block, For) else ())
     writer = replace(lane_writer(counter, lanes, varying, context), rare=rare, certain=_certain(block))
     vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)))
@@ -57,6 +55,14 @@ def vectorise(
     body += vectoriser.block(block, active, frozenset())
     blended = [variable for variable in vectoriser.blended if variable not in partial]
     return (*(Assign(vector, Const(vector.type, 0)) for vector in map(writer.variable, blended)), *body)
+
+
+def varying_in_lanes(block: Block, counter: Var, partial: Set[Var]) -> set[Var]:
+    return varying_variables(block, [counter, *partial]) - (live_before(block) - partial - {counter})
+
+
+def as_selections(block: Block) -> Block:
+    return rewrite_statements(block, _as_selection)
 
 
 def _certain(block: Block) -> frozenset[Element]:
@@ -207,7 +213,7 @@ class _Vectoriser:
     def _reduce(self, reduce: Reduce, active: Active, confined: frozenset[Var]) -> Block:
         writer = self.writer
         if all(target in writer.varying or _is_strided(target, writer) for target in reduce.targets):
-            plain = rewrite_statements(expand(reduce, self.context.names), _as_selection)
+            plain = as_selections(expand(reduce, self.context.names))
             temporaries = assigned(plain) - set(reduce.targets)
             writer.varying.update(temporaries)
             self.uses.update(variable for variable in find(plain, Var) if variable in temporaries)

@@ -28,6 +28,7 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructur
 from mdhcc.polyhedral.restructuring.splitting import split
 from mdhcc.polyhedral.restructuring.staggering import stagger
 from mdhcc.polyhedral.restructuring.tabulating import tabulate
+from mdhcc.polyhedral.restructuring.unwinding import unwind
 from mdhcc.polyhedral.restructuring.wavefronts import wavefront
 
 Restructuring = Callable[[For, Site, Setting], Restructured]
@@ -47,6 +48,7 @@ COMMANDS: dict[str, Restructuring] = {
     "split": split,
     "stagger": stagger,
     "tabulate": tabulate,
+    "unwind": unwind,
     "wavefront": wavefront,
 }
 FUSE = "fuse"

@@ -83,6 +83,9 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
     vectors += [name for name in _across_filters(profile, together) if name not in vectors]
     choices: Sequence[str | None] = vectors if vectors else [None]
     for vector in choices:
+        if profile.is_narrow(vector) and not profile.chains:  # a value takes several registers already
+            yield RegisterTile(vector, {})
+            continue
         rows = _row_dimensions(profile, [name for name in together if name != vector])
         for width in _ROW_SHAPES if vector else (1,):
             yield _balanced(profile, vector, width, {})
@@ -197,7 +200,7 @@ def operations(profile: Profile, tile: RegisterTile, packs: Sequence[Pack]) -> f
         if tile.vector in access.dimensions and not any(pack.array == str(access.element.array) for pack in packs):
             apart = _SCATTER * (3 if access.accumulation else 1) if access.stores else _GATHER
             lanes = 1 if access.is_contiguous(profile.loops[tile.vector]) else apart
-            if access.stores and profile.interleaves(access, tile.vector, tile.copies):
+            if profile.interleaves(access, tile.vector, tile.copies):
                 lanes = 2
         total += tile.count(access.dimensions) * lanes
     return total

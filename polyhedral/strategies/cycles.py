@@ -11,13 +11,14 @@ from functools import lru_cache
 import numpy as np
 
 from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT
-from mdhcc.polyhedral.model.expressions import Select, Var
+from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Op, Select, Var
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.nodes import walk
+from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Assign, If
 from mdhcc.polyhedral.operands import Operand
 from mdhcc.polyhedral.schedule import Pack, Schedule
-from mdhcc.polyhedral.strategies.profile import Access, Chain, Profile, Site
+from mdhcc.polyhedral.strategies.profile import Access, Arithmetic, Chain, Profile, Site
 from mdhcc.polyhedral.strategies.sizes import Samples
 
 _LATENCY = 4
@@ -75,7 +76,10 @@ def cycles(shape: Shape) -> Samples:
         each = usual if unit is None else usual + unit * (best_case[site] - usual)
         total = total + each * runs(profile.loops if site.in_body else outer) * profile.sizes.points(site.loops)
     vector = shape.schedule.vector
-    if vector in profile.free and any(a.stores and a.site.in_body and not a.accumulation for a in profile.accesses):
+    if vector and profile.is_narrow(vector):  # a row that fills no vector runs in scalars
+        short = profile.extents[vector] < shape.lanes
+        total = np.where(short, 1.1 * cycles(Shape(profile, Schedule.plain(profile.nest))), total)
+    elif vector in profile.free and any(a.stores and a.site.in_body and not a.accumulation for a in profile.accesses):
         total = total + _MASKED_UPDATE / 2 * (profile.extents[vector] < shape.lanes) * runs(profile.loops)
     for chain in profile.chains:
         if chain.accumulation:
@@ -122,6 +126,8 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
     for each in (each for each in profile.arithmetic if each.value not in packed):
         whole = each.in_lanes or vector not in each.dimensions
         cost = each.cost if whole else (each.cost + _OUT_AND_IN) * shape.lanes
+        if profile.is_narrow(vector) and vector in each.dimensions:
+            cost = _in_narrow_lanes(shape, each, cost)
         units[each.site]["alu"] += cost * _copies(shape, each.dimensions)
     for access in profile.accesses:
         if not (access.accumulation and _is_promoted(shape, access)):
@@ -150,15 +156,27 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
     return costs
 
 
+def _in_narrow_lanes(shape: Shape, operation: Arithmetic, usual: float) -> float:
+    """Most integers stay 16 bits wide, most conversions vanish, and even a division by a variable has lanes."""
+    value = operation.value
+    size = value.type.size if value and value.type.kind is Kind.FLOAT else 2
+    registers = max(shape.lanes * size / shape.profile.machine.vector_bytes, 1)
+    if isinstance(value, Binary) and value.op in (Op.DIVIDE, Op.REMAINDER):
+        return registers * (3 if isinstance(value.right, Const) else 2 * operation.cost)
+    return usual * (registers if operation.in_lanes else 1) / (2 if isinstance(value, Cast) else 1)
+
+
 def _pieces(shape: Shape, access: Access) -> tuple[int, int]:
     """Into how many an access that is not contiguous falls, and the operations for each. A loop needs the most."""
     if access.conditional:
         return shape.lanes, 10
     vector = shape.schedule.vector or ""
-    if access.stores and shape.profile.interleaves(access, vector, shape.copies):
+    if shape.profile.interleaves(access, vector, shape.copies):
         return 1, 3
     if not access.stores and (vectors := access.channels(shape.profile.loops[vector])):
         return vectors, 2
+    if shape.profile.is_narrow(vector) and shape.profile.looks_up(access, vector):
+        return shape.lanes, 1
     return shape.lanes, 4 if access.stores else 8 if shape.lanes > MOST_LANES_SPELT_OUT else 3
 
 

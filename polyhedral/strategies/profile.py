@@ -16,8 +16,9 @@ from mdhcc.polyhedral.model.dataflow import operands, statements, targets
 from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Element, Twins
-from mdhcc.polyhedral.model.scalars import Kind
+from mdhcc.polyhedral.model.scalars import INT32, Kind
 from mdhcc.polyhedral.model.statements import Block, For, If, Invoke, Reduce, Statement
+from mdhcc.polyhedral.narrow_rows import narrow_lanes, table_index
 from mdhcc.polyhedral.nests import Nest, loop_name
 from mdhcc.polyhedral.operands import Operand, packable
 from mdhcc.polyhedral.strategies.sizes import Sizes
@@ -117,12 +118,12 @@ class Profile:
         return None if slope is None or slope.value is not None else access.element.stride(self.loops[name].counter)
 
     def interleaves(self, access: Access, name: str, copies: Mapping[str, int]) -> bool:
-        """Whether other stores, or its own unrolled copies, fill the gaps that a store leaves along a dimension."""
+        """Whether others of its kind, or its own unrolled copies, fill the gaps that it leaves along a dimension."""
         loop, element = self.loops[name], replace(access.element, offset=access.offset)
         if not access.channels(loop):
             return False
-        others = [replace(a.element, offset=a.offset) for a in self.accesses if a.stores and a.site == access.site]
-        return bool(all_channels(element, others, loop.counter)) or any(
+        alike = (a for a in self.accesses if (a.stores, a.site) == (access.stores, access.site))
+        return bool(all_channels(element, (replace(a.element, offset=a.offset) for a in alike), loop.counter)) or any(
             copies.get(other) == self.known_extent(other) == access.channels(loop) and access.is_contiguous(inner)
             for other, inner in self.loops.items()
         )
@@ -133,7 +134,17 @@ class Profile:
     @cached_property
     def lanes(self) -> dict[str, int]:
         size = self.machine.vector_bytes
-        return {name: lane_count(self._inside(loop), loop.counter, size) for name, loop in self.loops.items()}
+        return {
+            name: max(lane_count(self._inside(loop), loop.counter, size), narrow_lanes(self.nest, loop, self.machine))
+            for name, loop in self.loops.items()
+        }
+
+    def is_narrow(self, name: str | None) -> bool:
+        """Whether its lanes are too many for `int`s to fit a register."""
+        return name is not None and self.lanes[name] * INT32.size > self.machine.vector_bytes
+
+    def looks_up(self, access: Access, name: str) -> bool:
+        return not access.stores and table_index(access.element, self._varying[name]) is not None
 
     @cached_property
     def windows(self) -> list[tuple[str, str]]:

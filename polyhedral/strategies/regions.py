@@ -31,6 +31,7 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructur
 from mdhcc.polyhedral.restructuring.sharing import shared
 from mdhcc.polyhedral.restructuring.staggering import has_serial_rows
 from mdhcc.polyhedral.restructuring.tabulating import repeats_its_neighbours
+from mdhcc.polyhedral.restructuring.unwinding import has_short_loops
 from mdhcc.polyhedral.restructuring.wavefronts import has_no_independent_loop
 
 _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
@@ -44,6 +45,7 @@ _WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
     "split": lambda loop, *_: loop.combine is Combine.SERIAL,
     "wavefront": has_no_independent_loop,
     "stagger": has_serial_rows,
+    "unwind": has_short_loops,
     "separate": is_worth_separating,
     "collapse": has_short_rows,
     "phase": resamples,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from mdhcc.backends.c.libm import elementary, exact, halves
+from functools import partial
+
+from mdhcc.backends.c.libm import elementary, exact, halves, narrow
 from mdhcc.backends.c.libm.formulas import Sheet, Value
 from mdhcc.backends.c.outlining import Function
 from mdhcc.backends.c.simd.expressions import stem
@@ -19,6 +21,8 @@ def implementation(call: Call, machine: Machine, bit_identical: bool) -> tuple[F
     parameters = tuple(Var(argument.type, f"x{n}") for n, argument in enumerate(call.arguments))
     from_libm = exact.FUNCTIONS if bit_identical else exact.FUNCTIONS | elementary.FUNCTIONS
     formula = halves.FUNCTIONS.get(call.function) or from_libm.get(stem(call))
+    if call.function in narrow.FUNCTIONS:
+        formula = partial(narrow.FUNCTIONS[call.function], call.type)
     if formula is None:
         return _lane_by_lane(call, parameters), call.arguments[0].type.kind is not Kind.FLOAT
     sheet = Sheet(machine.fused_multiply_add)

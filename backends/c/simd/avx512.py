@@ -41,7 +41,7 @@ class Avx512Unit(Avx2Unit):
         return scalar_type(_mask_type(vector)) if vector.kind is Kind.TRUTH else vector_type(vector)
 
     def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:
-        if bits(vector) < 512:
+        if bits(vector) < 512 or vector.is_integer:
             return super().instruction(function, vector, operands)
         lanes, tail = letters(vector), (-1, _CURRENT_ROUNDING)
         forms: tuple[str, ...]
@@ -95,6 +95,12 @@ class Avx512Unit(Avx2Unit):
     def resize_mask(self, source: Vector, target: Vector, value: str) -> str:
         return value
 
+    def mask_as_integers(self, integers: Vector, mask: str) -> str:
+        return self.select(integers, mask, self.broadcast(integers, "-1"), self.broadcast(integers, "0"))
+
+    def integers_as_mask(self, integers: Vector, value: str) -> str:
+        return self.compare(Op.NOT_EQUAL, integers, value, self.broadcast(integers, "0"))
+
     def any_lane(self, mask: Vector, value: str) -> str:
         return infix(value, "!=", "0")
 
@@ -116,6 +122,12 @@ class Avx512Unit(Avx2Unit):
     def integer_builtin(self, stem: str, source: Vector, result: Vector, *operands: str) -> str:
         name = f"{stem}{max(bits(source), bits(result))}_mask"
         return viewed(result, builtin(name, *(native(source, operand) for operand in operands), _zeros(result), -1))
+
+    def in_gcc(self, stem: str, source: Vector, result: Vector, *operands: str) -> str:
+        """All but one of the widest have a mask."""
+        if bits(result) < 512 or stem == "psadbw":
+            return super().in_gcc(stem, source, result, *operands)
+        return self.integer_builtin(stem, source, result, *operands)
 
     def stepping_stone(self, source: Vector, target: Vector) -> Vector | None:
         return None if source.is_integer and target.is_integer else super().stepping_stone(source, target)

@@ -8,7 +8,7 @@ from mdhcc.backends.c.expressions import PREFERS_LEFT, ExpressionPrinter
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.simd.avx512 import Avx512Unit
 from mdhcc.backends.c.simd.neon import NeonUnit
-from mdhcc.backends.c.simd.portable import PortableUnit, as_kind, viewed
+from mdhcc.backends.c.simd.portable import PortableUnit, as_kind, regrouped, viewed
 from mdhcc.backends.c.simd.x86 import Avx2Unit, Sse2Unit
 from mdhcc.backends.c.spelling import call, literal, prefix
 from mdhcc.backends.ir import (
@@ -88,6 +88,8 @@ class VectorPrinter(ExpressionPrinter):
                 return unit.broadcast(vector, self(expr.value))
             case Lanes():
                 return unit.of_lanes(vector, [self(value) for value in expr.values])
+            case Shuffle() if expr.first.type != vector:
+                return regrouped(vector_of(expr.first), vector, self(expr.first), self(expr.second), expr.positions)
             case Shuffle():
                 return unit.shuffle(vector, self(expr.first), self(expr.second), expr.positions)
             case Joined():
@@ -112,6 +114,8 @@ class VectorPrinter(ExpressionPrinter):
                 return self(Select(vector, Cast(vector.mask, expr.operand), Const(vector, 1), Const(vector, 0)))
             case Cast():
                 return unit.convert(vector_of(expr.operand), vector, self(expr.operand))
+            case Reinterpret(operand=Expr(type=Vector(kind=Kind.TRUTH))):
+                return unit.mask_as_integers(vector, self(expr.operand))
             case Reinterpret():
                 return viewed(vector, self(expr.operand))
             case MultiplyAdd() if self.fuses and vector.kind is Kind.FLOAT:
@@ -134,6 +138,8 @@ class VectorPrinter(ExpressionPrinter):
                 return unit.invert(mask, self(expr.operand))
             case Cast():
                 return unit.resize_mask(vector_of(expr.operand), mask, self(expr.operand))
+            case Reinterpret():
+                return unit.integers_as_mask(vector_of(expr.operand), self(expr.operand))
             case Shuffle():
                 return unit.shuffle(mask, self(expr.first), self(expr.second), expr.positions)
             case Select(condition=Expr(type=Vector()) as condition):

@@ -49,6 +49,12 @@ def picked(first: str, second: str, positions: Iterable[int]) -> str:
     return call("__builtin_shufflevector", first, second, *positions)
 
 
+def regrouped(source: Vector, target: Vector, first: str, second: str, positions: Sequence[int]) -> str:
+    padding = padded(source).lanes - source.lanes
+    moved = [position + padding * (position >= source.lanes) for position in positions]
+    return picked(first, second, moved * (padded(target).lanes // target.lanes))
+
+
 def _as_one_lane(vector: Vector) -> Vector:
     """For a short vector: the type whose first lane is all of it."""
     return Vector(Kind.UNSIGNED, vector.size * vector.lanes, 1)
@@ -70,7 +76,7 @@ class PortableUnit:
         return vector_type(vector)
 
     def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:
-        """One of libm's functions, named as for `double`, if an instruction computes it."""
+        """One of libm's functions, named as for `double`, or a `Narrow` one, if an instruction computes it."""
         return None
 
     # Making vectors, and taking them apart
@@ -89,9 +95,7 @@ class PortableUnit:
         return infix(text, "!=", "0") if vector.kind is Kind.TRUTH else text
 
     def shuffle(self, vector: Vector, first: str, second: str, positions: Sequence[int]) -> str:
-        padding = padded(vector).lanes - vector.lanes
-        moved = [position + padding * (position >= vector.lanes) for position in positions]
-        return picked(first, second, moved * (padded(vector).lanes // vector.lanes))
+        return regrouped(vector, vector, first, second, positions)
 
     # Memory
 
@@ -143,6 +147,12 @@ class PortableUnit:
 
     def resize_mask(self, source: Vector, target: Vector, value: str) -> str:
         return self.convert(as_kind(Kind.SIGNED, source), as_kind(Kind.SIGNED, target), value)
+
+    def mask_as_integers(self, integers: Vector, mask: str) -> str:
+        return viewed(integers, mask)
+
+    def integers_as_mask(self, integers: Vector, value: str) -> str:
+        return viewed(integers.mask, value)
 
     def any_lane(self, mask: Vector, value: str) -> str:
         if is_short(mask):

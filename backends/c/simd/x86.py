@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mdhcc.backends.c.simd.portable import LittleEndianUnit, as_kind, is_short, padded, viewed
-from mdhcc.backends.c.spelling import call, cast, infix
-from mdhcc.backends.ir import Vector
+from mdhcc.backends.c.simd.portable import LittleEndianUnit, as_kind, is_short, padded, vector_type, viewed
+from mdhcc.backends.c.spelling import call, cast, infix, tag
+from mdhcc.backends.ir import Narrow, Vector
 from mdhcc.polyhedral.model.expressions import Op
 from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64, INT32, Kind
 
 INTEGER_LETTERS = {1: "b", 2: "w", 4: "d", 8: "q"}
 ROUNDINGS = {"floor": 9, "ceil": 10, "trunc": 11, "rint": 4, "nearbyint": 12}
+_ELEMENTWISE = {"abs": "abs", Narrow.ADD_SATURATED: "add_sat", Narrow.SUBTRACT_SATURATED: "sub_sat"}
+"""clang has no built-in for these instructions."""
 
 
 def bits(vector: Vector) -> int:
@@ -47,13 +49,79 @@ def _bytes_of(vector: Vector) -> Vector:
     return Vector(Kind.SIGNED, 1, bits(vector) // 8)
 
 
+def _first_bytes(vector: Vector) -> int:
+    """A bit for the first byte of each lane."""
+    return sum(1 << lane * vector.size for lane in range(vector.lanes))
+
+
+def _plain_builtin(stem: str, source: Vector, result: Vector, *operands: str) -> str:
+    return viewed(result, builtin(f"{stem}{bits(result)}", *(native(source, operand) for operand in operands)))
+
+
 class Sse2Unit(LittleEndianUnit):
     register_constraint = "x"
 
     def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:
         if function == "sqrt":
             return self.macro(function, vector, operands, elementwise("sqrt", 1), builtin(_sized("sqrt", vector), "A"))
+        if found := self.on_integers(function, vector):
+            stem, source = found
+            arguments = ["A", self.broadcast(source, "0")] if function == Narrow.BYTE_TOTALS else "AB"[: len(operands)]
+            in_clang = _plain_builtin(stem, source, vector, *arguments)
+            if function in _ELEMENTWISE:
+                in_clang = elementwise(_ELEMENTWISE[function], len(operands))
+            return self.macro(stem, vector, operands, in_clang, self.in_gcc(stem, source, vector, *arguments))
         return None
+
+    def on_integers(self, function: str, result: Vector) -> tuple[str, Vector] | None:
+        """The instruction for a function, and the type of its operands."""
+        if not result.is_integer:
+            return None
+        letter, sign = letters(result), "u" * (result.kind is Kind.UNSIGNED)
+        match function:
+            case Narrow.AVERAGE:
+                return f"pavg{letter}", result
+            case Narrow.ADD_SATURATED | Narrow.SUBTRACT_SATURATED:
+                return f"p{function[:3]}{sign}s{letter}", result
+            case Narrow.MULTIPLY_HIGH:
+                return f"pmulh{sign}w", result
+            case Narrow.PRODUCT_TOTALS:
+                return "pmaddwd", Vector(Kind.SIGNED, 2, 2 * result.lanes)
+            case Narrow.BYTE_TOTALS:
+                return "psadbw", _bytes_of(result)
+            case Narrow.SATURATE | Narrow.SHORTEN if self.packs_to(result):
+                source = Vector(Kind.SIGNED, 2 * result.size, result.lanes // 2)
+                return f"pack{sign or 's'}s{letters(source)}{letter}", source
+        return None
+
+    def packs_to(self, result: Vector) -> bool:
+        return (result.kind, result.size) != (Kind.UNSIGNED, 2)
+
+    def in_gcc(self, stem: str, source: Vector, result: Vector, *operands: str) -> str:
+        return _plain_builtin(stem, source, result, *operands)
+
+    def masked_load(self, vector: Vector, address: str, mask: str) -> str:
+        if vector.size >= 4:
+            return super().masked_load(vector, address, mask)
+        # What lies between two elements that exist exists too.
+        ends = 1 | 1 << (vector.lanes - 1) * vector.size
+        whole = f"if ((active & {ends}u) == {ends}u) loaded = {self.load(vector, 'A')} & {viewed(vector, 'B')}"
+        lanes = self._unless_whole(vector, whole, f"loaded[lane] = ((mdh_{tag(vector)}_at *)A)[lane]")
+        return self.macro("load", vector, (address, mask), f"{vector_type(vector)} loaded = {{0}}; {lanes}; loaded")
+
+    def masked_store(self, vector: Vector, address: str, mask: str, value: str) -> str:
+        if vector.size >= 4:
+            return super().masked_store(vector, address, mask, value)
+        whole = f"if (active == {_first_bytes(vector)}u) {self.store(vector, 'A', 'C')}"
+        lanes = self._unless_whole(vector, whole, f"((mdh_{tag(vector)}_at *)A)[lane] = C[lane]")
+        return self.macro("store", vector, (address, mask, value), lanes)
+
+    def _unless_whole(self, vector: Vector, shortcut: str, each_lane: str) -> str:
+        """`active` has a bit for each active lane of the mask B."""
+        signs = builtin(f"pmovmskb{bits(vector)}", native(_bytes_of(vector), "B"))
+        step = f"{{ int lane = __builtin_ctz(active) / {vector.size}; {each_lane}; }}"
+        loop = f"for (; active; active &= active - 1) {step}"
+        return f"unsigned active = {signs} & {_first_bytes(vector)}u; {shortcut}; else {loop} (void)0"
 
     def any_lane(self, mask: Vector, value: str) -> str:
         signs = builtin(f"pmovmskb{bits(mask)}", native(_bytes_of(mask), "A"))
@@ -73,7 +141,7 @@ class Sse2Unit(LittleEndianUnit):
 
     def integer_builtin(self, stem: str, source: Vector, result: Vector, *operands: str) -> str:
         """One of gcc's built-ins."""
-        return viewed(result, builtin(f"{stem}{bits(result)}", *(native(source, operand) for operand in operands)))
+        return _plain_builtin(stem, source, result, *operands)
 
     def conversion(self, source: Vector, target: Vector) -> tuple[str, ...]:
         forms = super().conversion(source, target)
@@ -94,6 +162,12 @@ class Avx2Unit(Sse2Unit):
         if function in ROUNDINGS:
             return self.macro(function, vector, operands, builtin(_sized("round", vector), "A", ROUNDINGS[function]))
         return super().instruction(function, vector, operands)
+
+    def on_integers(self, function: str, result: Vector) -> tuple[str, Vector] | None:
+        return (f"pabs{letters(result)}", result) if function == "abs" else super().on_integers(function, result)
+
+    def packs_to(self, result: Vector) -> bool:
+        return True
 
     def masked_load(self, vector: Vector, address: str, mask: str) -> str:
         if vector.size < 4:
