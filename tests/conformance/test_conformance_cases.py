@@ -99,9 +99,9 @@ def test_case(case, family, tmp_path):
 
 
 def device_runs():
-    """CI runs each region in one language, and half of the other cases: most of those try the front end."""
+    """CI runs each region in one language, and a quarter of the other cases: most of those try the front end."""
     for case in map(Case, CASES):
-        among = len(DEVICES) * (1 if case.path.parent.name == "region" else 2)
+        among = len(DEVICES) * (1 if case.path.parent.name == "region" else 4)
         for (language, family, device), marks in [] if case.refused else in_turns(case.name, DEVICES, among):
             yield pytest.param(case, family, device, marks=marks, id=f"{case.name}-{language}")
 

@@ -1,6 +1,5 @@
 """Each program prints on a device what the host compiler's build prints."""
 
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -13,6 +12,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 NAMES = ["around_sums", "convolutions", "host_control", "pointwise", "products", "reductions"]
 REWRITTEN = ["recurrences", "scans", "scatters", "scratch", "triangles", "triangular_sums"]
 QUICK = ["recurrences", "scans", "triangular_sums"]
+THROUGH_NVCC = ["pointwise", "products", "reductions"]
 LEFT, RIGHT = "-DLEFT_TRANSPOSED", "-DRIGHT_TRANSPOSED"
 FULL_SIZES = "-DMORE_SIZES={1800, 2400, 136, 2400}, {1799, 2401, 131, 2403},"
 
@@ -33,7 +33,8 @@ def thorough(*values):
 @pytest.mark.parametrize(
     ("name", "device"),
     [
-        *product(NAMES, ["cpu", "sm_90"]),
+        *((name, "sm_90") for name in NAMES),
+        *((name, "cpu") if name in ("pointwise", "reductions") else thorough(name, "cpu") for name in NAMES),
         *((name, "sm_90") if name in QUICK else thorough(name, "sm_90") for name in REWRITTEN),
         *(thorough(name, "cpu") for name in REWRITTEN),
         thorough("products", "gpu"),
@@ -91,8 +92,8 @@ def test_oclgrind_finds_no_race_and_no_stray_access(name, request, tmp_path):
 @pytest.mark.parametrize(
     ("name", "device", "flags"),
     [
-        *((name, "sm_90", ()) for name in NAMES),
-        *(thorough(name, "sm_90", ()) for name in REWRITTEN),
+        *((name, "sm_90", ()) for name in THROUGH_NVCC),
+        *(thorough(name, "sm_90", ()) for name in [*NAMES, *REWRITTEN] if name not in THROUGH_NVCC),
         ("products", "sm_90", ("-DIN=_Float16",)),
         ("products", "sm_80", ("-DCLAUSE=tf32",)),
         ("products", "sm_80", ("-DIN=double", "-DOUT=double")),

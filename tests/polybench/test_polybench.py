@@ -19,6 +19,10 @@ LONG = {"durbin": (2501,), "gramschmidt": (651, 501), "jacobi-1d": (67, 100_003)
 MAY_BE_SERIAL = {"atax", "doitgen", "durbin", "floyd-warshall", "trisolv"}
 """At these sizes. Every other kernel must use its threads."""
 
+LIKE_ANOTHER = {"3mm", "covariance", "gemm", "gesummv", "lu", "mvt", "syr2k"}
+"""CI has their loops in 2mm, correlation, bicg, ludcmp, gemver and syrk."""
+
+KERNELS = [pytest.param(each, id=each.name, marks=THOROUGH * (each.name in LIKE_ANOTHER)) for each in COMPUTATIONS]
 SETUPS = [
     pytest.param("gcc", ("-march=native",), id="gcc"),
     pytest.param("clang", (), id="clang-portable", marks=THOROUGH),
@@ -77,7 +81,7 @@ def compare(builds, arguments, tolerance, teams):
 
 
 @pytest.mark.parametrize(("family", "flags"), SETUPS)
-@pytest.mark.parametrize("computation", COMPUTATIONS, ids=lambda computation: computation.name)
+@pytest.mark.parametrize("computation", KERNELS)
 def test_kernel(computation, family, flags, tmp_path):
     builds, exact = builds_of(computation, need(*HOSTS[family]), flags, tmp_path), "--mdh-exact" in flags
     builds.with_host().succeeded()

@@ -62,10 +62,10 @@ def is_fair_refusal(program, build):
 
 
 def campaigns():
-    """In CI, the sanitizers see default and random schedules, and the other setups take turns at the two."""
+    """In CI, the sanitizers stand for the widest vectors, and the other setups take turns at the two kinds."""
     for number, setup in enumerate(SETUPS):
         for turn, kind in enumerate(["default", "scheduled"]):
-            marks = () if "sanitized" in setup or number % 2 == turn else THOROUGH
+            marks = () if "sanitized" in setup or (number > 0 and number % 2 == turn) else THOROUGH
             yield pytest.param(setup, kind == "scheduled", marks=marks, id=f"{setup}-{kind}")
 
 
@@ -76,7 +76,7 @@ def test_random_nests(setup, scheduled, request):
     campaign(f"{setup} {scheduled}", scheduled, request, lambda program: check(program, host, flags))
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=THOROUGH), "sm_90"])
+@pytest.mark.parametrize("device", ["sm_90", *(pytest.param(name, marks=THOROUGH) for name in ("cpu", "gpu"))])
 def test_random_nests_on_a_device(device, request):
     target = select(device, request)
     campaign(device, False, request, lambda program: check(program, need("gcc"), target.flags, target.path))

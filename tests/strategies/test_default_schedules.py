@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import spell
 from mdhcc.polyhedral.machine import AVX2, AVX512, NEON, THREADS
 from mdhcc.polyhedral.model.expressions import TRUE, Var
@@ -12,7 +13,7 @@ from mdhcc.polyhedral.model.indices import index, substitute
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.strategies.choice import conditions, shortlist
 from mdhcc.polyhedral.strategies.planning import plan
-from tests.analysis.regions import analysed
+from tests.analysis.regions import analysed, modelled
 
 ARRAYS = "float P[4096][4096], Q[4096][4096], R[4096][4096], f[4096], g[4096];"
 LOOPS = "for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) "
@@ -69,7 +70,8 @@ def test_an_exact_sum_keeps_its_order():
 
 
 def test_known_sizes_need_one_version():
-    found = planned(PRODUCT.replace("< m", "< 10").replace("< n", "< 50").replace("< p", "< 6"), AVX2)
+    code = PRODUCT.replace("< m", "< 10").replace("< n", "< 50").replace("< p", "< 6")
+    (found,) = plan(analyse(modelled(code, "", ARRAYS)), AVX2, 1000)  # `planned` would interpret all 3,000 points
     assert [version.condition for version in found.versions] == [TRUE]
 
 
