@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from mdhcc.backends.ir import MaskedStore, MultiplyAdd, Vector
+from mdhcc.backends.ir import Broadcast, MaskedStore, MultiplyAdd, Vector
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Unary, UnaryOp
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import Kind
@@ -23,6 +23,8 @@ def fuse_multiply_adds(statement: Statement) -> Statement:
 def fused(value: Expr) -> Expr:
     if isinstance(value, Element) or value.type.kind is not Kind.FLOAT or value.type.size > 8:
         return value
+    if isinstance(value, Broadcast) and isinstance(sign := value.value, Unary) and sign.op is UnaryOp.NEGATE:
+        return _negated(fused(replace(value, value=sign.operand)))  # a multiply-add takes either sign for nothing
     value = value.map_children(fused)
     if isinstance(value, Binary) and value.op in (Op.ADD, Op.SUBTRACT):
         subtracts = value.op is Op.SUBTRACT

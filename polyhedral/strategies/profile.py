@@ -13,7 +13,7 @@ from mdhcc.polyhedral.interiors import usual_offset, whole_range
 from mdhcc.polyhedral.lockstep import lane_count, varying_variables
 from mdhcc.polyhedral.machine import Machine, has_vector_form
 from mdhcc.polyhedral.model.dataflow import operands, statements, targets
-from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Var
+from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Unary, UnaryOp, Var
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Element, Twins
 from mdhcc.polyhedral.model.scalars import INT32, Kind
@@ -217,12 +217,16 @@ def _is_instruction(call: Call) -> bool:
 
 
 def _values(value: Expr, added: bool = False) -> Iterator[tuple[Expr, bool]]:
-    """What is computed for it, and whether that is a product which can fuse with a sum. Indices cost nothing."""
+    """What is computed for it, and whether that is a product, or its sign, which can fuse with a sum.
+
+    Indices cost nothing.
+    """
+    op = value.op if isinstance(value, Binary | Unary) else None
+    fuses = added and op in (Op.MULTIPLY, UnaryOp.NEGATE) and value.type.kind is Kind.FLOAT
     if isinstance(value, Element):
         yield value, False
     elif not isinstance(value, Var | Const) and value.type.kind is not Kind.INDEX:
-        op = value.op if isinstance(value, Binary) else None
-        yield value, added and op is Op.MULTIPLY and value.type.kind is Kind.FLOAT
+        yield value, fuses
     for child in value.children:
         if isinstance(child, Expr):
-            yield from _values(child, isinstance(value, Binary) and value.op in (Op.ADD, Op.SUBTRACT))
+            yield from _values(child, op in (Op.ADD, Op.SUBTRACT) or (fuses and isinstance(child, Unary)))

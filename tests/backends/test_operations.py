@@ -188,6 +188,8 @@ def fusion(checks, dtype, lanes):
     operands = [np.full(COUNT, value, dtype) for value in (1 + tiny, 1 - tiny, -1)]
     fused = np.full(COUNT, -tiny * tiny if checks.machine.fused_multiply_add else 0, dtype)
     checks.expect("fused", lanes, lambda x, y, z: MultiplyAdd(x.type, x, y, z), operands, fused)
+    negated = lambda x, y, z: MultiplyAdd(x.type, Unary(x.type, UnaryOp.NEGATE, x), y, z)  # noqa: E731
+    checks.expect("negated", lanes, negated, [*operands[:2], -operands[2]], -fused + 0)
     apart = np.zeros(COUNT, dtype)
     checks.expect("apart", lanes, lambda x, y, z: binary(Op.ADD, binary(Op.MULTIPLY, x, y), z), operands, apart)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mdhcc.backends.c.simd.portable import as_kind, is_short, vector_type, viewed
 from mdhcc.backends.c.simd.x86 import ROUNDINGS, Avx2Unit, bits, builtin, elementwise, letters, native
-from mdhcc.backends.c.spelling import cast, infix, literal, scalar_type
+from mdhcc.backends.c.spelling import call, cast, infix, literal, scalar_type
 from mdhcc.backends.ir import Vector
 from mdhcc.polyhedral.model.expressions import Op
 from mdhcc.polyhedral.model.scalars import Kind, Scalar
@@ -47,6 +47,12 @@ class Avx512Unit(Avx2Unit):
         forms: tuple[str, ...]
         if function == "fma":
             forms = elementwise("fma", 3), builtin(f"vfmadd{lanes}512_mask", *"ABC", *tail)
+        elif function == "fnma":
+            forms = (
+                call("__builtin_elementwise_fma", "-A", *"BC"),
+                builtin(f"vfmadd{lanes}512_mask", "-A", *"BC", *tail),
+            )
+            forms += (builtin(f"vfnmadd{lanes}512_mask", *"ABC", *tail),)
         elif function == "sqrt":
             forms = builtin(f"sqrt{lanes}512", "A", _CURRENT_ROUNDING), builtin(f"sqrt{lanes}512_mask", *"AA", *tail)
         elif function in ROUNDINGS:

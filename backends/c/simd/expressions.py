@@ -119,11 +119,20 @@ class VectorPrinter(ExpressionPrinter):
             case Reinterpret():
                 return viewed(vector, self(expr.operand))
             case MultiplyAdd() if self.fuses and vector.kind is Kind.FLOAT:
-                return unit.instruction("fma", vector, [self(expr.left), self(expr.right), self(expr.addend)])
+                return self._multiply_add(expr, vector)
             case Call():
                 arguments = [self(argument) for argument in expr.arguments]
                 return unit.instruction(stem(expr), vector, arguments) or call(self._define(expr), *arguments)
         return None
+
+    def _multiply_add(self, expr: MultiplyAdd, vector: Vector) -> str | None:
+        """gcc does not fold a negation into several instructions that share it."""
+        others = [self(expr.right), self(expr.addend)]
+        match expr.left:
+            case Unary(op=UnaryOp.NEGATE, operand=factor):
+                if negated := self.unit.instruction("fnma", vector, [self(factor), *others]):
+                    return negated
+        return self.unit.instruction("fma", vector, [self(expr.left), *others])
 
     def _mask(self, expr: Expr, mask: Vector) -> str | None:
         unit, integers = self.unit, as_kind(Kind.SIGNED, mask)

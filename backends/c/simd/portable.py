@@ -76,7 +76,7 @@ class PortableUnit:
         return vector_type(vector)
 
     def instruction(self, function: str, vector: Vector, operands: Sequence[str]) -> str | None:
-        """One of libm's functions, named as for `double`, or a `Narrow` one, if an instruction computes it."""
+        """One of libm's functions, named as for `double`, a `Narrow` one or `fnma`, if an instruction computes it."""
         return None
 
     # Making vectors, and taking them apart

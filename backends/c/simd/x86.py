@@ -159,6 +159,10 @@ class Avx2Unit(Sse2Unit):
         if function == "fma":
             form = builtin(_sized("vfmadd", vector), *"ABC")
             return self.macro(function, vector, operands, elementwise("fma", 3), form)
+        if function == "fnma":
+            added, subtracted = (_sized(stem, vector) for stem in ("vfmadd", "vfnmadd"))
+            forms = call("__builtin_elementwise_fma", "-A", *"BC"), builtin(added, "-A", *"BC")
+            return self.macro(function, vector, operands, *forms, builtin(subtracted, *"ABC"))
         if function in ROUNDINGS:
             return self.macro(function, vector, operands, builtin(_sized("round", vector), "A", ROUNDINGS[function]))
         return super().instruction(function, vector, operands)
