@@ -54,7 +54,7 @@ def units_of(parts: tuple[Part, ...]) -> list[Unit]:
 def tree_of(
     block: Block, end: Site, opens: Callable[[For], bool] = lambda _: True, *, finest: bool = False
 ) -> tuple[Part, ...]:
-    """Only the loops that it `opens` become forks. Unless `finest`, a run of statements with no loop is one unit."""
+    """Only the loops that it `opens` become forks. Unless `finest`, statements that open no loop are one unit."""
     return _Cutter(block, Effects.of(block, end.twins), opens, finest).parts(block, end, (), (), ())
 
 
@@ -83,7 +83,7 @@ class _Cutter:
             named, leading = (*named, block[leading]), leading + 1
         parts: list[Part] = [*(statement for statement in block[:leading] if isinstance(statement, Assign))]
         runs = list(tied_runs(block[leading:], end))
-        for number, run in enumerate(runs if self.finest else _joined(runs)):
+        for number, run in enumerate(runs if self.finest else self._joined(runs)):
             leading += len(run)
             here, site = (*position, number), end.before(block[leading:])
             steps = self._steps(run[0], path, site) if len(run) == 1 else []
@@ -91,6 +91,11 @@ class _Cutter:
                 parts.append(Fork(step, self.parts(inside, inside_end, (*path, step), (*here, side), named)))
             parts += [] if steps else [Unit(run, path, here, named)]
         return tuple(parts)
+
+    def _joined(self, runs: list[Block]) -> Iterator[Block]:
+        for opens, group in groupby(runs, lambda run: any(map(self.opens, find(run, For)))):
+            alike = list(group)
+            yield from alike if opens else [sum(alike, ())]
 
     def _steps(self, statement: Statement, path: Path, site: Site) -> list[tuple[For | Expr, Block, Site]]:
         """The ways into a statement, if it can be a fork."""
@@ -123,9 +128,3 @@ class _Cutter:
     def _others(self, path: Path, named: Set[Var]) -> Effects:
         changing = self.effects.variables - {loop.counter for loop in loops_on(path)} - named
         return Effects(changing, self.effects.arrays, self.effects.calls, self.effects.twins)
-
-
-def _joined(runs: list[Block]) -> Iterator[Block]:
-    for has_loops, group in groupby(runs, lambda run: bool(find(run, For))):
-        alike = list(group)
-        yield from alike if has_loops else [sum(alike, ())]
