@@ -8,8 +8,9 @@ from functools import reduce
 import islpy as isl
 
 from mdhcc.polyhedral.analysis.dependences import IN, OUT
+from mdhcc.polyhedral.model.dataflow import stores
 from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
+from mdhcc.polyhedral.model.indices import IndexLike, Poly, index, maximum, minimum
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.restructuring.instances import Instances
 from mdhcc.polyhedral.restructuring.setting import InapplicableError
@@ -56,6 +57,36 @@ def _hyperplane(row: isl.UnionPwAff, names: Mapping[Unit, str], instances: Insta
                 for position, meaning in enumerate(meanings):
                     plane[unit] += index(meaning) * value.get_coefficient_val(kind, position).to_python()
     return plane
+
+
+def along_targets(planes: list[Hyperplane], instances: Instances) -> list[Hyperplane]:
+    """The band with the subscripts that are stored to among its planes, if they can be.
+
+    Units that update different parts of a matrix then lie in different boxes.
+    """
+    targets = {unit: set(stores(unit.body)) for unit in instances.units}
+    shapes = {(element.array, len(element.subscripts)) for each in targets.values() for element in each}
+    if len(shapes) != 1 or any(len(each) != 1 for each in targets.values()):
+        return planes
+    ((_, rank),) = shapes
+    axes: list[Hyperplane] = [{unit: to.subscripts[axis] for unit, (to,) in targets.items()} for axis in range(rank)]
+    is_plain = all(
+        axis[unit].variables <= {*unit.counters} and counter_along(axis, unit, 0) for axis in axes for unit in axis
+    )
+    if not is_plain or all(axis in planes for axis in axes):
+        return planes
+    main = max(instances.units, key=lambda unit: len(unit.loops))
+    others = [plane for plane in planes if all(plane[main].variables.isdisjoint(axis[main].variables) for axis in axes)]
+    is_band = len(axes) + len(others) == len(planes) and all(is_forward(axis, instances) for axis in axes)
+    return axes + others if is_band else planes
+
+
+def counter_along(plane: Hyperplane, unit: Unit, coordinate: IndexLike) -> tuple[Var, Poly] | None:
+    """The unit's counter that the plane is, shifted or reversed, if there is one, and its value at the coordinate."""
+    used = [counter for counter in unit.counters if counter in plane[unit].variables]
+    if len(used) != 1 or (sign := plane[unit].slope(used[0])) not in (index(1), index(-1)):
+        return None
+    return used[0], (index(coordinate) - plane[unit]) * (sign or 0) + used[0]
 
 
 def crossings(plane: Hyperplane, instances: Instances) -> Iterator[tuple[Unit, Unit, isl.Set]]:

@@ -1,8 +1,8 @@
 """`block(k)`: the blocked form of a factorisation, or of any triangular nest around a matrix product.
 
 The loops' instances lie in a box between permutable hyperplanes, so its halves can run one after the other. Halving
-ends at boxes that one statement fills, which are plain products, and at thin ones along the diagonals, which run the
-loops as they stand. Threads share any box whose layers are independent.
+ends at boxes that one statement fills, which are plain products, and at thin ones along the diagonals, which run in
+slices, or else as the loops stand. Threads share any box whose layers are independent.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If
 from mdhcc.polyhedral.nests import Nest, is_box
-from mdhcc.polyhedral.restructuring.bands import Hyperplane, permutable_band
+from mdhcc.polyhedral.restructuring.bands import Hyperplane, along_targets, permutable_band
 from mdhcc.polyhedral.restructuring.bisection import Side
 from mdhcc.polyhedral.restructuring.boxes import Box
 from mdhcc.polyhedral.restructuring.clipping import Slab, within
@@ -30,6 +30,7 @@ from mdhcc.polyhedral.restructuring.instances import Instances, budgeted
 from mdhcc.polyhedral.restructuring.products import has_triangular_product, products
 from mdhcc.polyhedral.restructuring.scalars import in_memory, with_tables
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
+from mdhcc.polyhedral.restructuring.slices import best_slicing
 
 _LONG = 128
 """The length of the boxes along a diagonal."""
@@ -84,10 +85,12 @@ def _in_products(loop: For, site: Site, setting: Setting, whole: Sequence[For]) 
             raise _NoProductError("no hyperplanes can cut it into boxes")
         box, tests = _box(instances, planes, setting)
         found = list(products(box, instances))[:_MOST_PRODUCTS]
+        is_one_nest = (nest := cuttable_nest(loop, site.twins)) and len(nest.loops) == len(find(loop, For))
+        slicing = best_slicing(box.slabs, found[0].units[0], instances, setting) if found and not is_one_nest else None
     nests = [(each.condition, loops) for each in found if (loops := each.loops(box, site, setting))]
     if not nests:
         raise _NoProductError("no box between its hyperplanes is a matrix product")
-    leaf = within(box.slabs, instances.parts, setting)
+    leaf = slicing.loops(site, setting) if slicing else within(box.slabs, instances.parts, setting)
     for condition, loops in nests:
         leaf = (If(condition, loops, leaf),)
     tests = replace(tests, is_product=any_of(*(condition for condition, _ in nests)))
@@ -136,4 +139,4 @@ def _band(instances: Instances) -> list[Hyperplane]:
         (unit,) = instances.units
         if all(loop.combine is Combine.CONCATENATE for loop in unit.loops):
             return [{unit: index(counter)} for counter in unit.counters]
-    return permutable_band(instances)
+    return along_targets(permutable_band(instances), instances)

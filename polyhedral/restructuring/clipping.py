@@ -45,6 +45,17 @@ def only(units: Sequence[Unit], parts: tuple[Part, ...], setting: Setting) -> Bl
     return _Clipper(setting, {}).outermost(parts, dict.fromkeys(units, ()))
 
 
+def narrowed(heads: Sequence[For], margins: Sequence[Poly], body: Block, setting: Setting) -> Block:
+    """A perfect nest of these loops around the body, over the points at which no margin is negative."""
+    loops: tuple[For, ...] = ()
+    for head in reversed(heads):
+        loops = (replace(head, body=loops[:1] or body), *loops)
+    part: Part = (unit := Unit(body, loops, (), ()))
+    for loop in reversed(loops):
+        part = Fork(loop, (part,))
+    return _Clipper(setting, {loop.counter: loop.typical for loop in loops}).outermost((part,), {unit: margins})
+
+
 @dataclass(frozen=True)
 class _Clipper:
     setting: Setting

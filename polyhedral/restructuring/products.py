@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import product
 
 from mdhcc.polyhedral.accumulations import cuttable_nest, surrounded
 from mdhcc.polyhedral.analysis.effects import elements
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.model.dataflow import loads, stores
-from mdhcc.polyhedral.model.expressions import FALSE, Binary, Expr, Var, all_of
+from mdhcc.polyhedral.model.expressions import FALSE, Binary, Expr, all_of
 from mdhcc.polyhedral.model.indices import Poly, index, substitute
 from mdhcc.polyhedral.model.memory import Array, Twins
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Local, Reduce
 from mdhcc.polyhedral.restructuring.boxes import Box
 from mdhcc.polyhedral.restructuring.instances import Instances
+from mdhcc.polyhedral.restructuring.kinds import kinds
 from mdhcc.polyhedral.restructuring.setting import Setting
 from mdhcc.polyhedral.restructuring.units import Unit
 
@@ -50,7 +50,7 @@ class Product:
 
     def loops(self, box: Box, site: Site, setting: Setting) -> Block:
         """None unless they can be cut in any way, once the operands are known to be apart."""
-        unit, block = self.units[0], _with_operands_apart(self.body, site.twins, setting)
+        unit, block = self.units[0], with_operands_apart(self.body, site.twins, setting)
         sizing: Block = ()
         for loop in reversed(unit.loops):
             number, slab = next(each for each in enumerate(box.slabs) if loop.counter in each[1].plane[unit].variables)
@@ -67,56 +67,19 @@ class Product:
 
 
 def products(box: Box, instances: Instances) -> Iterator[Product]:
-    """Statements that do the same at different points count as one."""
-    groups: list[tuple[Block, dict[Unit, dict[Var, Poly]]]] = []
-    for unit in instances.units:
-        if (values := _counters_at(unit, box)) is None or not instances.domain(unit).exact or not _accumulates(unit):
-            continue
-        body = substitute(unit.named + unit.body, values)
-        for alike, members in groups:
-            if alike == body and all(box.image(member).is_disjoint(box.image(unit)) for member in members):
-                members[unit] = values
-                break
-        else:
-            groups.append((body, {unit: values}))
-    for body, members in groups:
-        others = (unit for unit in instances.units if unit not in members)
-        condition = all_of(box.is_filled_by(members), box.lacks(others), _are_apart(members, box, instances))
-        if condition != FALSE:
-            yield Product(condition, body, tuple(members))
+    for kind in kinds({at: slab.plane for at, slab in zip(box.coordinates, box.slabs, strict=True)}, instances):
+        if kind.free == box.coordinates and _accumulates(kind.first):
+            others = (unit for unit in instances.units if unit not in kind.members)
+            are_apart = box.never(box.within(*crossing).wrap() for crossing in kind.crossings(instances))
+            if (condition := all_of(box.is_filled_by(kind.members), box.lacks(others), are_apart)) != FALSE:
+                yield Product(condition, kind.body, tuple(kind.members))
 
 
 def _accumulates(unit: Unit) -> bool:
     return bool(find(unit.body, Reduce)) or not set(stores(unit.body)).isdisjoint(loads(unit.body))
 
 
-def _counters_at(unit: Unit, box: Box) -> dict[Var, Poly] | None:
-    """None unless each coordinate is one of the counters, shifted or reversed."""
-    values = {}
-    for coordinate, slab in zip(box.coordinates, box.slabs, strict=True):
-        plane = slab.plane[unit]
-        used = [counter for counter in unit.counters if counter in plane.variables]
-        if len(used) != 1 or (sign := plane.slope(used[0])) not in (index(1), index(-1)):
-            return None
-        values[used[0]] = (index(coordinate) - plane) * (sign or 0) + used[0]
-    return values if len(values) == len(unit.counters) == len(box.slabs) else None
-
-
-def _are_apart(members: dict[Unit, dict[Var, Poly]], box: Box, instances: Instances) -> Expr:
-    """That accesses with different subscripts never meet in the box."""
-    touches = [
-        (unit, touch, substitute(touch.element.subscripts, values))
-        for unit, values in members.items()
-        for touch in instances.touches(unit)
-    ]
-    return box.never(
-        box.within(pairs, first, second).wrap()
-        for (first, one, here), (second, other, there) in product(touches, repeat=2)
-        if one.writes and here != there and (pairs := instances.meetings(one, other))
-    )
-
-
-def _with_operands_apart(block: Block, twins: Twins, setting: Setting) -> Block:
+def with_operands_apart(block: Block, twins: Twins, setting: Setting) -> Block:
     """Each access to an array, after the first, gets an array of its own: `A.2`, `A.3`. Twins have to stay twins.
 
     The block's own arrays stay as they are: nothing has tested their accesses.
