@@ -211,8 +211,9 @@ class Domain:
         match atom:
             case Select(condition=test, then=then, otherwise=otherwise):
                 return [(self.assuming(test), then), (self.assuming(negation(test)), otherwise)]
-            case Binary(left=left, right=right) if is_extreme(atom):
-                return [(self, left), (self, right)]
+            case Binary(op=op, left=left, right=right) if is_extreme(atom):
+                lead = (index(left) - right) * (1 if op is Op.MAX else -1)
+                return [(self.knowing(lead), left), (self.knowing(-lead), right)]
         return []
 
     def _ends(self, atom: Expr, loose: bool) -> tuple[list[Poly], list[Poly]]:

@@ -54,6 +54,16 @@ def test_a_clamp_is_a_minimum_and_a_maximum(clamp):
     assert kernel.run(-1, 7, A, B) == (None if "MAX" in clamp else "size")
 
 
+def test_a_stage_that_adds_a_border_reaches_no_further_than_its_image():
+    kernel = Kernel(
+        "int h, int w, int out[][w + 4], const int in[][w]",
+        "for (int y = 0; y < h + 4; y++) for (int x = 0; x < w + 4; x++)"
+        "out[y][x] = in[inside(y - 2, h)][inside(x - 2, w)];",
+        before=CLAMPS,
+    )
+    assert [kernel.run(2, 3, A + 4 * gap, A) for gap in (-42, -41, 5, 6)] == [None, "overlap", "overlap", None]
+
+
 def test_a_clamp_of_values_may_have_its_limits_crossed():
     kernel = Kernel("int m, int n, int *a", f"{ONE_LOOP} a[i] = inside(i - 2, m) + inside(n, m);", before=CLAMPS)
     assert {kernel.run(m, 7, A) for m in (-2, 0, 3)} == {None}
