@@ -162,10 +162,12 @@ class Hold(Statement):
 
 
 @dataclass(frozen=True, eq=False)
-class Spill(Statement):
-    """Puts a vector into memory, where the host compiler would take its lanes out of a register."""
+class Insert(Statement):
+    """Changes one lane of a vector that has been assigned."""
 
     variable: Var
+    position: int
+    value: Expr
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from mdhcc.backends.c.scratch import Abort
 from mdhcc.backends.c.simd.expressions import VectorPrinter
 from mdhcc.backends.c.spelling import call, cast, conditional
 from mdhcc.backends.c.statements import Code, StatementPrinter
-from mdhcc.backends.ir import Hold, MaskedStore, Prefetch, Spill, Vector, vector_of
+from mdhcc.backends.ir import Hold, Insert, MaskedStore, Prefetch, Vector, vector_of
 from mdhcc.polyhedral.machine import CACHE_LINE, THREADS, Machine
 from mdhcc.polyhedral.model.expressions import TRUE, Call, Var
 from mdhcc.polyhedral.model.memory import Element
@@ -108,8 +108,8 @@ class CpuPrinter(StatementPrinter[VectorPrinter]):
                 return (
                     [cgen.Statement(f'__asm__("" : "+{unit.register_constraint}"({text(variable)}))')] if held else []
                 )
-            case Spill():
-                return [cgen.Statement(f'__asm__("" : "+m"({text(statement.variable)}))')]
+            case Insert():
+                return [cgen.Assign(f"{text(statement.variable)}[{statement.position}]", text(statement.value))]
             case Prefetch():
                 return [cgen.Statement(call("__builtin_prefetch", text.address(statement.element)))]
             case Outlined():

@@ -92,6 +92,7 @@ class Kernel:
             (f"(int)((unsigned){x} << {shift})", x.magnitude << shift),
             (f"(int)((unsigned){x} * {limit} - {y} >> {max(shift, 2)})", 2**30),
             (f"(int)((long){x} * {y} * {z} >> 40)", 2**30 if product * z.magnitude < 2**63 else 2**31),
+            (f"(int)(labs((long){x} * {y} * 70000 - {z}) >> 50)", 2**13 if product < 2**46 else 2**31),
             (f"{pick('-~!')}{x}", x.magnitude + 1),
             (f"({narrow}){x}", MAGNITUDES[narrow]),
             (f"abs({x}{pick(['', f' - {y}'])})", total),

@@ -168,7 +168,9 @@ class Avx2Unit(Sse2Unit):
         return super().instruction(function, vector, operands)
 
     def on_integers(self, function: str, result: Vector) -> tuple[str, Vector] | None:
-        return (f"pabs{letters(result)}", result) if function == "abs" else super().on_integers(function, result)
+        if function == "abs" and result.size < 8:
+            return f"pabs{letters(result)}", result
+        return super().on_integers(function, result)
 
     def packs_to(self, result: Vector) -> bool:
         return True

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
-from mdhcc.backends.ir import Hold, Lane, Lanes, MaskedStore, Spill, Vector
+from mdhcc.backends.ir import Hold, Insert, MaskedStore, Vector
 from mdhcc.backends.lowering.context import Context
+from mdhcc.backends.lowering.narrow.inserts import lane_by_lane
 from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.model.dataflow import breaks_out, live_before, mentioned, statements, targets
 from mdhcc.polyhedral.model.expressions import Op, Var
 from mdhcc.polyhedral.model.indices import compare
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INT32
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Statement, guarded
 
@@ -20,9 +20,11 @@ from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Statement,
 def place_loads(statement: Statement, context: Context) -> Statement | Block:
     match statement:
         case If() if _is_narrow(statement.then + statement.otherwise, context):
-            return replace(statement, then=_placed(statement.then), otherwise=_placed(statement.otherwise))
+            return replace(
+                statement, then=_placed(statement.then, context), otherwise=_placed(statement.otherwise, context)
+            )
         case For() if _is_narrow(statement.body, context):
-            return _with_invariants_first(replace(statement, body=_placed(statement.body)), context)
+            return _with_invariants_first(replace(statement, body=_placed(statement.body, context)), context)
     return statement
 
 
@@ -31,8 +33,8 @@ def _is_narrow(block: Block, context: Context) -> bool:
     return any(isinstance(each, Vector) and each.lanes * INT32.size > context.machine.vector_bytes for each in types)
 
 
-def _placed(block: Block) -> Block:
-    return _with_spills(_as_late_as_possible(block))
+def _placed(block: Block, context: Context) -> Block:
+    return tuple(step for statement in _as_late_as_possible(block) for step in lane_by_lane(statement, context))
 
 
 def _is_load(statement: Statement) -> bool:
@@ -54,21 +56,10 @@ def _as_late_as_possible(block: Block) -> Block:
     return (*result, *waiting)
 
 
-def _with_spills(block: Block) -> Block:
-    """The indices of a look-up are loaded from memory more quickly than they are taken out of a register."""
-    result: list[Statement] = []
-    for statement in block:
-        if isinstance(statement, Assign) and isinstance(statement.value, Lanes):
-            indices = (lane.vector for element in find(statement.value, Element) for lane in find(element, Lane))
-            result += (Spill(vector) for vector in dict.fromkeys(indices) if isinstance(vector, Var))
-        result.append(statement)
-    return tuple(result)
-
-
 def _with_invariants_first(loop: For, context: Context) -> Block:
     """Once weights are loaded before the loop, the host compiler also spreads them over the lanes there."""
     inside = list(statements(loop.body))
-    if breaks_out(loop.body) or not all(isinstance(s, Assign | MaskedStore | If | For | Hold | Spill) for s in inside):
+    if breaks_out(loop.body) or not all(isinstance(s, Assign | MaskedStore | If | For | Hold | Insert) for s in inside):
         return (loop,)
     effects = Effects.of((loop,), context.twins)
     effects.arrays.update(s.target.element.array for s in inside if isinstance(s, MaskedStore))
