@@ -28,7 +28,7 @@ from mdhcc.polyhedral.restructuring.distribution import pieces
 from mdhcc.polyhedral.restructuring.halving import THIN, Tests, halved
 from mdhcc.polyhedral.restructuring.instances import Instances, budgeted
 from mdhcc.polyhedral.restructuring.products import has_triangular_product, products
-from mdhcc.polyhedral.restructuring.scalars import in_memory, with_tables
+from mdhcc.polyhedral.restructuring.scalars import in_memory, with_sums_in_variables, with_tables
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
 from mdhcc.polyhedral.restructuring.slices import best_slicing
 
@@ -117,7 +117,8 @@ def _in_panels(loop: For, site: Site, setting: Setting) -> Block:
     steps = [loop.counter in plane[main].variables for plane in planes]
     tests = replace(tests, longest=[index(_LONG if is_step else width) for is_step in steps])
     slabs = [replace(slab, typical=_PANEL // 2) for slab in box.slabs]
-    return sizing, *halved(within(slabs, instances.parts, setting), tests, planes, length, setting)
+    leaf = with_sums_in_variables(within(slabs, instances.parts, setting), site, setting)
+    return sizing, *halved(leaf, tests, planes, length, setting)
 
 
 def _holds_loops(loop: For) -> bool:

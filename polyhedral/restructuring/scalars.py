@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from mdhcc.polyhedral.accumulations import accumulations, cuttable_nest
 from mdhcc.polyhedral.analysis.accesses import Access
 from mdhcc.polyhedral.analysis.dependences import Dependences
 from mdhcc.polyhedral.analysis.effects import Effects
@@ -17,12 +18,12 @@ from mdhcc.polyhedral.analysis.updates import UpdateFinder
 from mdhcc.polyhedral.lockstep import fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before, mentioned, rewrite_statements
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Unary, UnaryOp, Var, binary
-from mdhcc.polyhedral.model.indices import Poly, index, maximum, substitute
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, substitute
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, Workspace
+from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, Workspace, guarded
 from mdhcc.polyhedral.model.tables import Table
 from mdhcc.polyhedral.operands import always_evaluated
 from mdhcc.polyhedral.restructuring.setting import Setting
@@ -39,6 +40,25 @@ def in_memory(loop: For, site: Site, setting: Setting, *, deep: bool = True) -> 
     (result,) = with_loops_rewritten((loop,), site, lambda each, at: (mover.untied(each, at),))
     assert isinstance(result, For)
     return result, mover.tables
+
+
+def with_sums_in_variables(block: Block, site: Site, setting: Setting) -> Block:
+    """The other way, for loops that stay whole. Only a nest's own reductions get registers from their schedule."""
+
+    def rule(loop: For, _: Site) -> Block:
+        nest = cuttable_nest(loop, site.twins)
+        if not nest or find(loop.body, For):
+            return (loop,)
+        sums = (each for each in accumulations(nest, site.twins) if each.certain and each.folded)
+        places = [target for each in sums for target in each.targets if isinstance(target, Element)]
+        totals = {place: setting.names.variable("total", place.type) for place in places}
+        if not totals or any(map(Effects.of((loop,), site.twins).reach, (place.children for place in places))):
+            return (loop,)
+        summing = replace(loop, body=substitute(loop.body, totals))
+        block = (*map(Assign, totals.values(), totals), summing, *map(Assign, totals, totals.values()))
+        return guarded(compare(Op.LESS, loop.start, loop.stop), block)
+
+    return with_loops_rewritten(block, site, rule)
 
 
 def with_tables(block: Block, tables: Sequence[Table], written: For, setting: Setting) -> Block:
