@@ -188,6 +188,9 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     sliding = {name for _, name in profile.windows}
     if tile.vector in sliding and sliding.intersection(tile.rows) and held > profile.machine.registers // 2:
         return False  # a stencil's rows also hold the weights, and the loads that they share
+    taps = tile.count(window for window, name in profile.windows if name in tile.rows and tile.vector not in sliding)
+    if taps > 1 and held + taps * tile.count([tile.vector or ""]) >= profile.machine.registers * 9 // 8:
+        return False  # rows that share their loads hold every tap's weights, bar a few that stay in memory
     # With none to spare, gcc spills.
     return held + (sides[0] if len(sides) > 1 else 0) + temporaries < profile.machine.registers
 
