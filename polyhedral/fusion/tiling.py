@@ -32,6 +32,8 @@ _REUSE = 384
 _RUN = 48
 """Rows in a thread's run, for each that it has to compute ahead."""
 _RUNS_PER_THREAD = 8
+_SHORT_ROW, _ROW_SPREAD = 128, 32
+"""The lengths of the rows that a strip's nests are planned for: from this, to so many times as long."""
 
 
 @dataclass(frozen=True)
@@ -166,13 +168,16 @@ class _Tiler:
         typical = max(round(self._typical_height * (producer.pace if producer else 1)), 1)
         spread = 16 if self._is_heavy else 1
 
+        along = [loop for loop in _beside(member) if loop.extent.value is None and loop in member.stage.spine]
+        along = along if len(along) == 1 and not self._is_heavy else []
+
         def clipped(loop: For) -> Block:
-            if loop.counter != member.rows.counter:
-                return loop.body
-            return (replace(loop, start=start, stop=stop, typical=typical, spread=spread),)
+            if loop.counter == member.rows.counter:
+                return (replace(loop, start=start, stop=stop, typical=typical, spread=spread),)
+            return loop.body if loop.counter in planes else (replace(loop, typical=_SHORT_ROW, spread=_ROW_SPREAD),)
 
         planes = {loop.counter: index(plane) for loop, plane in zip(member.batch, self._planes, strict=True)}
-        block = substitute(rebuilt(block, member.axes, clipped), planes)
+        block = substitute(rebuilt(block, (*member.axes, *along), clipped), planes)
         if member not in self._done:
             return block
         done = self._done[member]
@@ -180,7 +185,7 @@ class _Tiler:
 
     @property
     def _typical_height(self) -> int:
-        return 16 * _PIXELS if self._is_flat else self._granule
+        return self._granule * (16 if self._is_flat else 2)
 
 
 def _beside(member: Member) -> list[For]:

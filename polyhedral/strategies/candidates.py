@@ -140,7 +140,7 @@ def _row_dimensions(profile: Profile, names: Sequence[str]) -> list[str]:
         in_body = [access for access in profile.accesses if access.site.in_body and not access.stores]
         pattern = tuple(name in access.dimensions for access in in_body)
         hides = any(name in chain.dimensions and (chain.accumulation or chain.site.loops) for chain in profile.chains)
-        if hides or (name in profile.free and not all(pattern)):
+        if hides or (name in profile.free and (not all(pattern) or profile.load_share(((name, 2),)) < 1)):
             found[pattern, name in profile.free] = name
     return [name for name in names if name in found.values()]
 
@@ -222,7 +222,8 @@ def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str
     if not rectangular or not _bands_kept(profile, orders[0] + list(reductions)):
         yield Schedule.plain(profile.nest).levels, ()
         return
-    for order in dict.fromkeys(map(tuple, orders)):
+    shares_rows = not profile.chains and any(profile.load_share(((name, 2),)) < 1 for name in rows)
+    for order in dict.fromkeys(map(tuple, orders[: 2 if shares_rows else None])):
         yield _levels(*order, *reductions), ()
     if len(profile.free) > 2 and not reductions:
         yield (Level(orders[0][-2], _PLANE_ROWS), *_levels(*orders[0])), ()

@@ -129,9 +129,10 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
         if profile.is_narrow(vector) and vector in each.dimensions:
             cost = _in_narrow_lanes(shape, each, cost)
         units[each.site]["alu"] += cost * _copies(shape, each.dimensions)
+    share = profile.load_share(tuple(each for each in shape.schedule.unrolled if each[0] != vector))
     for access in profile.accesses:
         if not (access.accumulation and _is_promoted(shape, access)):
-            count = _distinct(shape, access)
+            count = _distinct(shape, access) * (1 if access.stores else share)
             gathers = vector in access.dimensions and not (
                 _is_contiguous(shape, access) or (unit_strides and _stride(shape, access))
             )

@@ -18,6 +18,7 @@ from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Element, Twins
 from mdhcc.polyhedral.model.scalars import INT32, Kind
 from mdhcc.polyhedral.model.statements import Block, For, If, Invoke, Reduce, Statement
+from mdhcc.polyhedral.model.tables import RingSlot
 from mdhcc.polyhedral.narrow_rows import narrow_lanes, table_index
 from mdhcc.polyhedral.nests import Nest, loop_name
 from mdhcc.polyhedral.operands import Operand, packable
@@ -25,6 +26,8 @@ from mdhcc.polyhedral.strategies.sizes import Sizes
 
 _DIVISION, _LIBRARY_CALL, _UNSEEN_CALL = 8, 30, 100
 """In additions."""
+_UNRELATED = 1 << 50
+"""A distance at which no two loads meet."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,7 @@ class Profile:
         self.arithmetic: list[Arithmetic] = []
         self.accesses: list[Access] = []
         self.chains: list[Chain] = []
+        self._load_shares: dict[tuple[tuple[str, int], ...], float] = {}
         seen: set[tuple[Site, Expr]] = set()
         for in_body, block in ((True, nest.body), (False, nest.prologue + nest.epilogue)):
             for statement, around in surrounded(block):
@@ -154,6 +158,22 @@ class Profile:
     def _move_alike(self, first: str, second: str) -> bool:
         slopes = ((a.slope(self.loops[first]), a.slope(self.loops[second])) for a in self.accesses)
         return any(a is not None and a.terms and a == b for a, b in slopes)
+
+    def load_share(self, unrolled: tuple[tuple[str, int], ...]) -> float:
+        """What is left of a spelt-out stencil's loads, once the copies of its rows share them."""
+        if unrolled not in self._load_shares:
+            loads = [a for a in self.accesses if a.site.in_body and not a.stores and not self.chains]
+            places = [(access, access.offset) for access in loads]
+            for name, count in unrolled:
+                moving = ((a, offset, a.slope(self.loops[name])) for a, offset in places)
+                places = [
+                    (a, offset + (_UNRELATED if slope is None else slope) * n)
+                    for a, offset, slope in moving
+                    for n in range(count)
+                ]
+            apart = {(access.element.base, offset) for access, offset in places}
+            self._load_shares[unrolled] = len(apart) / max(len(set(places)), 1) if places else 1
+        return self._load_shares[unrolled]
 
     @cached_property
     def operands(self) -> list[Operand]:
@@ -228,5 +248,5 @@ def _values(value: Expr, added: bool = False) -> Iterator[tuple[Expr, bool]]:
     elif not isinstance(value, Var | Const) and value.type.kind is not Kind.INDEX:
         yield value, fuses
     for child in value.children:
-        if isinstance(child, Expr):
+        if isinstance(child, Expr) and not isinstance(child, RingSlot):
             yield from _values(child, op in (Op.ADD, Op.SUBTRACT) or (fuses and isinstance(child, Unary)))
