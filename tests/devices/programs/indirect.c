@@ -20,7 +20,7 @@ static void pick(int n, const int *scores, int *best, const int *x, int *picked)
     int where = 0;
     best[i] = -1;
     for (int k = 0; k < n; k++)
-      if (scores[i * n + k] > best[i]) best[i] = scores[i * n + k], where = k;
+      if (scores[i * n + k] > best[i]) best[i] = scores[i * n + k], where = x[k];
     picked[i] = x[where];
   }
 }
