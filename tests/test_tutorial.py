@@ -21,6 +21,7 @@ def check_session(session, folder):
 def test_every_example_runs_as_shown(tmp_path):
     blocks = BLOCK.findall((ROOT / "docs/tutorial.md").read_text())
     assert {language for language, _ in blocks} == {"c", "console"}
+    (tmp_path / "samples").symlink_to(ROOT / "samples")
     for language, text in blocks:
         if language == "c":
             (tmp_path / re.match(r"/\* (\w+\.c) \*/", text)[1]).write_text(text)
