@@ -19,8 +19,8 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 
 _PROBE = 16
 """The rows of the strips at which spans are measured."""
-_WIDEST_HALO = 48
-"""In an anchor's rows. Each part that a thread starts has to compute these first."""
+_WIDEST_HALO = 32
+"""Each run of strips that a thread starts has to compute this first."""
 _STRIP = 4
 _MOST_ANCHORS = 6
 
@@ -87,8 +87,6 @@ class _Draft:
     """The spans of the first strip, of two in the middle and of the last."""
     twins: Pairs = field(default_factory=set)
     refusals: dict[Array, str] = field(default_factory=dict)
-    held: float = 0
-    """The bytes of its buffers, at typical sizes."""
 
     @staticmethod
     def of(seed: Stage, batch: tuple[For, ...], rows: For, flow: Flow, setting: Setting) -> _Draft:
@@ -157,8 +155,13 @@ class _Draft:
                 raise InapplicableError("its readers overwrite what it is computed from")
         producer = producer_of(results, self.group, self.flow, self.setting)
         probes = [probe.after(producer.ranging) for probe in self.probes]
-        producer = self._priced(producer, probes)
-        self.group = replace(self.group, producers=(*self.group.producers, producer))
+        producer = self._measured(producer, probes)
+        group = replace(self.group, producers=(*self.group.producers, producer))
+        if group.halo > _WIDEST_HALO or (not producer.slides and producer.overlap > _WIDEST_HALO * producer.pace):
+            raise InapplicableError("a strip would need too many of its rows")
+        if self.group.producers and sum(map(_bytes_held, group.producers)) > self.setting.machine.l2_bytes:
+            raise InapplicableError("the group's buffers already fill the cache")
+        self.group = group
         self.probes, self.twins = probes, self.twins | twins
 
     def _ties(self, stage: Stage, member: Member, twins: Pairs, ignored: set[Array]) -> list[Array]:
@@ -169,26 +172,21 @@ class _Draft:
     def _shares_variables(self, stage: Stage, others: Iterable[Stage]) -> bool:
         return any(share_variables(stage, other) or share_variables(other, stage) for other in (*self.stages, *others))
 
-    def _priced(self, producer: Producer, probes: Sequence[Typical]) -> Producer:
-        """Raises `InapplicableError` unless the strips need few of its rows, and those fit the cache."""
-        height = probes[1](self.group.strip.extent)
-        overlaps, paces, held = [], [], 0.0
+    def _measured(self, producer: Producer, probes: Sequence[Typical]) -> Producer:
+        strip, overlaps, paces = self.group.strip, [], []
         for buffer in producer.buffers:
-            starts = [probe(buffer.span.start) for probe in probes]
-            pace = abs(starts[2] - starts[1]) / height
-            overlap = max(probe(buffer.span.extent) for probe in probes) - round(pace * height)
-            if not pace or overlap > _WIDEST_HALO * pace:
+            ends = [[probe(span.start) + probe(span.stop) for probe in probes] for span in (buffer.span, strip)]
+            filled = [number for number, probe in enumerate(probes) if probe(buffer.span.is_filled)] or [0]
+            moved, travelled = (abs(each[filled[-1]] - each[filled[0]]) for each in ends)
+            if not moved or not travelled:
                 raise InapplicableError("a strip would need too many of its rows")
             stores = [use for use in buffer.value.uses if use.access.writes]
-            dimensions = range(len(stores[0].element.subscripts))
-            if not all(footprint(stores, d, self.flow.is_known) for d in dimensions):
+            if not all(footprint(stores, d, self.flow.is_known) for d in range(len(stores[0].element.subscripts))):
                 raise InapplicableError("its extent is not known beforehand")
-            held += (overlap + _STRIP * pace) * min(pace, 1) * SIDE * stores[0].element.type.size
-            overlaps.append(overlap)
-            paces.append(pace)
-        if self.group.producers and self.held + held > self.setting.machine.l2_bytes:
-            raise InapplicableError("the group's buffers already fill the cache")
-        self.held += held
+            paces.append(moved / travelled)
+            overlaps.append(
+                max(probe(buffer.span.extent) for probe in probes) - round(paces[-1] * probes[0](strip.extent))
+            )
         slides = max(overlaps) > 0 and _can_slide(producer, probes)
         return replace(producer, slides=slides, overlap=max(*overlaps, 0), pace=max(paces))
 
@@ -232,6 +230,11 @@ class _Draft:
             return len(margins) == 1 and self.flow.is_known(margins.pop())
 
         return all(any(is_driven(axis, d) for d in range(len(uses[0][0]))) for axis in range(len(members[0].axes)))
+
+
+def _bytes_held(producer: Producer) -> float:
+    points = (producer.overlap + _STRIP * producer.pace) * min(producer.pace, 1) * SIDE
+    return points * sum(buffer.value.uses[0].element.type.size for buffer in producer.buffers)
 
 
 def _can_slide(producer: Producer, probes: Sequence[Typical]) -> bool:

@@ -127,6 +127,13 @@ class Group:
         return Interval(minimum(*(loop.start for loop in loops)), maximum(*(loop.stop for loop in loops)) - 1)
 
     @property
+    def halo(self) -> float:
+        """The work that fills the windows, in rows of the whole group. A stage at a lower pace has shorter rows too."""
+        widths = [(producer, min(producer.pace, 1)) for producer in self.producers]
+        ahead = sum(producer.overlap * width for producer, width in widths)
+        return ahead / (len(self.anchors) + sum(producer.pace * width for producer, width in widths))
+
+    @property
     def ranging(self) -> Block:
         """Sets all spans from the strip's."""
         strip = index(self.strip.start), index(self.strip.stop)

@@ -68,7 +68,7 @@ class _Tiler:
         whole = tuple(member.stage.statement for member in self._members)
         sizing = (
             Assign(self._team, team_for(whole, self._setting.machine)),
-            Assign(self._height, self._rows_in_strip()),
+            *self._choosing_height(),
             Assign(self._strips, covering(maximum(self._group.rows.extent, 0), self._height)),
             Assign(forwards, index(1)),
             *self._measuring(forwards),
@@ -84,17 +84,19 @@ class _Tiler:
     def _granule(self) -> int:
         return _PIXELS if self._is_flat or any(b.is_along_lanes for b in self._group.buffers) else _ROWS
 
-    def _rows_in_strip(self) -> Poly:
-        row_bytes = sum((memory.row_bytes for memory in self._memories), start=index(0))
-        row_bytes = maximum(row_bytes, _row_points(self._group.anchors[0]), 1)
-        wanted = [index(CACHE_BYTES) // _CACHE_SHARE // row_bytes]
+    def _choosing_height(self) -> Block:
+        row = self._setting.counter("row")
+        summing = tuple(Assign(row, memory.row_bytes + row) for memory in self._memories)
+        sizing = Assign(row, index(0)), *summing, Assign(row, maximum(row, _row_points(self._group.anchors[0]), 1))
+        wanted = [index(CACHE_BYTES) // _CACHE_SHARE // row]
         wanted += [index(round(8 * p.overlap / p.pace)) for p in self._group.producers if not p.slides]
         for member in self._members:
             for use in (use for use in member.stage.reused if member.rows.counter not in use.element.variables):
                 sharing = [loop.extent for loop in _beside(member) if loop.counter not in use.element.variables]
                 wanted.append(covering(_REUSE, maximum(math.prod(sharing, start=index(1)), 1)))
         share = covering(self._group.rows.extent, covering(self._team, maximum(self._plane_count, 1)))
-        return maximum(covering(minimum(maximum(*wanted), share), self._granule), 1) * self._granule
+        granules = maximum(covering(minimum(maximum(*wanted), share), self._granule), 1)
+        return *sizing, Assign(self._height, granules * self._granule)
 
     def _at(self, strip: Poly) -> Block:
         start = self._group.rows.first + strip * self._height
@@ -151,7 +153,7 @@ class _Tiler:
 
     def _runs(self, team: Poly) -> Poly:
         """Several for each thread even out their speeds, as far as the rows computed twice stay few."""
-        halo = max((math.ceil(p.overlap / p.pace) for p in self._group.producers if p.slides), default=0)
+        halo = math.ceil(self._group.halo)
         rows = self._group.rows.extent * self._plane_count
         most = maximum(minimum(rows // (team * _RUN * halo), _RUNS_PER_THREAD), 1) if halo else _RUNS_PER_THREAD
         return index(select(compare(Op.GREATER, team, 1), team * most, index(1)))
@@ -185,7 +187,7 @@ class _Tiler:
 
     @property
     def _typical_height(self) -> int:
-        return self._granule * (16 if self._is_flat else 2)
+        return self._granule * (16 if self._is_flat else 1)
 
 
 def _beside(member: Member) -> list[For]:
