@@ -17,7 +17,7 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from benchmarks import compilation, scoreboard, small, spellings, suites
+from benchmarks import compilation, scale, scoreboard, small, spellings, suites
 from benchmarks.builds import NO_OMP, Workshop
 from benchmarks.gpu import race as gpu
 from benchmarks.gpu.workloads import workloads as gpu_workloads
@@ -28,7 +28,7 @@ from benchmarks.workload import Suite, Workload, load_suite
 def parse_options() -> argparse.Namespace:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("benchmark", choices=[*names, "spellings", "small", "compile", "gpu", "clblast"])
+    parser.add_argument("benchmark", choices=[*names, "scale", "spellings", "small", "compile", "gpu", "clblast"])
     parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
     beside_python = shutil.which("mdhcc", path=sysconfig.get_path("scripts"))
     parser.add_argument("--mdhcc", default=beside_python or "mdhcc", help="the command")
@@ -80,6 +80,8 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
     mdhcc = (options.mdhcc, f"--mdh-cc={options.cc}", "--mdh-strict", *flags)
     workshop = Workshop(folder, mdhcc, (options.cc, *(flag for flag in flags if not flag.startswith("--mdh-"))))
     match options.benchmark:
+        case "scale":
+            return scale.run(workshop, choose(list(scale.CHECKS), options.patterns))
         case "spellings":
             return spellings.run(workshop, choose(list(spellings.SPELLINGS), options.patterns))
         case "small":
