@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
+from mdhcc.polyhedral.analysis.accesses import Access
 from mdhcc.polyhedral.analysis.dependences import Dependences
 from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.model.dataflow import loads
+from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Combine, For, guarded
 from mdhcc.polyhedral.restructuring.apartness import are_apart, doubtful_pairs, presumed_apart
 from mdhcc.polyhedral.restructuring.partial_results import threaded_around
-from mdhcc.polyhedral.restructuring.reach import Reach
+from mdhcc.polyhedral.restructuring.reach import Reach, Span
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
 
 
@@ -26,7 +30,16 @@ def separate(loop: For, site: Site, setting: Setting) -> Restructured:
     dependences = Dependences(find(presumed, For)[0], site)
     if dependences.loop.combine is Combine.SERIAL:
         raise InapplicableError("it is serial even if its arrays do not overlap")
-    apart = are_apart(pairs, dependences, partial(Reach(dependences, setting).known_of_all, widest_type=1))
+    reach = Reach(dependences, setting)
+    apart = are_apart(pairs, dependences, partial(_bounds, reach))
+    inspection = reach.inspection()
+    if loads(inspection):  # That would double the traffic.
+        raise InapplicableError("its subscripts are read from memory, and have no bounds")
     why = f"its iterations are {'independent' if dependences.loop.combine is Combine.CONCATENATE else 'a reduction'}"
-    block = guarded(apart, presumed, setting.copy((loop,)))
+    block = inspection + guarded(apart, presumed, setting.copy((loop,)))
     return Restructured(block, f"{why} where a test finds that its arrays do not overlap", counters_in(presumed))
+
+
+def _bounds(reach: Reach, offsets: Sequence[tuple[Poly, Access]]) -> Span:
+    """A subscript that is computed from the counters, like `(int)(x * scale)`, is computed once more beforehand."""
+    return reach.known_of_all(offsets, widest_type=1) or Span.around([reach.inspected(*each) for each in offsets])
