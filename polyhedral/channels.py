@@ -9,6 +9,8 @@ from mdhcc.polyhedral.model.memory import Element
 
 MOST_CHANNELS = 4
 """Up to this stride, in elements, lanes are picked from whole vectors."""
+PAIRS_OF_PIXELS = (6, 8)
+"""So they are at these, which halving or doubling a row gives, if the accesses leave no gap."""
 
 
 def distance(first: Element, second: Element) -> int | None:
@@ -21,14 +23,24 @@ def distance(first: Element, second: Element) -> int | None:
 
 def channel_count(element: Element, counter: Var) -> int:
     """Its stride along the counter, if that is short and leaves room for other channels. Else zero."""
+    stride = _stride(element, counter)
+    return stride if 1 < stride <= MOST_CHANNELS else 0
+
+
+def is_interleaved(element: Element, counter: Var) -> bool:
+    """Whether shuffles can serve it, once others fill the gaps of its stride."""
+    return bool(channel_count(element, counter)) or _stride(element, counter) in PAIRS_OF_PIXELS
+
+
+def _stride(element: Element, counter: Var) -> int:
     slope = None if counter in element.base.variables else element.offset.slope(counter)
     stride, rest = divmod((slope.value or 0) if slope else 0, element.type.size)
-    return stride if 1 < stride <= MOST_CHANNELS and not rest else 0
+    return 0 if rest else stride
 
 
 def all_channels(element: Element, among: Iterable[Element], counter: Var) -> list[Element]:
     """The element and those that fill the gaps of its stride, by address. None of them if a gap is left."""
-    count = channel_count(element, counter)
+    count = _stride(element, counter) if is_interleaved(element, counter) else 0
     near = {gap: other for other in among if (gap := distance(element, other)) is not None and abs(gap) < count}
     for first in range(1 - count, 1):
         if all(first + channel in near for channel in range(count)):

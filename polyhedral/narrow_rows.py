@@ -45,7 +45,7 @@ def has_narrow_rows(block: Block, counter: Var) -> bool:
     if not any(e.type.is_integer and e.type.size < INT32.size for e in read + written):
         return False
     return (
-        all(_runs_along(e, counter, varying) or channel_count(e, counter) or table_index(e, varying) for e in read)
+        all(_runs_along(e, counter, varying) or _is_shuffled(e, read, counter) or table_index(e, varying) for e in read)
         and all(_runs_along(e, counter, varying) or all_channels(e, written, counter) for e in written)
         and lane_count(block, counter, _WIDEST) > 1
     )
@@ -56,6 +56,10 @@ def _sums_lanes(statement: Statement, counter: Var) -> bool:
     if not isinstance(statement, Reduce) or not statement.operator.commutative:
         return False
     return all(target.type.is_integer and counter not in target.variables for target in statement.targets)
+
+
+def _is_shuffled(load: Element, loads: list[Element], counter: Var) -> bool:
+    return bool(channel_count(load, counter) or all_channels(load, loads, counter))
 
 
 def _runs_along(element: Element, counter: Var, varying: Set[Var]) -> bool:

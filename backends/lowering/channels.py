@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from mdhcc.backends.lowering.context import Context
-from mdhcc.polyhedral.channels import all_channels, channel_count, distance
+from mdhcc.polyhedral.channels import all_channels, distance, is_interleaved
 from mdhcc.polyhedral.lockstep import fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import assigned, loads, statements, stores
 from mdhcc.polyhedral.model.expressions import Var
@@ -59,7 +59,7 @@ def _stored(statement: Statement) -> Element | None:
 def _group(block: list[Statement], start: int, counter: Var, context: Context) -> list[int]:
     """Where the stores stand that complete the one at `start`, if all may wait for the last."""
     first = _stored(block[start])
-    if first is None or not channel_count(first, counter) or len(find(first, Element)) > 1:
+    if first is None or not is_interleaved(first, counter) or len(find(first, Element)) > 1:
         return []
     places = {target: n for n in reversed(range(start, len(block))) if (target := _stored(block[n]))}
     channels = all_channels(first, places, counter)

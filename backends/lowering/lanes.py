@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
 from mdhcc.backends.lowering.shuffles import consecutive_vectors, deinterleaved, picked
-from mdhcc.polyhedral.channels import MOST_CHANNELS, channel_of, distance
+from mdhcc.polyhedral.channels import all_channels, channel_count, channel_of, distance
 from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT, fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import (
@@ -252,7 +252,7 @@ class LaneWriter:
         elif not self._may_fault(element):
             active = replace(active, mask=None)
         stride = self.stride(element)
-        if stride and 1 < stride <= MOST_CHANNELS and self.mask(active) is None:
+        if stride and self.mask(active) is None and self._is_shuffled(element):
             return self._every_nth(element, stride)
         if stride not in (1, -1):
             return self._gather(element, active)
@@ -260,6 +260,10 @@ class LaneWriter:
         mask = self.memory_mask(element, active, stride)
         loaded = vector if mask is None else Masked(vector.type, vector, mask)
         return loaded if stride > 0 else self.reversed(loaded)
+
+    def _is_shuffled(self, element: Element) -> bool:
+        others = self.certain | self.touched | {element}
+        return bool(channel_count(element, self.counter) or all_channels(element, others, self.counter))
 
     def _every_nth(self, element: Element, stride: int) -> Expr:
         first = self.consecutive(element, 1, Active())

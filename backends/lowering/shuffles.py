@@ -60,8 +60,9 @@ def deinterleaved(first: Element, stride: int, channel: int) -> Expr:
 
 def every_nth(rows: Sequence[Expr], channel: int, width: int) -> Expr:
     stride = len(rows)
-    if stride == 4:
-        return every_nth([every_nth(pair, channel % 2, width) for pair in (rows[:2], rows[2:])], channel // 2, width)
+    if stride > 3:
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        return every_nth([every_nth(pair, channel % 2, width) for pair in pairs], channel // 2, width)
     picks = [(rows[at // width], at % width) for at in range(channel, stride * width, stride)]
     if stride == 2:
         return _within_blocks(picks)
@@ -83,7 +84,7 @@ def interleaved(channels: Sequence[Expr]) -> list[Expr]:
 def zipped(channels: Sequence[Expr]) -> list[Expr]:
     """Like `interleaved`, within each block."""
     stride, width = len(channels), block_lanes(vector_of(channels[0]))
-    if stride == 4:
+    if stride > 3:
         pairs = zip(zipped(channels[::2]), zipped(channels[1::2]), strict=True)
         return [row for pair in pairs for row in zipped(pair)]
     picks = [(channel, lane) for lane in range(width) for channel in channels]

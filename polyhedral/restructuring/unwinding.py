@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from mdhcc.polyhedral.analysis.effects import elements, is_plain, may_alias
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.channels import all_channels
+from mdhcc.polyhedral.channels import all_channels, channel_count
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before, rewrite_statements, statements, stores
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import substitute
@@ -35,7 +35,8 @@ def has_short_loops(loop: For, site: Site, setting: Setting) -> bool:
     if not is_plain(body):
         return False
     if written and all(all_channels(element, written, loop.counter) for element in written):
-        return not _collapses(loop, site, setting)
+        is_short = all(channel_count(element, loop.counter) for element in written)
+        return (is_short or has_narrow_rows(body, loop.counter)) and not _collapses(loop, site, setting)
     sums = (target for update in find(loop.body, Reduce) for target in update.targets)
     return all(target.type.is_integer for target in sums) and has_narrow_rows(body, loop.counter)
 

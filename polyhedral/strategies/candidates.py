@@ -26,7 +26,7 @@ _PAIR_SHAPES = ((6, 4), (4, 4), (4, 3), (3, 3), (2, 2))
 _MOST_OPERATIONS, _SHORT_BODY = 320, 24
 """In the unrolled body."""
 _GATHER, _SCATTER = 14, 3
-_SHORT_LOOP = 9
+_SHORT_LOOP, _SHORT_ROW = 9, 32
 _PANEL_DEPTH, _SLIVER_DEPTH, _STREAMS, _PLANE_ROWS = 512, 128, 8, 16
 """Iterations in tiles that stay in the second cache, in the first, within the prefetchers' reach, and of a stencil."""
 
@@ -65,6 +65,8 @@ def threaded(profile: Profile) -> Iterator[tuple[str, ...]]:
     """The sets of dimensions that threads may share."""
     chosen: list[str] = []
     for name in profile.free:
+        if not profile.chains and _is_short_row(profile, name) and not all(map(profile.known_extent, chosen)):
+            break
         if len(chosen) < 3 and math.prod(profile.known_extent(other) or 1 for other in chosen) < 256:
             chosen.append(name)
     if chosen:
@@ -73,6 +75,11 @@ def threaded(profile: Profile) -> Iterator[tuple[str, ...]]:
         regroups = all(each.operator.exact or not profile.exact for each in profile.accumulations)
         if regroups and splits(profile.nest, profile.loops[name], profile.accumulations, profile.twins):
             yield (name,)
+
+
+def _is_short_row(profile: Profile, name: str) -> bool:
+    """Uncut, its vectors are known and need no loop."""
+    return name == profile.free[-1] and (profile.known_extent(name) or math.inf) <= _SHORT_ROW
 
 
 def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:

@@ -173,7 +173,7 @@ def _pieces(shape: Shape, access: Access) -> tuple[int, int]:
         return shape.lanes, 10
     vector = shape.schedule.vector or ""
     if shape.profile.interleaves(access, vector, shape.copies):
-        return 1, 3
+        return 1, 3 if access.channels(shape.profile.loops[vector]) else 5
     if not access.stores and (vectors := access.channels(shape.profile.loops[vector])):
         return vectors, 2
     if shape.profile.is_narrow(vector) and shape.profile.looks_up(access, vector):

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import product
 
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
-from mdhcc.polyhedral.channels import all_channels, channel_count
+from mdhcc.polyhedral.channels import all_channels, channel_count, is_interleaved
 from mdhcc.polyhedral.interiors import usual_offset, whole_range
 from mdhcc.polyhedral.lockstep import lane_count, varying_variables
 from mdhcc.polyhedral.machine import Machine, has_vector_form
@@ -124,7 +124,7 @@ class Profile:
     def interleaves(self, access: Access, name: str, copies: Mapping[str, int]) -> bool:
         """Whether others of its kind, or its own unrolled copies, fill the gaps that it leaves along a dimension."""
         loop, element = self.loops[name], replace(access.element, offset=access.offset)
-        if not access.channels(loop):
+        if not access.slope(loop) or not is_interleaved(element, loop.counter):
             return False
         alike = (a for a in self.accesses if (a.stores, a.site) == (access.stores, access.site))
         return bool(all_channels(element, (replace(a.element, offset=a.offset) for a in alike), loop.counter)) or any(

@@ -86,6 +86,35 @@ static void looked_up(int n, uint8_t key[n], float table[257], double wide[257],
     }
 }
 
+static void coloured(int h, int w, uint8_t luma[h][w], uint8_t tint[h][(w + 1) / 2], uint8_t b[h][w][3]) {
+#pragma mdh
+    EACH(h, w)
+        for (int c = 0; c < 3; c++)
+            b[y][x][c] = (3 * luma[y][x] + c * tint[y][x / 2]) >> 2;
+}
+
+static void shrunk(int h, int w, float a[h][2 * w][4], float b[h][w][4]) {
+#pragma mdh
+    EACH(h, w)
+        for (int c = 0; c < 4; c++)
+            b[y][x][c] = a[y][2 * x][c] + 3 * a[y][2 * x + 1][c];
+}
+
+static void shrunk_bytes(int n, uint8_t a[2 * n][3], uint8_t b[n][3]) {
+#pragma mdh
+    for (int x = 0; x < n; x++)
+        for (int c = 0; c < 3; c++)
+            b[x][c] = (a[2 * x][c] + 3 * a[2 * x + 1][c] + 2) >> 2;
+}
+
+static void stretched(int n, const float *a, float *b) {
+#pragma mdh
+    for (int x = 0; x < n; x++) {
+        int j = (int)(x * 0.75f);
+        b[x] = (int)mix(a[j], a[j + 1], x * 0.75f - j);
+    }
+}
+
 static unsigned state = 1, hash;
 static struct { unsigned char *bytes; size_t size; } arrays[32];
 static int count;
@@ -121,6 +150,12 @@ int main(void) {
         RUN(blurred, h, w, NEW(uint8_t, 3 * h * w), NEW(uint8_t, 3 * h * w));
         RUN(binned, w, NEW(float, 26 * w), NEW(float, 18 * w));
         RUN(sliced, h, w, NEW(float, h * w), NEW(float, 18 * (h / 8 + 2) * (w / 8 + 3)), NEW(float, h * w));
+        RUN(coloured, h, w, NEW(uint8_t, h * w), NEW(uint8_t, h * ((w + 1) / 2)), NEW(uint8_t, 3 * h * w));
+        RUN(shrunk, h, w, NEW(float, 8 * h * w), NEW(float, 4 * h * w));
+        RUN(shrunk_bytes, w, NEW(uint8_t, 6 * w), NEW(uint8_t, 3 * w));
+        RUN(stretched, w, NEW(float, 3 * (w - 1) / 4 + 2), NEW(float, w));
+        float *both = NEW(float, w + 2);
+        RUN(stretched, w, both, both + 2);
         RUN(looked_up, w, NEW(uint8_t, w), NEW(float, 257), NEW(double, 257), NEW(float, w), NEW(double, w));
     }
     return 0;

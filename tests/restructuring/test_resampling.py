@@ -37,6 +37,8 @@ def commands(code, directive=""):
         ("ROW out[x] = a[x >> 3] * (x & 7);", ["phase(x)"]),
         ("ROW out[x] = HEAVY(x / 2) + HEAVY(x / 2 + 1) + HEAVY(x / 2 + 2);", ["phase(x)", "tabulate(x)"]),
         (COLOURED, ["collapse(x)"]),
+        ("ROW out[x] = a[(int)(x * 1.5f)];", ["separate(x)"]),
+        ("ROW out[x] = a[(int)b[x]];", []),
     ],
 )
 def test_default_commands_which_can_be_pasted(code, expected):
