@@ -18,6 +18,9 @@ class Expr(Node):
         """The variables that the value depends on."""
         return frozenset().union(*(child.variables for child in self.children if isinstance(child, Expr)))
 
+    def may_hold(self, node_class: type[Node]) -> bool:
+        return node_class is Node or issubclass(node_class, Expr)
+
 
 @dataclass(frozen=True, eq=False)
 class Const(Expr):

@@ -6,7 +6,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from mdhcc.polyhedral.model.expressions import (
@@ -25,7 +25,7 @@ from mdhcc.polyhedral.model.expressions import (
     operand_text,
     select,
 )
-from mdhcc.polyhedral.model.nodes import Interned, Node, T, cached_property, map_nodes
+from mdhcc.polyhedral.model.nodes import Interned, Node, T, cached_property, find, map_nodes
 from mdhcc.polyhedral.model.scalars import INDEX, Scalar
 
 Monomial = tuple[Expr, ...]
@@ -123,7 +123,14 @@ class Poly(Interned, Expr):
             terms += product
         return polynomial(terms)
 
+    def may_hold(self, node_class: type[Node]) -> bool:
+        return _holds(self, node_class)
+
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         parts = []
         for monomial, coefficient in sorted(self.terms, key=lambda term: term[1] < 0):
             factors = [str(abs(coefficient))] * (abs(coefficient) != 1 or not monomial)
@@ -146,6 +153,11 @@ def _sum(left: Poly, right: IndexLike, sign: int) -> Poly:
 @_remembered
 def _product(left: Poly, right: IndexLike) -> Poly:
     return polynomial((m + n, a * b) for m, a in left.terms for n, b in index(right).terms)
+
+
+@_remembered
+def _holds(value: Poly, node_class: type[Node]) -> bool:
+    return bool(find(value.children, node_class))
 
 
 @_remembered
@@ -282,9 +294,16 @@ def substitute(tree: T, values: Mapping[Any, Expr]) -> T:
     def visit(node: Node) -> Any:
         if only_variables and isinstance(node, Expr) and node.variables.isdisjoint(values):
             return node
+        if only_variables and isinstance(node, Poly):
+            return _substituted(node, frozenset((v, values[v]) for v in node.variables if v in values))
         if id(node) not in done:
             changed = node.map_children(visit)
             done[id(node)] = values[changed] if isinstance(changed, Expr) and changed in values else folded(changed)
         return done[id(node)]
 
     return map_nodes(tree, visit) if values else tree
+
+
+@_remembered
+def _substituted(value: Poly, values: frozenset[tuple[Var, Expr]]) -> Poly:
+    return value.map_children(partial(substitute, values=dict(values)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var
 from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum, substitute
@@ -36,6 +37,7 @@ def greatest(value: Poly, ranges: Sequence[Range]) -> Poly | None:
     return bound
 
 
+@lru_cache(maxsize=1 << 14)
 def _greatest(value: Poly, span: Range) -> Poly | None:
     slope = value.slope(span.variable)
     if slope is not None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, ClassVar, Generic, Self, TypeVar
 from weakref import WeakValueDictionary
@@ -26,6 +27,7 @@ class cached_property(Generic[V]):
 _compared_fields: Callable[[type], tuple[str, ...]] = cache(
     lambda node_class: tuple(field.name for field in fields(node_class) if field.compare)
 )
+_all_fields: Callable[[type], tuple[str, ...]] = cache(lambda node_class: tuple(f.name for f in fields(node_class)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,15 @@ class Node:
             return self
         before = zip(_compared_fields(type(self)), self._key, strict=True)
         changed = {name: new for name, old in before if (new := _map(old, change)) is not old}
-        return replace(self, **changed) if changed else self
+        if not changed:
+            return self
+        copy, own = object.__new__(type(self)), self.__dict__  # `replace` takes four times as long
+        copy.__dict__.update({name: own[name] for name in _all_fields(type(self))}, **changed)
+        return copy
+
+    def may_hold(self, node_class: type[Node]) -> bool:
+        """False only if none of its descendants is of that class."""
+        return True
 
 
 class Interned:
@@ -91,11 +101,13 @@ def _map(value: object, change: Callable[[Any], Any]) -> object:
         return value
     items: list[object] = []
     for item in value:
-        new = _map(item, change)
-        items.extend(new if isinstance(item, Node) and isinstance(new, tuple) else [new])
-    return (
-        value if len(items) == len(value) and all(a is b for a, b in zip(items, value, strict=True)) else tuple(items)
-    )
+        if not isinstance(item, Node):
+            items.append(_map(item, change))
+        elif isinstance(new := change(item), tuple):
+            items += new
+        else:
+            items.append(new)
+    return value if len(items) == len(value) and all(map(operator.is_, items, value)) else tuple(items)
 
 
 Tree = Node | tuple["Tree", ...]
@@ -112,7 +124,14 @@ def walk(tree: Tree) -> Iterator[Node]:
 
 
 def find(tree: Tree, node_class: type[N]) -> list[N]:
-    return [node for node in walk(tree) if isinstance(node, node_class)]
+    found, pending = [], [*_nodes_in((tree,))][::-1]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, node_class):
+            found.append(node)
+        if node.children and node.may_hold(node_class):
+            pending += node.children[::-1]
+    return found
 
 
 def rewrite(tree: T, rule: Callable[[Any], Any]) -> T:
