@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 
 import cgen
@@ -18,6 +18,7 @@ from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.residents import EVICTION, reading_current
 from mdhcc.polyhedral.machine import THREADS, Machine
+from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.scop import Scop
@@ -72,8 +73,8 @@ def feature_tests(machine: Machine) -> list[str]:
     return [call("__builtin_cpu_supports", string_literal(feature)) for feature in machine.features]
 
 
-def _kernel(body: Block, scop: Scop) -> Function:
-    function = outline(place_locals(body), {capture.variable for capture in scop.outputs})
+def _kernel(body: Block, wanted: Set[Var]) -> Function:
+    function = outline(place_locals(body), wanted)
     # Left out of the inputs, the number of threads is asked for only where it is read.
     return replace(function, inputs=tuple(variable for variable in function.inputs if variable != THREADS))
 
@@ -115,11 +116,13 @@ class _EntryPrinter(CpuPrinter):
         ]
 
     def _version(self, module: Module, body: Block) -> Code:
-        kernel = _kernel(body, self._scop)
-        outputs = (capture.variable for capture in self._scop.outputs)
+        outputs = [capture.variable for capture in self._scop.outputs]
+        last_test = body[-1:] if body and isinstance(body[-1], Require) else ()
+        kernel = _kernel(body[: len(body) - len(last_test)], {*outputs, *mentioned(last_test)})
         finished = call("mdh_finished", "&run", self._place, string_literal(module.machine.name))
         return [
             *self.call(kernel, module.define(kernel, "kernel")),
+            *self.block(last_test),
             *(cgen.Assign(f"values->{variable_name(variable)}", self.text(variable)) for variable in outputs),
             cgen.Statement(f"return {finished}"),
         ]

@@ -17,9 +17,14 @@ from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Require, Statement
 
 
+def on_machine(kernel: Kernel, machine: Machine) -> Kernel:
+    """The kernel, called only where the processor can run code for the machine."""
+    return replace(kernel, call=" && ".join([*feature_tests(machine), kernel.call]))
+
+
 def behind_test(kernel: Kernel, test: Scop, machine: Machine, number: int) -> Kernel:
     """The kernel, called only where the test's guard holds and the processor can run code for the machine."""
-    kernel = replace(kernel, call=" && ".join([*feature_tests(machine), kernel.call]))
+    kernel = on_machine(kernel, machine)
     if not test.inputs:
         return kernel
     name, macros = f"mdh_gains{number}", Macros()

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.lowering.region import lower
 from mdhcc.backends.openmp import Kernel, emit
-from mdhcc.backends.size_tests import behind_test
+from mdhcc.backends.size_tests import behind_test, on_machine
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unmarked import refuse_invented_stores
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
+from mdhcc.polyhedral.fusion.pipelines import is_long
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.gpu.placement import place
 from mdhcc.polyhedral.gpu.separation import separate
@@ -49,7 +51,10 @@ class Compiled:
 
 
 def compile_region(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
-    """Raises `LocatedError`. With `residents`, the unit may keep arrays on a device."""
+    """Raises `LocatedError`. With `residents`, the unit may keep arrays on a device.
+
+    So that it builds in seconds, a long region gets one machine, and one version of each nest.
+    """
     scop = _analysed(region, request)
     try:
         offload, obstacle = _offload(scop, request), None
@@ -60,12 +65,16 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         if scop.clauses.schedule:  # a bad one is an error all the same
             scheduled_nests(restructure(scop, targets[0])[0])
         final, steps, plans = scop, list[Step](), {targets[-1]: list[Plan]()}
+    elif is_long(scop.body):
+        targets = targets[-1:] if offload else (_commonest(targets),)
+        final, steps = restructure(pad_with_zeros(scop), targets[0])
+        plans = {targets[0]: plan(final, targets[0], None)}
     else:
         final, steps = restructure(pad_with_zeros(scop), targets[0])
         budgets = zip(targets, _CODE_BUDGETS[len(targets)], strict=True)
         share = _FALLBACK_SHARE if offload else 1
         plans = {machine: plan(final, machine, share * budget) for machine, budget in budgets}
-    kernel = emit(final, _bodies(final, plans), number, offload, residents)
+    kernel = on_machine(emit(final, _bodies(final, plans), number, offload, residents), targets[-1])
     return Compiled(kernel, Optimised(scop, steps, plans, offload), obstacle)
 
 
@@ -74,8 +83,7 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
 
     Nobody has asked for it to take three times as long to build, so it gets one machine: that of most processors.
     """
-    scop, targets = _analysed(region, request), machines(request.macros, request.flags)
-    machine = targets[1] if len(targets) > 1 else targets[0]
+    scop, machine = _analysed(region, request), _commonest(machines(request.macros, request.flags))
     refuse_invented_stores(scop)
     prospect = Prospect(scop)
     final, steps = restructure(pad_with_zeros(scop), machine)
@@ -83,6 +91,10 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
     plans = {machine: plan(final, machine, _UNMARKED_BUDGET)}
     kernel = behind_test(emit(final, _bodies(final, plans), number, None, residents), test, machine, number)
     return Compiled(kernel, Optimised(scop, steps, plans, size_test=test), None)
+
+
+def _commonest(targets: Sequence[Machine]) -> Machine:
+    return targets[1] if len(targets) > 1 else targets[0]
 
 
 def _analysed(region: LoweredRegion, request: Request) -> Scop:

@@ -17,13 +17,15 @@ from mdhcc.polyhedral.fusion.pruning import without_dead_iterations, without_dea
 from mdhcc.polyhedral.fusion.stages import Stage
 from mdhcc.polyhedral.fusion.tiling import tiled
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, targets
-from mdhcc.polyhedral.model.expressions import TRUE, Op, all_of
+from mdhcc.polyhedral.model.expressions import TRUE, Op, Var, all_of
 from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage, may_overlap
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Workspace, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Require, Statement, Workspace, guarded
 from mdhcc.polyhedral.nests import loop_name
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
+
+_MANY_STAGES = 16
 
 
 def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
@@ -51,11 +53,21 @@ def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
         sizing = tuple(statement for piece in pieces.values() for statement in piece.sizing)
         fused = (Workspace((*body, Assign(pending, index(0))), ()),)
         attempt = sizing + guarded(all_of(*(piece.holds for piece in pieces.values())), fused)
-        plain = If(compare(Op.NOT_EQUAL, pending, 0), setting.as_written(block))
-        body = (Assign(pending, index(1)), *guarded(flow.condition, attempt), plain)
+        body = (Assign(pending, index(1)), *guarded(flow.condition, attempt), _fallback(block, pending, setting))
     details = [*dict.fromkeys(notes), *(line for group in groups for line in _described(group, stages)), *whole]
     why = f"its {sum(isinstance(statement, For) for statement in flat)} stages run in {_passes(steps)}"
     return Restructured(body, why, counters_in(loops), tuple(details))
+
+
+def is_long(block: Block) -> bool:
+    return sum(isinstance(statement, For) for statement in opened(block)[0]) > _MANY_STAGES
+
+
+def _fallback(block: Block, pending: Var, setting: Setting) -> Statement:
+    """A long region leaves this rare case to the user's own loops, since a copy would take seconds to compile."""
+    if is_long(block) and block == setting.scop.body:
+        return Require(compare(Op.EQUAL, pending, 0), "fusion")
+    return If(compare(Op.NOT_EQUAL, pending, 0), setting.as_written(block))
 
 
 def passes_images(loops: Sequence[For]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from mdhcc.polyhedral.model.nodes import Interned, Node, cached_property
+from mdhcc.polyhedral.model.nodes import Interned, Node, NodeClass, cached_property
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind, Scalar
 
 
@@ -18,7 +18,7 @@ class Expr(Node):
         """The variables that the value depends on."""
         return frozenset().union(*(child.variables for child in self.children if isinstance(child, Expr)))
 
-    def may_hold(self, node_class: type[Node]) -> bool:
+    def may_hold(self, node_class: NodeClass) -> bool:
         return node_class is Node or issubclass(node_class, Expr)
 
 

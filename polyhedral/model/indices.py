@@ -25,7 +25,7 @@ from mdhcc.polyhedral.model.expressions import (
     operand_text,
     select,
 )
-from mdhcc.polyhedral.model.nodes import Interned, Node, T, cached_property, find, map_nodes
+from mdhcc.polyhedral.model.nodes import Interned, Node, NodeClass, T, cached_property, find, map_nodes
 from mdhcc.polyhedral.model.scalars import INDEX, Scalar
 
 Monomial = tuple[Expr, ...]
@@ -123,7 +123,7 @@ class Poly(Interned, Expr):
             terms += product
         return polynomial(terms)
 
-    def may_hold(self, node_class: type[Node]) -> bool:
+    def may_hold(self, node_class: NodeClass) -> bool:
         return _holds(self, node_class)
 
     def __str__(self) -> str:
@@ -156,7 +156,7 @@ def _product(left: Poly, right: IndexLike) -> Poly:
 
 
 @_remembered
-def _holds(value: Poly, node_class: type[Node]) -> bool:
+def _holds(value: Poly, node_class: NodeClass) -> bool:
     return bool(find(value.children, node_class))
 
 

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 
 N = TypeVar("N", bound="Node")
 V = TypeVar("V")
+NodeClass = type
 
 
 class cached_property(Generic[V]):
@@ -64,7 +65,7 @@ class Node:
         copy.__dict__.update({name: own[name] for name in _all_fields(type(self))}, **changed)
         return copy
 
-    def may_hold(self, node_class: type[Node]) -> bool:
+    def may_hold(self, node_class: NodeClass) -> bool:
         """False only if none of its descendants is of that class."""
         return True
 

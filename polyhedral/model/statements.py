@@ -167,7 +167,10 @@ class Invoke(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Require(Statement):
-    """Part of the guard: unless the condition holds, the region runs as written."""
+    """Part of the guard: unless the condition holds, the region runs as written.
+
+    One may also end the body, if that has changed nothing where the condition fails.
+    """
 
     condition: Expr
     reason: str

@@ -36,8 +36,8 @@ _BUDGET_INSIDE = 100
 _MOST_TILES = 20
 
 
-def plan(scop: Scop, machine: Machine, budget: float) -> list[Plan]:
-    """The budget is for the size of a nest's versions together, in operations."""
+def plan(scop: Scop, machine: Machine, budget: float | None) -> list[Plan]:
+    """The budget is for the size of a nest's versions together, in operations. With none, each nest has one version."""
     return list(_Planner(scop, machine, budget, scheduled_nests(scop)).outermost(scop.body))
 
 
@@ -54,7 +54,7 @@ class _Option:
 class _Planner:
     scop: Scop
     machine: Machine
-    budget: float
+    budget: float | None
     given: Mapping[Var, tuple[Nest, Schedule]]
 
     def outermost(self, block: Block, threads: bool = True) -> Iterator[Plan]:
@@ -83,7 +83,10 @@ class _Planner:
             options += [_on_threads(profile, option, names) for names in threaded(profile) for option in options]
         times = np.array([option.time + _CALL for option in options])
         code = np.array([_code_size(profile, option) for option in options])
-        rows = shortlist(times, sizes.weights, code, self.budget if threads else _BUDGET_INSIDE)
+        if self.budget is None:
+            rows = shortlist(times, sizes.weights, code, 0)[-1:]
+        else:
+            rows = shortlist(times, sizes.weights, code, self.budget if threads else _BUDGET_INSIDE)
         points = _points(profile)
         versions = []
         for number, condition in conditions(times[rows], sizes.weights, _features(profile, points)).items():
