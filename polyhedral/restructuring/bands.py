@@ -65,10 +65,10 @@ def along_targets(planes: list[Hyperplane], instances: Instances) -> list[Hyperp
     Units that update different parts of a matrix then lie in different boxes.
     """
     targets = {unit: set(stores(unit.body)) for unit in instances.units}
-    shapes = {(element.array, len(element.subscripts)) for each in targets.values() for element in each}
-    if len(shapes) != 1 or any(len(each) != 1 for each in targets.values()):
+    ranks = {len(element.subscripts) for each in targets.values() for element in each}
+    if len(ranks) != 1 or any(len(each) != 1 for each in targets.values()):
         return planes
-    ((_, rank),) = shapes
+    (rank,) = ranks
     axes: list[Hyperplane] = [{unit: to.subscripts[axis] for unit, (to,) in targets.items()} for axis in range(rank)]
     is_plain = all(
         axis[unit].variables <= {*unit.counters} and counter_along(axis, unit, 0) for axis in axes for unit in axis

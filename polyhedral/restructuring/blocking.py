@@ -8,17 +8,19 @@ slices, or else as the loops stand. Threads share any box whose layers are indep
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from mdhcc.polyhedral.accumulations import cuttable_nest
-from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.machine import CACHE_BYTES
 from mdhcc.polyhedral.model.dataflow import assigned, stores
 from mdhcc.polyhedral.model.expressions import FALSE, any_of, negation
-from mdhcc.polyhedral.model.indices import index, maximum, minimum
+from mdhcc.polyhedral.model.indices import index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range, greatest
+from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Reduce
 from mdhcc.polyhedral.nests import Nest, is_box
 from mdhcc.polyhedral.restructuring.bands import Hyperplane, along_targets, permutable_band
 from mdhcc.polyhedral.restructuring.bisection import Side
@@ -44,15 +46,30 @@ _PANELS = "its triangle is halved into panels, which stay in cache for many step
 def block(loop: For, site: Site, setting: Setting) -> Restructured:
     if nest := _triangle_of_sums(loop, site):
         return Restructured(_in_products(loop, site, setting, whole=nest.inner), _PRODUCTS)
-    try:
-        return _pieces_in_products(loop, site, setting)
-    except _NoProductError:
-        moved, tables = in_memory(loop, site, setting, deep=False)
-        return Restructured(with_tables(_in_panels(moved, site, setting), tables, loop, setting), _PANELS)
+    for spelling in dict.fromkeys((loop, _with_sums_reversed(loop, site, setting))):
+        with suppress(_NoProductError):
+            return _pieces_in_products(spelling, site, setting)
+    moved, tables = in_memory(loop, site, setting, deep=False)
+    return Restructured(with_tables(_in_panels(moved, site, setting), tables, loop, setting), _PANELS)
 
 
 class _NoProductError(InapplicableError):
     pass
+
+
+def _with_sums_reversed(loop: For, site: Site, setting: Setting) -> For:
+    """Back substitution starts each sum with the unknown that was found last. No band can follow that order."""
+    changing = assigned((loop,))
+
+    def rule(each: For, _: Site) -> Block:
+        reorders = all(isinstance(s, Reduce) and s.operator.reorders(setting.exact) for s in each.body)
+        is_slanted = not is_box(each, changing) and not find((each.start, each.stop), Element)
+        if not (each.combine is Combine.REDUCE and reorders and is_slanted):
+            return (each,)
+        body = substitute(each.body, {each.counter: each.stop - 1 - each.counter})
+        return (replace(each, start=index(0), stop=each.extent, body=body, as_written=None),)
+
+    return replace(loop, body=with_loops_rewritten(loop.body, site.inside(loop), rule))
 
 
 def _pieces_in_products(loop: For, site: Site, setting: Setting) -> Restructured:

@@ -30,53 +30,63 @@ from mdhcc.polyhedral.restructuring.units import Unit
 
 
 @dataclass(frozen=True)
+class _Step:
+    kind: Kind
+    margins: Sequence[Poly]
+    """It runs where all are at least zero."""
+    is_apart: bool
+    """Within a slice, its accesses with different subscripts never conflict."""
+
+
+@dataclass(frozen=True)
 class Slicing:
     slabs: Mapping[Var, Slab]
     """By their coordinates. The slices lie across the first."""
-    steps: Sequence[tuple[Kind, Sequence[Poly]]]
-    """What a slice runs, in order, each where its margins are at least zero."""
+    steps: Sequence[_Step]
+    """What a slice runs, in order."""
 
     def loops(self, site: Site, setting: Setting) -> Block:
         position, across = next(iter(self.slabs.items()))
-        body = tuple(s for kind, margins in self.steps for s in self._nest(kind, margins, position, site, setting))
+        body = tuple(statement for step in self.steps for statement in self._nest(step, position, site, setting))
         return setting.reclassified((For(position, across.start, across.stop, body),), site)
 
-    def _nest(self, kind: Kind, margins: Sequence[Poly], position: Var, site: Site, setting: Setting) -> Block:
-        heads, names = [], {}
+    def _nest(self, step: _Step, position: Var, site: Site, setting: Setting) -> Block:
+        kind, margins, heads, names = step.kind, [*step.margins], [], {}
         for loop in kind.first.loops:
             (coordinate,) = kind.members[kind.first][loop.counter].variables & self.slabs.keys()
             if coordinate != position:
                 slab, names[coordinate] = self.slabs[coordinate], setting.namesake(loop.counter)
                 heads.append(For(coordinate, slab.start, slab.stop, (), origin=loop.origin, typical=slab.typical))
+        heads.sort(key=lambda head: _is_contiguous(kind, head.counter))  # no schedule permutes a triangle
         for coordinate, slab in self.slabs.items():
             if coordinate not in kind.free:
-                margins = [*margins, kind.place[coordinate] - slab.start, slab.stop - 1 - kind.place[coordinate]]
-        body = with_operands_apart(kind.body, site.twins, setting)
+                margins += kind.place[coordinate] - slab.start, slab.stop - 1 - kind.place[coordinate]
+        body = with_operands_apart(kind.body, site.twins, setting) if step.is_apart else kind.body
         return substitute(narrowed(heads, margins, body, setting), names)
 
 
 def best_slicing(slabs: Sequence[Slab], main: Unit, instances: Instances, setting: Setting) -> Slicing | None:
-    """To be used where isl is `budgeted`. The main unit should keep a loop for lanes, and then its reduction."""
-
-    def merit(slab: Slab) -> tuple[bool, bool]:
-        fixed = slab.plane[main].variables
-        suits_lanes = any(_is_contiguous(main, counter) for counter in main.counters if counter not in fixed)
-        return suits_lanes, any(fixed & element.variables for element in stores(main.body))
-
-    for across in sorted(slabs, key=merit, reverse=True):
+    """To be used where isl is `budgeted`. The main unit should keep a loop for lanes, a rectangle and its sum."""
+    merits: list[tuple[tuple[bool, ...], Slicing]] = []
+    for across in slabs:
         named = {setting.counter("box.slice"): slab for slab in sorted(slabs, key=lambda slab: slab is not across)}
+        position, *others = named
         found = kinds({coordinate: slab.plane for coordinate, slab in named.items()}, instances)
         is_complete = sum(len(kind.members) for kind in found) == len(instances.units)
-        if not is_complete or not all(next(iter(named)) in kind.free and _is_convex(kind.points) for kind in found):
+        if not is_complete or not all(position in kind.free and _is_convex(kind.points) for kind in found):
             continue
-        if order := _order_in_slices(across.plane, found, instances):
-            return Slicing(named, [(kind, _margins(kind, instances)) for kind in order])
-    return None
+        steps = _steps(across.plane, found, instances)
+        for step in (step for step in steps if main in step.kind.members and step.is_apart):
+            suits_lanes = any(_is_contiguous(step.kind, coordinate) for coordinate in others)
+            is_rectangle = all(len(margin.variables.intersection(others)) < 2 for margin in step.margins)
+            keeps_reduction = any(position in element.variables for element in stores(step.kind.body))
+            merits.append(((suits_lanes, is_rectangle, keeps_reduction), Slicing(named, steps)))
+    return max(merits, key=lambda each: each[0])[1] if merits else None
 
 
-def _is_contiguous(unit: Unit, counter: Var) -> bool:
+def _is_contiguous(kind: Kind, coordinate: Var) -> bool:
     """Or invariant, in every access."""
-    slopes = ((element.offset.slope(counter), element.type.size) for element in elements(unit.body))
+    slopes = ((element.offset.slope(coordinate), element.type.size) for element in elements(kind.body))
     return all(slope in (index(0), index(size), index(-size)) for slope, size in slopes)
 
 
@@ -94,21 +104,23 @@ def _margins(kind: Kind, instances: Instances) -> list[Poly]:
     return margins
 
 
-def _order_in_slices(plane: Hyperplane, found: Sequence[Kind], instances: Instances) -> list[Kind]:
-    """None if, within a slice, kinds need each other in turn, or one reads what it writes under other subscripts."""
+def _steps(plane: Hyperplane, found: Sequence[Kind], instances: Instances) -> list[_Step]:
+    """None if, within a slice, kinds need each other in turn."""
 
     def in_one_slice(pairs: isl.Map, first: Unit, second: Unit) -> bool:
         source, sink = (instances.mapping(unit, [plane[unit]]) for unit in (first, second))
         return not pairs.apply_domain(source).apply_range(sink).equate(IN, 0, OUT, 0).is_empty()
 
-    if any(in_one_slice(*crossing) for kind in found for crossing in kind.crossings(instances)):
-        return []
     numbers = {unit: number for number, kind in enumerate(found) for unit in kind.members}
     sorter = TopologicalSorter[int](dict.fromkeys(numbers.values(), ()))
     for (first, second), pairs in instances.dependences.items():
         if numbers[first] != numbers[second] and in_one_slice(pairs, first, second):
             sorter.add(numbers[second], numbers[first])
     try:
-        return [found[number] for number in sorter.static_order()]
+        order = [found[number] for number in sorter.static_order()]
     except CycleError:
         return []
+    return [
+        _Step(kind, _margins(kind, instances), not any(in_one_slice(*each) for each in kind.crossings(instances)))
+        for kind in order
+    ]

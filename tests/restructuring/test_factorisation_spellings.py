@@ -46,13 +46,20 @@ FACTORISATIONS = {
         A[k][k] ^= A[k][k] >> 3;
         UP(i, k + 1, n) A[i][k] ^= A[k][k] >> 1;
         UP(i, k + 1, n) UP(j, k + 1, i + 1) A[i][j] -= A[i][k] * A[j][k]; }""",
+    "inverse": "UP(i, 0, n) UP(j, 0, i) { UP(k, j, i) B[i][j] += A[i][k] * B[k][j]; B[i][j] ^= A[i][i] >> 1; }",
     "back substitution": """DOWN(i, 0, n) UP(j, 0, n) {
-        DOWN(k, i + 1, n) B[i][j] -= A[i][k] * B[k][j]; B[i][j] ^= A[i][i] >> 1; }""",
+        UP(k, i + 1, n) B[i][j] -= A[i][k] * B[k][j]; B[i][j] ^= A[i][i] >> 1; }""",
 }
 MIRRORED = """UP(i, 0, n) UP(j, 0, i + 1) {
     unsigned sum = 0; UP(k, 0, n) sum += B[k][i] * B[k][j]; A[i][j] = sum >> 1; A[j][i] = A[i][j]; }"""
-SPELLINGS = FACTORISATIONS | {"mirrored": MIRRORED}
-IN_CI = ("doolittle", "outer products")
+BRANCHED = """UP(i, 0, n) UP(j, 0, i + 1) {
+    unsigned sum = 0; UP(k, 0, j) sum += B[i][k] * B[j][k];
+    if (i == j) B[i][j] = (A[i][i] - sum) >> 1; else B[i][j] = (A[i][j] - sum) ^ B[j][j]; }"""
+APART = """UP(i, 0, n) {
+    UP(j, i, n) UP(k, 0, i) B[i][j] -= A[i][k] * B[k][j];
+    UP(j, i + 1, n) { UP(k, 0, i) A[j][i] -= A[j][k] * B[k][i]; A[j][i] ^= B[i][i] >> 1; } }"""
+SPELLINGS = FACTORISATIONS | {"apart": APART, "mirrored": MIRRORED, "branched": BRANCHED}
+IN_CI = ("doolittle", "outer products", "back substitution")
 
 
 def blocked_loops(code):
@@ -69,6 +76,13 @@ def test_a_spelling_gets_one_product_and_no_serial_loop_on_its_diagonals(name):
     loops = blocked_loops(FACTORISATIONS[name])
     assert len(products(loops)) == 1
     assert Combine.SERIAL not in {loop.combine for loop in loops}
+
+
+def test_an_exact_sum_of_floats_is_not_reversed():
+    source = KERNEL.format(FACTORISATIONS["back substitution"].replace("^= A[i][i] >> 1", "/= A[i][i]"))
+    for directive, count in (("mdh", 1), ("mdh exact", 0)):
+        scop = analyse(scop_of(source.replace("unsigned", "float").replace("mdh", directive)))
+        assert len(products(find(restructure(scop, AVX2)[0].body, For))) == count
 
 
 def test_a_product_takes_its_mirror_image_along():
