@@ -152,6 +152,8 @@ class ExpressionPrinter:
         arguments = [self(argument) for argument in expr.arguments]
         if expr.function in _HALF_CONVERSIONS:
             return call(f"mdh_{expr.function}", *arguments)
+        if expr.function == "complex":  # gcc takes a load's type, which may alias, for another
+            arguments = [cast(scalar_type(expr.arguments[0].type), argument) for argument in arguments]
         stem = expr.function.removesuffix("f")
         if stem in ("fmin", "fmax"):
             extreme = f"({_extreme(Op(stem[1:]))})"
