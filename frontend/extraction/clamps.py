@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from mdhcc.frontend.extraction.invariants import may_trap
 from mdhcc.frontend.extraction.scope import Scope
 from mdhcc.frontend.extraction.values import Assumption, Integer
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, select
@@ -32,7 +33,7 @@ def _as_extreme(test: Expr, then: Poly, otherwise: Poly, scope: Scope) -> tuple[
         for limit, rest, taken in (then, otherwise, margin), (otherwise, then, -margin - 1):
             parts = alternatives(opposite, rest)
             others = [part for part in parts if ((limit - part) * sign - taken).value not in (0, 1)]
-            if len(others) < len(parts):
+            if len(others) < len(parts) and not any(map(may_trap, others)):
                 needed = _in_order([(other - limit) * sign for other in others], margin, scope)
                 if needed is not None:
                     return pick(then, otherwise), needed

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from mdhcc.polyhedral.analysis.accesses import owner
 from mdhcc.polyhedral.model.dataflow import breaks_out, rewrite_statements, statements
 from mdhcc.polyhedral.model.expressions import Const, Var
 from mdhcc.polyhedral.model.indices import index, substitute
@@ -21,8 +22,9 @@ MAX_COPIES = 16
 
 
 def split_small_arrays(scop: Scop, names: Names) -> Scop:
-    """A loop that has a slot stays, and so does any that a schedule may name."""
+    """What a slot names stays, and so does any loop that a schedule may name."""
     inside = {local.array for loop in scop.body for local in _locals_in_loops(loop)}
+    inside -= {owner(target) for slot in scop.slots for claim in slot.reductions for target in claim.targets}
     if not inside or scop.clauses.schedule:
         return scop
     slotted = {slot.counter for slot in scop.slots}

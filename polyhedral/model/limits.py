@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
-from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Select
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select
 from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
 from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.scalars import INT64, TRUTH, UINT64
+from mdhcc.polyhedral.model.scalars import INT64, TRUTH, UINT64, Kind
 
 Interval = tuple[int, int]
 _MOST_VALUES = 1 << 24
@@ -25,6 +26,9 @@ def data_limits(value: Expr) -> Interval:
         case Cast(operand=operand) if operand.type.is_integer or operand.type == TRUTH:
             low, high = data_limits(operand)
             return (low, high) if lowest <= low and high <= highest else (lowest, highest)
+        case Cast(operand=operand) if operand.type.kind is Kind.FLOAT:
+            below, above = _real_limits(operand)
+            return (int(below), int(above)) if lowest <= below <= above <= highest else (lowest, highest)
         case Binary(op=Op.BIT_AND, left=left, right=right):
             masks = [high for low, high in map(data_limits, (left, right)) if low >= 0]
             return (0, min(masks)) if masks else (lowest, highest)
@@ -34,6 +38,19 @@ def data_limits(value: Expr) -> Interval:
             low, high = UINT64.limits if value.type == UINT64 else data_limits(left)
             return low >> bits, high >> bits
     return lowest, highest
+
+
+def _real_limits(value: Expr) -> tuple[float, float]:
+    """Those that `fmin` and `fmax` set. A value that has either is no NaN."""
+    match value:
+        case Const(value=float(number)) if math.isfinite(number):
+            return number, number
+        case Cast(operand=operand) if operand.type.kind is Kind.FLOAT and operand.type.size <= value.type.size:
+            return _real_limits(operand)
+        case Call(function="fmin" | "fminf" | "fmax" | "fmaxf" as name, arguments=arguments):
+            pick, (lows, highs) = min if "min" in name else max, zip(*map(_real_limits, arguments), strict=True)
+            return pick(lows), pick(highs)
+    return -math.inf, math.inf
 
 
 def subscript_bounds(element: Element, ranges: Sequence[Range]) -> list[tuple[Poly, Poly] | None]:

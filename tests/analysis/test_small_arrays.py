@@ -39,3 +39,9 @@ def test_a_tiny_array_becomes_variables(body, loops):
 )
 def test_other_local_arrays_stay(body):
     assert find(analysed(f"for (int i = 0; i < n; i++) {{ {body} }}").body, Local)
+
+
+def test_an_array_that_a_slot_reduces_into_stays():
+    inner = "for (int j = 0; j < m; j++) for (int k = 0; k < 2; k++) r[k] += A[j][i + k];"
+    code = f"for (int i = 0; i < n; i++) {{ float r[2] = {{0}}; {inner} x[i] = r[0] * r[1]; }}"
+    assert combines(analysed(code, "(, +:r[k])")) == "i:++ memset:++ j:+ k:++"

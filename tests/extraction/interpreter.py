@@ -33,7 +33,7 @@ _OPERATORS = {
     Op.MIN: min,
     Op.MAX: max,
 }
-_FUNCTIONS = {"fabs": abs, "abs": abs, "sqrt": math.sqrt}
+_FUNCTIONS = {"fabs": abs, "abs": abs, "sqrt": math.sqrt, "fminf": min, "fmaxf": max}
 
 
 class RefusedError(Exception):

@@ -16,6 +16,7 @@ ONE_LOOP = "for (int i = 0; i < n; i++)"
 CLAMPS = """
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+float fminf(float, float), fmaxf(float, float);
 static int inside(int i, int n) { return i < 0 ? 0 : i >= n ? n - 1 : i; }
 static int early(int i, int n) { if (i <= 0) return 0; if (i < n) return i; return n - 1; }
 """
@@ -64,6 +65,12 @@ def test_a_stage_that_adds_a_border_reaches_no_further_than_its_image():
     assert [kernel.run(2, 3, A + 4 * gap, A) for gap in (-42, -41, 5, 6)] == [None, "overlap", "overlap", None]
 
 
+def test_a_clamp_reads_its_upper_limit_only_where_the_program_does():
+    body = f"{ONE_LOOP} a[i] = b[i - m < 0 ? 0 : MIN(i - m, last[i])];"
+    kernel = Kernel("int m, int n, int *a, const int *b, const unsigned char *last", body, before=CLAMPS)
+    assert (kernel.run(9, 7, A, B, 0), kernel.run(2, 7, A, B, C)) == (None, None)
+
+
 def test_a_clamp_of_values_may_have_its_limits_crossed():
     kernel = Kernel("int m, int n, int *a", f"{ONE_LOOP} a[i] = inside(i - 2, m) + inside(n, m);", before=CLAMPS)
     assert {kernel.run(m, 7, A) for m in (-2, 0, 3)} == {None}
@@ -79,6 +86,8 @@ def test_a_clamp_of_values_may_have_its_limits_crossed():
         ("*t", "int v = MIN(MAX(i - d[i], 2), 5); a[i] = t[v + 1];", ["3 .. 6"]),
         ("*t", "int v = (unsigned char)d[i]; int u = v + (d[i + 1] & 1); a[i] = t[u];", ["0 .. 256"]),
         ("*t", "a[i] = t[i + (signed char)d[i]];", ["-128 .. n + 126"]),
+        ("*t", "int v = fminf(fmaxf(d[i] * 1.5f, -2.5f), 7.5f); a[i] = t[v + 2];", ["0 .. 9"]),
+        ("*t", "a[i] = t[(int)fminf(d[i] * 1.5f, 7)];", [None]),
         ("*t", "a[i] = t[d[i]];", [None]),
     ],
 )
