@@ -13,7 +13,7 @@ from typing import Any
 from mdhcc.polyhedral.analysis.effects import Effects, size
 from mdhcc.polyhedral.lockstep import fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import assigned, operands
-from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.expressions import Cast, Expr, Var
 from mdhcc.polyhedral.model.indices import Poly, index, polynomial, substitute
 from mdhcc.polyhedral.model.memory import Element, Twins
 from mdhcc.polyhedral.model.nodes import find, walk
@@ -48,7 +48,7 @@ def families(loop: For, twins: Twins) -> Iterator[Family]:
 
     found: dict[tuple[Expr, int], dict[int, Expr]] = defaultdict(dict)
     for value in _always_computed(loop.body):
-        may_be_kept = fits_in_lanes(value.type) and value.type != TRUTH and is_steady(value)
+        may_be_kept = fits_in_lanes(value.type) and value.type != TRUTH and not _only_widens(value) and is_steady(value)
         if may_be_kept and (place := _place(value, loop.counter)):
             slope, shift = place
             general = _in_terms_of_position(value, loop.counter, slope, shift)
@@ -68,7 +68,8 @@ def with_members_replaced(body: Block, others: Mapping[Expr, Expr]) -> Block:
     def replaced(statement: Statement, known: Mapping[Var, Expr]) -> Statement:
         @cache
         def visit(node: Any) -> Any:
-            if isinstance(node, Expr) and node.type in types and (other := others.get(substitute(node, known))):
+            is_computed = isinstance(node, Expr) and node.type in types and node.children  # and so no target
+            if is_computed and (other := others.get(substitute(node, known))):
                 return other
             return node.map_children(visit)
 
@@ -106,6 +107,10 @@ def _always_computed(body: Block) -> list[Expr]:
             found[value] = None
             pending += value.subscripts if isinstance(value, Element) else evaluated_children(value)
     return [value for value in found if not isinstance(value, Element) or len(find(value, Element)) > 1]
+
+
+def _only_widens(value: Expr) -> bool:
+    return isinstance(value, Cast) and value.type.is_integer and value.type.size >= value.operand.type.size
 
 
 def _place(value: Expr, counter: Var) -> tuple[int, int] | None:

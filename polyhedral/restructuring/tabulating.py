@@ -17,7 +17,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.channels import MOST_CHANNELS
+from mdhcc.polyhedral.channels import MOST_CHANNELS, PAIRS_OF_PIXELS
 from mdhcc.polyhedral.interiors import edges
 from mdhcc.polyhedral.model.dataflow import inner_statements, loads, operands, statements, stores
 from mdhcc.polyhedral.model.expressions import Binary, Call, Expr, Op, Var
@@ -157,4 +157,4 @@ class _Count:
 
 
 def _load_price(stride: int) -> int:
-    return 1 if stride == 1 else 2 * stride if 1 < stride <= MOST_CHANNELS else _GATHER
+    return 1 if stride == 1 else 2 * stride if 1 < stride <= MOST_CHANNELS or stride in PAIRS_OF_PIXELS else _GATHER

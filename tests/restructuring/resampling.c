@@ -33,7 +33,9 @@ static inline int energy(const uint8_t *p) { int e = 5 * p[0] - p[1] * p[2] / 16
 static void edge_energy(int h, int w, uint8_t a[h][w][3], int b[h][w]) {
 #pragma mdh
     EACH(h, w) {
-        int left = energy(a[y][mirrored(x - 1, w)]), here = energy(a[y][x]), right = energy(a[y][mirrored(x + 1, w)]);
+        int here = energy(a[y][mirrored(x - 1, w)]), left = here, right = energy(a[y][mirrored(x + 1, w)]);
+        left += here * here;
+        here = energy(a[y][x]);
         if (left > here)
             here = 3 * right;
         b[y][x] = left - 2 * here + right;

@@ -9,6 +9,7 @@ from mdhcc.polyhedral.machine import AVX2
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.strategies.regions import restructure
 from tests.extraction.kernels import scop_of
+from tests.restructuring.random_rows import program
 from tests.toolchain import HOSTS, Builds, need
 from tests.turns import THOROUGH
 
@@ -79,3 +80,13 @@ def test_the_stages_compute_what_their_loops_do(host, flags, tmp_path):
     _, threaded = builds.build_and_compare()
     assert {line.path for line in threaded.trace} == {"openmp"}
     assert any(line.threads > 1 for line in threaded.trace)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", range(6))
+def test_random_rows(seed, tmp_path):
+    source = tmp_path / "rows.c"
+    source.write_text(program(seed))
+    flags = ("-march=native", "--mdh-strict", *["-fsanitize=address"] * (seed % 2))
+    (outcome,) = Builds(source, "gcc", tmp_path, flags).build_and_compare(threads=("2",))
+    assert any(line.path == "openmp" for line in outcome.trace)
