@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.model.dataflow import assigned, operands, rewrite_statements
@@ -103,11 +104,11 @@ def _settled(block: Block, around: Sequence[Range]) -> tuple[list[Poly], Block]:
     counters = {span.variable for span in around}
     if not _choices(block, counters):
         return [], block
-    middle, margins = _Middle(around, assigned(block), _small_parameters(block, around)), list[Poly]()
+    middle, margins = _Middle((*around,), frozenset(assigned(block)), _small_parameters(block, around)), list[Poly]()
     while True:  # A choice between choices is linear only once those are settled.
         outcomes: dict[Expr, Expr] = {}
         for choice, inner in _choices(block, counters):
-            if found := middle.settled(choice, list(inner)):
+            if found := middle.settled(choice, inner):
                 outcomes[choice] = found[0]
                 margins += found[1]
         if not outcomes:
@@ -117,11 +118,12 @@ def _settled(block: Block, around: Sequence[Range]) -> tuple[list[Poly], Block]:
 
 @dataclass(frozen=True)
 class _Middle:
-    around: Sequence[Range]
-    changing: set[Var]
-    small: set[Expr]
+    around: tuple[Range, ...]
+    changing: frozenset[Var]
+    small: frozenset[Expr]
 
-    def settled(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
+    @lru_cache(maxsize=1 << 10)  # noqa: B019 (a stencil's elements share their few clamps)
+    def settled(self, choice: Binary, inner: Sequence[Range]) -> tuple[Expr, list[Poly]] | None:
         """The usual outcome, and the margins that are not negative where all the inner loops' iterations have it."""
         used = choice.variables & {span.variable for span in self.around}
         if find(choice, Element):
@@ -135,7 +137,7 @@ class _Middle:
             return None
         return None if any((self._value(margin, []) or 0) < 0 for margin in margins) else (found[0], margins)
 
-    def _side(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
+    def _side(self, choice: Binary, inner: Sequence[Range]) -> tuple[Expr, list[Poly]] | None:
         gap = index(choice.left) - choice.right
         typical = self._value(gap, inner)
         if typical is None:
@@ -144,7 +146,7 @@ class _Middle:
         ties_agree = choice.op in (Op.MIN, Op.MAX) or _outcome(choice, 0) == _outcome(choice, sign)
         return _outcome(choice, sign), [gap * sign - int(not ties_agree)]
 
-    def _quotient(self, choice: Binary, inner: list[Range]) -> tuple[Expr, list[Poly]] | None:
+    def _quotient(self, choice: Binary, inner: Sequence[Range]) -> tuple[Expr, list[Poly]] | None:
         """That of a subscript that wraps at its loop's own length."""
         dividend, divisor = index(choice.left), index(choice.right)
         spans = [span for span in self.around if span.variable in dividend.variables]
@@ -159,7 +161,7 @@ class _Middle:
         rest = dividend - divisor * (typical // length)
         return index(typical // length), [rest, divisor - 1 - rest]
 
-    def _value(self, value: Poly, inner: list[Range]) -> int | None:
+    def _value(self, value: Poly, inner: Sequence[Range]) -> int | None:
         for span in reversed([*self.around, *inner]):
             stride = abs((value.slope(span.variable) or index(1)).value or 1)  # the array may be that much longer
             value = substitute(value, {span.variable: span.first + (span.last - span.first) // (2 * stride)})
@@ -167,14 +169,14 @@ class _Middle:
         return substitute(value, guesses).value
 
 
-def _small_parameters(block: Block, around: Sequence[Range]) -> set[Expr]:
+def _small_parameters(block: Block, around: Sequence[Range]) -> frozenset[Expr]:
     """Those that shift a subscript or bound a loop of the block, unless one is the length of a loop around it."""
     indices = [subscript for element in find(block, Element) for subscript in element.subscripts]
     indices += [loop.extent for loop in find(block, For)]
     indices += [index(node.left) for node in find(tuple(indices), Binary) if node.op is Op.FLOOR_DIVIDE]
     lengths = {(span.last - span.last.constant).atom for span in around}
     lengths.update(*(atom.variables for atom in lengths if isinstance(atom, Binary) and atom.op is Op.FLOOR_DIVIDE))
-    return {atom for each in indices for atom in each.children if isinstance(atom, Expr) and atom not in lengths}
+    return frozenset(a for each in indices for a in each.children if isinstance(a, Var) and a not in lengths)
 
 
 def _choices(block: Block, counters: Set[Var]) -> list[tuple[Binary, tuple[Range, ...]]]:

@@ -79,6 +79,12 @@ def lane_count(block: Block, counter: Var, vector_bytes: int) -> int:
     return max(vector_bytes // max(sizes, default=4), 1)
 
 
+def lanes_in_use(lanes: int, loop: For, vector_bytes: int) -> int:
+    """Straight code that fills just half a vector of 4-byte values gets a shorter one, which needs no mask."""
+    is_half = loop.extent.value == lanes // 2 >= 4 and lanes * 4 == vector_bytes
+    return lanes // 2 if is_half and all(isinstance(s, Assign | If) for s in statements(loop.body)) else lanes
+
+
 def scan_lanes(loop: ScanLoop, vector_bytes: int) -> int:
     """One, unless its memory is contiguous and the lanes are enough to pay for the steps that join them."""
     inside = list(statements(loop.body))

@@ -15,7 +15,7 @@ from mdhcc.backends.lowering.space import Space
 from mdhcc.backends.lowering.strips import Edge, Strip
 from mdhcc.backends.lowering.threads import Cut, Grid
 from mdhcc.polyhedral.accumulations import accumulations, splits
-from mdhcc.polyhedral.lockstep import lane_count
+from mdhcc.polyhedral.lockstep import lane_count, lanes_in_use
 from mdhcc.polyhedral.model.dataflow import assigned, statements
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.nodes import find, rewrite
@@ -84,6 +84,7 @@ def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip
         counter = space.counter(name)
         lanes = lane_count(bodies[counter], counter, context.machine.vector_bytes) if counter == vector else 1
         if lanes > 1 and not schedule.skews:
+            lanes = lanes_in_use(lanes, nest.loop(name), context.machine.vector_bytes)
             lanes = max(lanes, narrow_lanes(nest, nest.loop(name), context.machine))
         step, span = lanes * copies.get(name, 1), space.ranges[name]
         tiles = [level.tile for level in schedule.levels if level.loop == name and level.tile]

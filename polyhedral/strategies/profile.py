@@ -10,7 +10,7 @@ from itertools import product
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
 from mdhcc.polyhedral.channels import all_channels, channel_count, is_interleaved
 from mdhcc.polyhedral.interiors import usual_offset, whole_range
-from mdhcc.polyhedral.lockstep import lane_count, varying_variables
+from mdhcc.polyhedral.lockstep import lane_count, lanes_in_use, varying_variables
 from mdhcc.polyhedral.machine import Machine, has_vector_form
 from mdhcc.polyhedral.model.dataflow import operands, statements, targets
 from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Unary, UnaryOp, Var
@@ -138,8 +138,9 @@ class Profile:
     @cached_property
     def lanes(self) -> dict[str, int]:
         size = self.machine.vector_bytes
+        widest = {name: lane_count(self._inside(loop), loop.counter, size) for name, loop in self.loops.items()}
         return {
-            name: max(lane_count(self._inside(loop), loop.counter, size), narrow_lanes(self.nest, loop, self.machine))
+            name: max(lanes_in_use(widest[name], loop, size), narrow_lanes(self.nest, loop, self.machine))
             for name, loop in self.loops.items()
         }
 
