@@ -48,9 +48,11 @@ def all_channels(element: Element, among: Iterable[Element], counter: Var) -> li
     return []
 
 
-def channel_of(element: Element, existing: Collection[Element], count: int) -> int | None:
-    """Its place among `count` consecutive elements that lie between `existing` ones. Neighbours get the same run."""
+def place_among(element: Element, existing: Collection[Element], count: int) -> tuple[int, int]:
+    """Its place in a run of up to `count` elements that lie between `existing` ones, and that run's length.
+
+    Neighbours get the same run.
+    """
     gaps = [0, *(gap for other in existing if (gap := distance(element, other)) is not None)]
-    if max(gaps) - min(gaps) + 1 < count:
-        return None
-    return max(-min(gaps) % count, count - 1 - max(gaps))
+    length = min(max(gaps) - min(gaps) + 1, count)
+    return max(-min(gaps) % count, length - 1 - max(gaps)), length

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 
-from mdhcc.backends.ir import AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
+from mdhcc.backends.ir import BLOCK_BYTES, AnyLane, Broadcast, Lane, Lanes, Masked, Shuffle, Vector
 from mdhcc.backends.lowering.shuffles import consecutive_vectors, deinterleaved, picked
-from mdhcc.polyhedral.channels import all_channels, channel_count, channel_of, distance
+from mdhcc.polyhedral.channels import all_channels, channel_count, distance, place_among
 from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT, fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import (
@@ -266,11 +266,11 @@ class LaneWriter:
         return bool(channel_count(element, self.counter) or all_channels(element, others, self.counter))
 
     def _every_nth(self, element: Element, stride: int) -> Expr:
-        first = self.consecutive(element, 1, Active())
-        channel = channel_of(element, self.certain | self.touched, stride)
-        if channel is None:
+        first, size = self.consecutive(element, 1, Active()), element.type.size
+        channel, length = place_among(element, self.certain | self.touched, stride)
+        if length < stride and (size >= 4 or size * self.lanes <= BLOCK_BYTES):  # any shuffle of these is quick
             return picked(consecutive_vectors(first, (self.lanes - 1) * stride + 1)[::stride])
-        return deinterleaved(replace(first, offset=first.offset - channel * element.type.size), stride, channel)
+        return deinterleaved(replace(first, offset=first.offset - channel * size), stride, channel, stride - length)
 
     def _gather(self, value: Expr, active: Active) -> Expr:
         if value.type == TRUTH:

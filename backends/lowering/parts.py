@@ -232,8 +232,9 @@ def _stepping_stone(source: Vector, target: Vector, least: int) -> Vector | None
 def _widened(part: Expr, result: Vector) -> list[Expr]:
     source = vector_of(part)
     if Kind.FLOAT in (source.kind, result.kind):
-        halves = ([n for n in range(source.lanes) if n // 2 % 2 == half] for half in range(2))
-        return [Cast(result, Shuffle(replace(source, lanes=result.lanes), part, part, tuple(h))) for h in halves]
+        pairs = picked([(part, lane) for lane in sorted(range(source.lanes), key=lambda lane: lane // 2 % 2)])
+        halves = (tuple(range(start, start + result.lanes)) for start in (0, result.lanes))
+        return [Cast(result, Shuffle(replace(source, lanes=result.lanes), pairs, pairs, half)) for half in halves]
     if source.kind is Kind.TRUTH:
         lower = Reinterpret(replace(source, kind=Kind.SIGNED), part)
         return [Reinterpret(result, Reinterpret(replace(result, kind=Kind.SIGNED), z)) for z in zipped((lower, lower))]

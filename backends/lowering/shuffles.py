@@ -50,10 +50,15 @@ def consecutive_vectors(first: Element, length: int) -> list[Pick]:
     return [(vectors[at // lanes], at - starts[at // lanes]) for at in range(length)]
 
 
-def deinterleaved(first: Element, stride: int, channel: int) -> Expr:
-    """One channel of the `stride` vectors from `first` on."""
+def deinterleaved(first: Element, stride: int, channel: int, missing: int) -> Expr:
+    """One channel of the `stride` vectors from `first` on, whose last few elements may be `missing`."""
     vector = vector_of(first)
     width, memory = block_lanes(vector), consecutive_vectors(first, stride * vector.lanes)
+    if missing:
+        last, _ = consecutive_vectors(first, len(memory) - missing)[-1]
+        shifted = _within_blocks([(last, (lane + missing) % width) for lane in range(width)])
+        memory = consecutive_vectors(first, len(memory) - width)
+        memory += ((shifted, lane) for lane in range(vector.lanes - width, vector.lanes))
     rows = [picked([pick for at, pick in enumerate(memory) if at // width % stride == n]) for n in range(stride)]
     return every_nth(rows, channel, width)
 

@@ -43,7 +43,7 @@ class Kernel:
         common = choices.choice(NARROW)
         self.types = {array: choices.choice([common] * 8 + NARROW) for array in "abck"}
         self.types |= {array: choices.choice([common] * 6 + list(MAGNITUDES)) for array in "topq"}
-        self.channels = choices.choice([2, 3, 4])
+        self.channels = choices.choice([2, 3, 3, 4, 6, 8])
         self.total = choices.choice(["uint32_t", "int64_t"])
         self.variables = []
         self.statements = [self.definition(number) for number in range(choices.randint(1, 3))]
