@@ -190,6 +190,7 @@ def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
         return tile.count(tile.copies) <= 4 and (len(profile.loops) > 1 or operations(profile, tile, ()) <= _SHORT_BODY)
     deepest = max(len(chain.site.loops) for chain in chains)
     held = sum(len(c.reduce.targets) * tile.count(c.dimensions) for c in chains if len(c.site.loops) == deepest)
+    held *= 2 if profile.is_narrow(tile.vector) else 1
     sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))[-2:]
     temporaries = min(sum(a.cost for a in profile.arithmetic if a.site.in_body and len(a.site.loops) == deepest), 3)
     sliding = {name for _, name in profile.windows}
@@ -238,7 +239,7 @@ def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str
         yield (*_levels(*others), Level(reductions[0], _STREAMS), *_levels(*rows, vector, *reductions)), ()
         if rows and not others:
             yield (Level(reductions[0], _SLIVER_DEPTH), *_levels(vector, *rows, *reductions)), ()
-    if tile.vector:
+    if tile.vector and not profile.is_narrow(tile.vector):  # a pack would hold the operands widened
         yield from _packed(profile, tile, orders[0], others, reductions)
 
 
