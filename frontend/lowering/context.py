@@ -152,7 +152,7 @@ class Judge:
             return self._dry.evaluate(node).type
 
     def integer(self, node: Node) -> int | None:
-        found = self._constant(node)
+        found = self.constant(node)
         return found.integer if found else None
 
     def constant_variable(self, symbol: Symbol) -> Value | None:
@@ -162,11 +162,11 @@ class Judge:
             ctype, initialiser = self.declarators.of_symbol(symbol), symbol.declaration.init
             is_fixed = isinstance(ctype, types.Arithmetic) and ctype.qualifiers == {"const"} and symbol.is_unique
             if is_fixed and initialiser and not isinstance(initialiser, c_ast.InitList):
-                found = self._constant(initialiser)
+                found = self.constant(initialiser)
                 self._constants[symbol] = found and convert(found, ctype)
         return self._constants[symbol]
 
-    def _constant(self, node: Node) -> Value | None:
+    def constant(self, node: Node) -> Value | None:
         try:
             with self._dry.out.aside() as effects:
                 found = self._dry.value(node)

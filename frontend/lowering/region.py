@@ -11,6 +11,7 @@ from mdhcc.frontend.lowered import Loop, LoweredRegion, Memory
 from mdhcc.frontend.lowering.context import Context
 from mdhcc.frontend.lowering.emitter import assigned_in
 from mdhcc.frontend.lowering.operands import Reference
+from mdhcc.frontend.lowering.tables import table_entries
 from mdhcc.frontend.lowering.variables import Outside
 from mdhcc.frontend.semantics.entry_values import entry_value
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
@@ -62,7 +63,7 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
     for outside in used.values():
         _check_reachable(cx, outside)
     assigned = assigned_in(body)
-    inputs = tuple(Capture(variable, outside.spelling("const ")) for variable, outside in used.items())
+    inputs = tuple(_input(cx, variable, outside) for variable, outside in used.items())
     outputs = tuple(
         Capture(variable, outside.spelling())
         for variable, outside in used.items()
@@ -74,6 +75,11 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
     objects = frozenset(variable for variable, symbol in addresses.items() if symbol and symbol.is_unique)
     numbers = tuple(_entry_values(cx, {variable: used[variable] for variable in used if variable in assigned}))
     return LoweredRegion(where, inputs, body, outputs, objects, tuple(cx.sizes.facts()), clauses, sizes, numbers)
+
+
+def _input(cx: Context, variable: Var, outside: Outside) -> Capture:
+    entries = table_entries(cx, outside.symbol) if outside.symbol and outside.is_address else ()
+    return Capture(variable, outside.spelling("const "), entries)
 
 
 def _entry_values(cx: Context, variables: Mapping[Var, Outside]) -> Iterator[tuple[Var, int]]:

@@ -53,6 +53,12 @@ class FileScope:
         """The whole item, with its body."""
         return Parser(self.source.tokens([(item.start, item.end)]), self.typedefs_before(item.start)).declarations()
 
+    def definition(self, name: str, longest: int) -> Node | None:
+        """A variable's declaration with all of its initialiser, which a symbol's lacks. Long ones are not parsed."""
+        items = (i for i in self._candidates.get(name, ()) if not i.is_function and i.end - i.start <= longest)
+        nodes = (node for item in items for node in self.parse(item))
+        return next((node for node in nodes if isinstance(node, c_ast.Decl) and node.name == name and node.init), None)
+
     def symbol(self, name: str) -> Symbol | None:
         if name not in self._symbols:
             self._symbols[name] = self._merge(name)

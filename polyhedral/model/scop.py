@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
 from mdhcc.polyhedral.model.directives import Clauses, Slot
-from mdhcc.polyhedral.model.expressions import Expr, Var
+from mdhcc.polyhedral.model.expressions import Const, Expr, Var
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.memory import Array, Twins
 from mdhcc.polyhedral.model.statements import Block
@@ -19,6 +19,8 @@ class Capture:
 
     variable: Var
     text: str
+    entries: tuple[Const, ...] = ()
+    """What the array at this address holds, if it is a small `const` table of integers."""
 
 
 @dataclass(frozen=True)

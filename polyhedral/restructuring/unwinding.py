@@ -7,36 +7,50 @@ Lanes then see how large a sum can grow, which products pair up, and which store
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.effects import elements, is_plain, may_alias
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.channels import all_channels, channel_count
-from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before, rewrite_statements, statements, stores
+from mdhcc.polyhedral.channels import channel_count
+from mdhcc.polyhedral.model.dataflow import (
+    assigned,
+    inner_statements,
+    live_before,
+    loads,
+    mentioned,
+    rewrite_statements,
+    statements,
+    stores,
+)
+from mdhcc.polyhedral.model.expressions import Const, Expr, Var
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import substitute
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Reduce, Statement, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Local, Reduce, Statement, guarded
 from mdhcc.polyhedral.narrow_rows import has_narrow_rows
 from mdhcc.polyhedral.restructuring.collapsing import collapse, has_short_rows
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
 
-_MOST_STATEMENTS, _MOST_WHEN_TOLD = 128, 1024
+_MOST_STATEMENTS, _MOST_WHEN_TOLD = 160, 1024
 _SHORTEST_ROW = 16
 
 
 def has_short_loops(loop: For, site: Site, setting: Setting) -> bool:
-    """Whether it runs along a row of narrow pixels, or of interleaved ones. Sums of floats prefer register tiles."""
+    """Whether it runs along narrow or interleaved pixels, or would lose an array that keeps it from lanes.
+
+    Sums of floats do better in register tiles.
+    """
     if loop.combine is not Combine.CONCATENATE or (loop.extent.value or _SHORTEST_ROW) < _SHORTEST_ROW:
         return False
     body = _unwound(loop, setting, _MOST_STATEMENTS)
     written = stores(body)
-    if not is_plain(body):
+    if not is_plain(body) or _collapses(loop, site, setting):
         return False
-    if written and all(all_channels(element, written, loop.counter) for element in written):
-        is_short = all(channel_count(element, loop.counter) for element in written)
-        return (is_short or has_narrow_rows(body, loop.counter)) and not _collapses(loop, site, setting)
+    if any(isinstance(statement, Local) for statement in statements(loop.body)):
+        return True
+    if len(written) > 1 and all(channel_count(element, loop.counter) for element in written):
+        return True
     sums = (target for update in find(loop.body, Reduce) for target in update.targets)
     return all(target.type.is_integer for target in sums) and has_narrow_rows(body, loop.counter)
 
@@ -64,9 +78,8 @@ def _collapses(loop: For, site: Site, setting: Setting) -> bool:
 def _unwound(loop: For, setting: Setting, most: int) -> Block:
     if not any(isinstance(statement, For) for statement in statements(loop.body)):
         raise InapplicableError("it holds no loops")
-    if _length(loop.body) > most:
-        raise InapplicableError(f"that would take more than {most} statements")
-    body = _written_out(loop.body, setting)
+    _require_known_counts(loop.body, set())
+    body = _with_constants(_Writer(setting, most).block(loop.body), setting)
     own = assigned(body) - live_before(body)
 
     def plain(statement: Statement) -> Statement | Block:
@@ -77,41 +90,83 @@ def _unwound(loop: For, setting: Setting, most: int) -> Block:
     return rewrite_statements(body, plain)
 
 
-def _length(block: Block) -> int:
-    total = 0
+def _require_known_counts(block: Block, counters: set[Var]) -> None:
     for statement in block:
-        match statement:
-            case For(step=1) if statement.extent.value is not None and not breaks_out(statement.body):
-                total += max(statement.extent.value, 0) * max(_length(statement.body), 1)
-            case For():
-                raise InapplicableError(f"loop '{statement.counter}' does not run a constant number of times")
-            case If():
-                total += _length(statement.then + statement.otherwise)
-            case Assign() | Reduce():
-                total += 1
-            case _:
-                raise InapplicableError("it holds more than assignments, conditions and counted loops")
-    return total
+        if not isinstance(statement, Assign | Reduce | If | For) and type(statement) is not Local:
+            raise InapplicableError("it holds more than assignments, conditions and counted loops")
+        if isinstance(statement, For):
+            is_fixed = statement.start.variables.isdisjoint(assigned(statement.body))
+            if not (is_fixed and statement.extent.variables <= counters) or find(statement.start, Element):
+                raise _varies(statement)
+        inner = {statement.counter} if isinstance(statement, For) else set()
+        _require_known_counts(inner_statements(statement), counters | inner)
 
 
-def _written_out(block: Block, setting: Setting) -> Block:
-    result: list[Statement] = []
-    for statement in block:
-        if isinstance(statement, If):
-            sides = (_written_out(side, setting) for side in (statement.then, statement.otherwise))
-            result += guarded(statement.condition, *sides)
-        elif isinstance(statement, For):
-            result = _in_a_variable(result, _iterations(statement, setting), setting)
-        else:
-            result.append(statement)
-    return tuple(result)
+def _varies(loop: For) -> InapplicableError:
+    return InapplicableError(f"loop '{loop.counter}' does not run a constant number of times")
 
 
-def _iterations(loop: For, setting: Setting) -> Block:
-    if loop.start.variables & assigned(loop.body) or find(loop.start, Element):
-        raise InapplicableError(f"loop '{loop.counter}' has a start that may change")
-    copies = (substitute(loop.body, {loop.counter: loop.start + step}) for step in range(loop.extent.constant))
-    return _written_out(tuple(statement for copy in copies for statement in copy), setting)
+@dataclass
+class _Writer:
+    setting: Setting
+    most: int
+    _count: int = 0
+
+    def block(self, block: Block) -> Block:
+        result: list[Statement] = []
+        for statement in block:
+            if isinstance(statement, If):
+                result += guarded(statement.condition, self.block(statement.then), self.block(statement.otherwise))
+            elif isinstance(statement, For):
+                result = _in_a_variable(result, self._iterations(statement), self.setting)
+            elif isinstance(statement, Local):
+                result += _in_variables(statement, self.block(statement.body), self.setting)
+            else:
+                result.append(statement)
+                self._count += 1
+                self._require_room(0)
+        return tuple(result)
+
+    def _iterations(self, loop: For) -> Block:
+        if loop.extent.value is None:
+            raise _varies(loop)
+        self._require_room(loop.extent.value)
+        steps = range(0, loop.extent.value, loop.step)
+        return tuple(s for step in steps for s in self.block(substitute(loop.body, {loop.counter: loop.start + step})))
+
+    def _require_room(self, more: int) -> None:
+        if self._count + more > self.most:
+            raise InapplicableError(f"that would take more than {self.most} statements")
+
+
+def _with_constants(block: Block, setting: Setting) -> Block:
+    """In place of the entries of constant tables."""
+    tables: dict[Expr, tuple[Const, ...]] = {each.variable: each.entries for each in setting.scop.inputs}
+    known: dict[Expr, Expr] = {}
+    for element in loads(block):
+        entries, offset = tables.get(element.base), element.offset.value
+        if entries and offset is not None and element.type == entries[0].type:
+            position, rest = divmod(offset, element.type.size)
+            known |= {element: entries[position]} if 0 <= position < len(entries) and not rest else {}
+    return substitute(block, known)
+
+
+def _in_variables(local: Local, body: Block, setting: Setting) -> Block:
+    """An iteration's own array becomes a variable for each element. Any first value will do for those."""
+    used = [element for element in elements(body) if element.array == local.array]
+    is_regular = len({element.type for element in used}) <= 1 and all(
+        element.base == local.base
+        and element.offset.value is not None
+        and element.offset.constant % element.type.size == 0
+        for element in used
+    )
+    offsets = sorted({element.offset.constant for element in used})
+    names = {offset: setting.names.variable(str(local.array), used[0].type) for offset in offsets}
+    body = substitute(body, {element: names[element.offset.constant] for element in used} if is_regular else {})
+    if local.base in mentioned(body):
+        raise InapplicableError(f"the subscripts of '{local.array}' do not become constants")
+    unset = live_before(body)
+    return (*(Assign(variable, Const(variable.type, 0)) for variable in names.values() if variable in unset), *body)
 
 
 def _in_a_variable(before: list[Statement], iterations: Block, setting: Setting) -> list[Statement]:

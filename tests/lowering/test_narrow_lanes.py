@@ -49,7 +49,7 @@ def test_filters(tmp_path):
     assert {line.path for outcome in builds.build_and_compare() for line in outcome.trace} == {"openmp"}
     if platform.machine() == "x86_64":
         code = run([need("objdump"), "-d", builds.program], tmp_path).succeeded().stdout
-        assert [name for name in ("pmulhuw", "pmaddwd", "packuswb", "psadbw") if name not in code] == []
+        assert [name for name in ("pmulhuw", "pmaddwd", "packuswb", "psadbw", "pabsw") if name not in code] == []
         assert "cvttps2dq" not in code, "a blend fits 16 bits, and needs no division in floats"
 
 

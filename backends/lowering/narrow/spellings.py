@@ -19,6 +19,8 @@ def canonical(value: Expr, ranges: Ranges) -> Expr:
             return value
         case _ if ranges(value).low == ranges(value).high:
             return Const(value.type, ranges(value).low)
+        case Binary(op=Op.ADD, left=Const(value=0), right=kept) | Binary(op=Op.ADD, left=kept, right=Const(value=0)):
+            return kept
         case Call(function="llabs"):
             return Call(value.type, "labs", value.arguments)
         case Binary(op=Op.DIVIDE | Op.REMAINDER, right=Const(value=int(divisor))) if divisor > 0:

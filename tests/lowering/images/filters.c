@@ -37,6 +37,40 @@ void blend(int h, int w, const uint8_t a[h][w], const uint8_t b[h][w], const uin
     PIXELS out[y][x] = (a[y][x] * t[y][x] + (255 - t[y][x]) * b[y][x] + 127) / 255;
 }
 
+enum { CENTRE = 2 };
+static const int across[][3] = {{-1, 0, 1}, {-CENTRE, 0, CENTRE}, {-1, [2] = 1}};
+int changeable[3] = {1, 2, 1};
+
+void edges(int h, int w, const int8_t in[h + 2][w + 2], uint8_t out[h][w])
+{
+    const signed char down[3][3] = {-1, -2, -1, [2] = {1, 258, 1}};
+    PIXELS {
+        int gx = 0, gy = 0;
+        for (int i = 0; i < 3; ++i)
+            for (int j = 0; j < 3; ++j) {
+                gx += across[i][j] * in[y + i][x + j];
+                gy += down[i][j] * in[y + i][x + j];
+            }
+        out[y][x] = clamp(abs(gx) + abs(gy), 0, 255) ^ changeable[1];
+    }
+}
+
+void median(int h, int w, const int8_t in[h + 2][w + 2], uint8_t out[h][w])
+{
+    PIXELS {
+        int8_t v[5];
+        for (int i = 0; i < 5; ++i)
+            v[i] = in[y + i / 2][x + i % 2];
+        for (int i = 0; i < 3; ++i)
+            for (int j = i + 1; j < 5; ++j)
+                if (v[j] < v[i]) {
+                    int8_t least = v[j];
+                    v[j] = v[i], v[i] = least;
+                }
+        out[y][x] += v[2];
+    }
+}
+
 long difference(int h, int w, const uint8_t a[h][w], const uint8_t b[h][w])
 {
     int total = 0;
@@ -59,7 +93,11 @@ static void run(const int *sizes)
     convolve(h, w, (void *)padded, (void *)weight, (void *)sums);
     recolour(h, w, (void *)colour, (void *)matrix, (void *)tinted);
     blend(h, w, (void *)colour, (void *)smooth, (void *)tinted, (void *)grey);
-    printf("%ld", difference(h, w, (void *)colour, (void *)grey));
+    DIGEST(grey);
+    changeable[1] = h;
+    edges(h, w, (void *)padded, (void *)grey);
+    median(h, w, (void *)padded, (void *)grey);
+    printf(" %ld", difference(h, w, (void *)colour, (void *)grey));
     DIGEST(smooth); DIGEST(sums); DIGEST(tinted); DIGEST(grey);
 }
 
