@@ -9,6 +9,7 @@ from mdhcc.polyhedral.fusion.stages import Use
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.indices import Poly, maximum, minimum
 from mdhcc.polyhedral.model.intervals import Range
+from mdhcc.polyhedral.model.limits import subscript_bounds
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,9 @@ def footprint(
     ends = []
     for use in uses:
         ranges = tuple(given.get(loop.counter) or Range.of(loop) for loop in use.loops)
-        found = use.bounds(ranges)[dimension]
+        found = subscript_bounds(use.element, dimension, ranges)
         if found is None or not all(map(is_known, found)):
             return None
         ends.append(found)
+    ends = [*dict.fromkeys(ends)]
     return Interval(minimum(*(first for first, _ in ends)), maximum(*(last for _, last in ends))) if ends else None

@@ -109,17 +109,22 @@ class _Producer:
             return len(points) == 1 and self._is_epilogue(*reads[0])
         typical, own = self.flow.typical, operations(self.stage.body)
         inputs = [use for use in self.stage.uses if use.element.array not in self.stage.writes]
-        saved = (own + sum(load_cost(use.element, use.loops) for use in inputs)) * typical.points(self.stage.band)
+        saved = (own + sum(load_cost(use.element.subscripts, use.loops) for use in inputs)) * typical.points(
+            self.stage.band
+        )
         saved += _STORE * len(self.stores) * typical.points(self.stage.band)
         if own <= _PACKED and len(self.stage.body) == 1 and all(_is_packed(read, reader) for reader, read in reads):
             return sum(len(use.element.subscripts) >= len(self.stage.band) for use in inputs) == 1
-        saved += sum(load_cost(read.element, read.loops) * typical.points(read.loops) for _, read in reads)
-        loaded = {(reader, use.element) for reader in readers for use in reader.uses}
+        saved += sum(load_cost(read.element.subscripts, read.loops) * typical.points(read.loops) for _, read in reads)
+        added = operations(self.stage.body, fusing=True)
+        saved -= sum(added * typical.points(read.loops) for read in points.values())
+        loaded = {(reader, use.element.array, use.element.subscripts) for reader in readers for use in reader.uses}
         for (reader, _, point), read in points.items():
-            fresh = {(reader, substitute(use.element, self._at(point))) for use in inputs} - loaded
-            loaded |= fresh
-            work = operations(self.stage.body, fusing=True) + sum(load_cost(e, read.loops) for _, e in fresh)
-            saved -= work * typical.points(read.loops)
+            for use in inputs if saved >= 0 else ():
+                subscripts = substitute(use.element.subscripts, self._at(point))
+                if (reader, use.element.array, subscripts) not in loaded:
+                    loaded.add((reader, use.element.array, subscripts))
+                    saved -= load_cost(subscripts, read.loops) * typical.points(read.loops)
         return saved >= 0
 
     def _is_static(self, read: Use, reader: Stage) -> bool:

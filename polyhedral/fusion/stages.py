@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -11,8 +11,6 @@ from mdhcc.polyhedral.analysis.accesses import Access, accesses_in
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, statements
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index
-from mdhcc.polyhedral.model.intervals import Range
-from mdhcc.polyhedral.model.limits import subscript_bounds
 from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Reduce, Statement
@@ -26,13 +24,6 @@ FEW = 8
 class Use:
     element: Element
     access: Access
-    _bounds: dict[tuple[Range, ...], list[tuple[Poly, Poly] | None]] = field(default_factory=dict, compare=False)
-
-    def bounds(self, ranges: tuple[Range, ...]) -> list[tuple[Poly, Poly] | None]:
-        """Of each subscript."""
-        if ranges not in self._bounds:
-            self._bounds[ranges] = subscript_bounds(self.element, ranges)
-        return self._bounds[ranges]
 
     @property
     def loops(self) -> list[For]:

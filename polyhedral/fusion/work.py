@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from mdhcc.polyhedral.model.dataflow import operands, statements
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op
+from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import INDEX, Kind
 from mdhcc.polyhedral.model.statements import Block, For
@@ -21,9 +22,10 @@ def operations(block: Block, *, fusing: bool = False) -> int:
     return sum(map(_cost, {value for root in roots for value in _values(root)} - free))
 
 
-def load_cost(element: Element, loops: Sequence[For]) -> int:
-    slope = element.offset.slope(loops[-1].counter) if loops else element.offset * 0
-    return 1 if slope is not None and slope.value in (0, element.type.size) else _SCATTERED_LOAD
+def load_cost(subscripts: Sequence[Poly], loops: Sequence[For]) -> int:
+    """More unless the innermost loop moves no subscript but the last, and that by one."""
+    *others, last = (subscript.slope(loops[-1].counter) for subscript in (index(0), *subscripts))
+    return 1 if last in (index(0), index(1)) and all(slope == index(0) for slope in others) else _SCATTERED_LOAD
 
 
 def _values(value: Expr) -> Iterator[Expr]:

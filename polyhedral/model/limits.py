@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select
 from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
@@ -53,15 +54,17 @@ def _real_limits(value: Expr) -> tuple[float, float]:
     return -math.inf, math.inf
 
 
-def subscript_bounds(element: Element, ranges: Sequence[Range]) -> list[tuple[Poly, Poly] | None]:
-    """The least and the greatest value of each subscript, free of data and of the ranges' variables, or None."""
-    found: list[tuple[Poly, Poly] | None] = []
-    limits = element.array.limits or (None,) * len(element.subscripts)
-    for subscript, whole in zip(element.subscripts, limits, strict=True):
-        outer = (-whole[0], whole[1]) if whole and find(subscript, Cast) else (None, None)
-        below, above = _at_most(-subscript, outer[0], ranges), _at_most(subscript, outer[1], ranges)
-        found.append(None if below is None or above is None else (-below, above))
-    return found
+def subscript_bounds(element: Element, dimension: int, ranges: Sequence[Range]) -> tuple[Poly, Poly] | None:
+    """The least and the greatest value of a subscript, free of data and of the ranges' variables, or None."""
+    limits = element.array.limits
+    return _bounds(element.subscripts[dimension], limits[dimension] if limits else None, tuple(ranges))
+
+
+@lru_cache(maxsize=1 << 12)
+def _bounds(subscript: Poly, whole: tuple[Poly, Poly] | None, ranges: tuple[Range, ...]) -> tuple[Poly, Poly] | None:
+    outer = (-whole[0], whole[1]) if whole and find(subscript, Cast) else (None, None)
+    below, above = _at_most(-subscript, outer[0], ranges), _at_most(subscript, outer[1], ranges)
+    return None if below is None or above is None else (-below, above)
 
 
 def _at_most(value: Poly, limit: Poly | None, ranges: Sequence[Range]) -> Poly | None:

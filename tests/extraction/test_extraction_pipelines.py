@@ -94,7 +94,8 @@ def test_a_clamp_of_values_may_have_its_limits_crossed():
 def test_subscripts_that_are_data_have_bounds(table, body, bounds):
     kernel = Kernel(f"int m, int n, int *a, const int *d, const int {table}", f"{ONE_LOOP} {{ {body} }}", before=CLAMPS)
     (element,) = (each for each in loads(kernel.scop.body) if str(each.array) == "t")
-    found = subscript_bounds(element, [Range.of(loop) for loop in find(kernel.scop.body, For)])
+    ranges = [Range.of(loop) for loop in find(kernel.scop.body, For)]
+    found = [subscript_bounds(element, dimension, ranges) for dimension in range(len(element.subscripts))]
     assert [ends and f"{ends[0]} .. {ends[1]}" for ends in found] == bounds
     assert element.array.storage is (Storage.SHARED if bounds[0] else Storage.UNKNOWN)
     assert kernel.run(6, 5, A, B, C) is None
