@@ -11,9 +11,10 @@ from mdhcc.polyhedral.fusion.footprints import Interval, footprint
 from mdhcc.polyhedral.fusion.groups import Buffer
 from mdhcc.polyhedral.fusion.stages import Stage, Use
 from mdhcc.polyhedral.machine import CACHE_LINE
-from mdhcc.polyhedral.model.expressions import Expr, Op, Var
+from mdhcc.polyhedral.model.expressions import Cast, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.statements import Assign, Block, Break, If, Local, Repeat
 from mdhcc.polyhedral.model.tables import RingSlot
@@ -32,13 +33,15 @@ class Memory:
         self._constant = constant_dimensions(uses)
         skipped = (*buffer.batch, *self._constant)
         self._dimensions = [d for d in range(len(uses[0].element.subscripts)) if d not in skipped]
-        self._boxes = {d: _filled(stores, d, flow) for d in self._dimensions if d != buffer.dimension}
+        across = [dimension for dimension in self._dimensions if dimension != buffer.dimension]
+        hulls = {dimension: footprint(uses, dimension, flow.is_known) for dimension in across}
+        self._boxes = {dimension: hull or _filled(stores, dimension, flow) for dimension, hull in hulls.items()}
+        # It then has room for the reads that a condition skips.
+        readable = all(hulls.values()) and not find(tuple(use.element.subscripts for use in uses), Cast)
         self._planes: dict[tuple[int | None, ...], tuple[Array, int]] = {}
         for element in (use.element for use in uses):
             if (plane := plane_of(element, self._constant)) not in self._planes:
-                own = Array(
-                    setting.names.name(array.name), Storage.LOCAL, flow.intermediates[array].is_total, str(array)
-                )
+                own = Array(setting.names.name(array.name), Storage.LOCAL, readable, str(array))
                 self._planes[plane] = own, element.type.size
         self._is_pitched = not buffer.is_along_lanes
 
@@ -75,7 +78,7 @@ class Memory:
 
     def redirection(self, stage: Stage) -> dict[Expr, Expr]:
         value = self.buffer.value
-        uses = stage.uses_of(value.array) if stage in value.writers + value.readers else ()
+        uses = stage.uses_of(value.array) if stage in value.stages else ()
         return {use.element: self._element(use.element) for use in uses}
 
     def _element(self, element: Element) -> Element:

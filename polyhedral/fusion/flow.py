@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from operator import attrgetter
 
 from mdhcc.polyhedral.fusion.coverage import Coverage, coverage
@@ -22,30 +23,43 @@ Pairs = set[frozenset[Array]]
 
 @dataclass(eq=False)
 class Value:
-    """What an array holds from the stages that write it to the later ones that read it."""
+    """What an array holds from the stage that begins it to the last one that reads it."""
 
     array: Array
-    writers: list[Stage]
-    readers: list[Stage] = field(default_factory=list)
+    stages: list[Stage]
+
+    @property
+    def writers(self) -> list[Stage]:
+        return [stage for stage in self.stages if self.array in stage.writes]
+
+    @property
+    def readers(self) -> list[Stage]:
+        return [stage for stage in self.stages if self.array not in stage.writes]
+
+    def readers_after(self, writer: Stage) -> list[Stage]:
+        """Up to the next writer."""
+        later = self.stages[self.stages.index(writer) + 1 :]
+        return [*takewhile(lambda stage: self.array not in stage.writes, later)]
+
+    @property
+    def is_updated_after_a_read(self) -> bool:
+        return any(map(self.readers_after, self.writers[:-1]))
 
     @property
     def uses(self) -> list[Use]:
-        return [use for stage in self.writers + self.readers for use in stage.uses_of(self.array)]
+        return [use for stage in self.stages for use in stage.uses_of(self.array)]
 
 
 def values(stages: Iterable[Stage]) -> list[Value]:
-    """An array that is used again has several."""
+    """An array that is filled again, once it has been read, has several."""
     found: list[Value] = []
     current: dict[Array, Value] = {}
     for stage in stages:
         for array in stage.arrays:
             value = current.get(array)
-            if array not in stage.writes:
-                if value:
-                    value.readers.append(stage)
-            elif value and not value.readers:
-                value.writers.append(stage)
-            else:
+            if value and (not value.readers or stage.uses_of(array)[0].access.reads):
+                value.stages.append(stage)
+            elif array in stage.writes:
                 found.append(Value(array, [stage]))
                 current[array] = found[-1]
     return found
@@ -88,7 +102,7 @@ class Flow:
             return Coverage(FALSE, is_total=False)
         for value in own:
             earlier: list[Use] = []
-            for stage in value.writers + value.readers:
+            for stage in value.stages:
                 stores = [use for use in stage.uses_of(array) if use.access.writes]
                 for read in (use for use in stage.uses_of(array) if use.access.reads):
                     found.append(coverage(read, earlier, stores, self.is_known, self.typical))

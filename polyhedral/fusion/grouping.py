@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from mdhcc.polyhedral.fusion.flow import Flow, Pairs, Value, share_variables, values
 from mdhcc.polyhedral.fusion.footprints import footprint
-from mdhcc.polyhedral.fusion.groups import Group, Member, Producer, Span, producer_of
+from mdhcc.polyhedral.fusion.groups import Group, Member, Producer, Span
+from mdhcc.polyhedral.fusion.joining import joined
 from mdhcc.polyhedral.fusion.stages import Stage, is_long
 from mdhcc.polyhedral.fusion.typical import SIDE, Typical
 from mdhcc.polyhedral.model.indices import index
@@ -31,21 +32,29 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
     result: list[Stage | Group] = []
     while waiting:
         seed = waiting.pop()
-        drafts = [
-            _Draft.of(seed, batch, rows, flow, setting)
-            for batch, rows in _axes(seed, flow)
-            if _is_cuttable(seed, setting)
-        ]
-        for draft in drafts:
-            draft.grow(waiting, found)
+        axes = _axes(seed, flow) if _is_cuttable(seed, setting) else ()
+        drafts = [_grown(Member(seed, *each, Span.fresh(setting)), waiting, found, flow, setting) for each in axes]
         best = max(drafts, key=lambda draft: (draft.gain, draft.has_room), default=None)
-        flow.why_whole |= best.refusals if best else {}
+        flow.why_whole |= {value.array: why for value, why in best.refusals.items()} if best else {}
         if best and best.gain:
             result.append(best.committed())
             waiting = [stage for stage in waiting if stage not in best.stages]
         else:
             result.append(seed)
     return result[::-1]
+
+
+def _grown(seed: Member, earlier: Sequence[Stage], found: Sequence[Value], flow: Flow, setting: Setting) -> _Draft:
+    """If only some of an array's writers could join, it starts again without them."""
+    refusals: dict[Value, str] = {}
+    while True:
+        draft = _Draft.of(seed, flow, setting)
+        draft.refusals = dict(refusals)
+        draft.grow(earlier, found)
+        partial = [buffer.value for buffer in draft.group.buffers if buffer.value.writers[0] not in draft.stages]
+        if not partial:
+            return draft
+        refusals |= {value: draft.refusals.get(value, "its stages cannot all be cut into strips") for value in partial}
 
 
 def _is_cuttable(stage: Stage, setting: Setting) -> bool:
@@ -86,12 +95,12 @@ class _Draft:
     probes: list[Typical]
     """The spans of the first strip, of two in the middle and of the last."""
     twins: Pairs = field(default_factory=set)
-    refusals: dict[Array, str] = field(default_factory=dict)
+    refusals: dict[Value, str] = field(default_factory=dict)
 
     @staticmethod
-    def of(seed: Stage, batch: tuple[For, ...], rows: For, flow: Flow, setting: Setting) -> _Draft:
-        group = Group(Span.fresh(setting), (Member(seed, batch, rows, Span.fresh(setting)),))
-        first, stop = flow.typical(rows.start), flow.typical(rows.stop)
+    def of(seed: Member, flow: Flow, setting: Setting) -> _Draft:
+        group = Group(Span.fresh(setting), (seed,))
+        first, stop = flow.typical(seed.rows.start), flow.typical(seed.rows.stop)
         height = min(_PROBE, max((stop - first) // 4, 1))
         starts = [first, (first + stop) // 2 - height, (first + stop) // 2, stop - height]
         strips = (group.strip.set_to(index(start), index(start + height)) for start in starts)
@@ -121,56 +130,55 @@ class _Draft:
         return self.group
 
     def grow(self, earlier: Sequence[Stage], found: Sequence[Value]) -> None:
-        for position in reversed(range(len(earlier))):
-            stage, stages = earlier[position], self.stages
-            results = [value for value in found if stage in value.writers]
-            if stage in stages or not stage.band:
-                continue
-            feeds = [value for value in results if stages.intersection(value.readers)]
-            if feeds and all(value.array in self.flow.intermediates for value in results):
+        for position, stage in reversed(list(enumerate(earlier))):
+            stages, results = self.stages, [value for value in found if stage in value.writers]
+            passed = [other for other in earlier[position + 1 :] if other not in stages]
+            feeds = any(stages.intersection(value.stages) for value in results)
+            is_open = all(value.array in self.flow.intermediates and value not in self.refusals for value in results)
+            if feeds and is_open and stage.spine:
                 try:
-                    self._add_producer(results, earlier, found)
+                    self._add_producer(stage, results, passed, found)
                     continue
                 except InapplicableError as error:
-                    self.refusals |= {value.array: str(error) for value in results}
+                    self.refusals |= dict.fromkeys(results, str(error))
+            if any(map(self.group.producer_of, results)):
+                return
             if len(self.group.anchors) < _MOST_ANCHORS and (anchor := self._anchor(stage, found)):
-                passed = [other for other in earlier[position + 1 :] if other not in stages]
                 self._add_anchor(anchor, passed)
 
-    def _add_producer(self, results: Sequence[Value], earlier: Sequence[Stage], found: Sequence[Value]) -> None:
-        writers, stages = results[0].writers, self.stages
-        if outside := next((r for value in results for r in value.readers if r not in stages), None):
-            raise InapplicableError(f"{outside} reads it too, and runs at another time")
+    def _add_producer(
+        self, stage: Stage, results: Sequence[Value], passed: Sequence[Stage], found: Sequence[Value]
+    ) -> None:
+        writers, stages, earlier = results[0].writers, self.stages, self.group.producer_of(results[0])
+        later = (other for value in results for other in value.stages[value.stages.index(stage) + 1 :])
+        if outside := next((other for other in later if other not in stages), None):
+            raise InapplicableError(f"the stage of {outside} uses it too, and runs at another time")
         everything = [value for value in found if any(writer in value.writers for writer in writers)]
-        if any(value.writers != writers for value in everything) or not all(w in earlier for w in writers):
+        if any(value.writers != writers for value in everything) or (earlier is None and stage is not writers[-1]):
             raise InapplicableError("the stages that write it have other results too")
         twins: Pairs = set()
         own = {value.array for value in results}
-        for writer in writers:
-            later = [other for other in earlier[earlier.index(writer) + 1 :] if other not in (*stages, *writers)]
-            others = [other for other in writers if other is not writer]
-            if not self.flow.may_pass(writer, later, twins, own) or self._shares_variables(writer, others):
-                raise InapplicableError("a later stage overwrites what it is computed from")
-            if any(self._ties(writer, member, twins, own) for member in self.group.members):
-                raise InapplicableError("its readers overwrite what it is computed from")
-        producer = producer_of(results, self.group, self.flow, self.setting)
-        probes = [probe.after(producer.ranging) for probe in self.probes]
+        if not self.flow.may_pass(stage, passed, twins, own) or self._shares_variables(stage):
+            raise InapplicableError("a later stage overwrites what it is computed from")
+        if any(self._ties(stage, member, twins, own) for member in self.group.members):
+            raise InapplicableError("its readers overwrite what it is computed from")
+        producer, tracing = joined(stage, results, self.group, self.flow, self.setting)
+        probes = [probe.after(tracing) for probe in self.probes]
         producer = self._measured(producer, probes)
-        group = replace(self.group, producers=(*self.group.producers, producer))
+        group = self.group.with_producer(producer, tracing)
         if group.halo > _WIDEST_HALO or (not producer.slides and producer.overlap > _WIDEST_HALO * producer.pace):
             raise InapplicableError("a strip would need too many of its rows")
-        if self.group.producers and sum(map(_bytes_held, group.producers)) > self.setting.machine.l2_bytes:
+        if len(group.producers) > 1 and sum(map(_bytes_held, group.producers)) > self.setting.machine.l2_bytes:
             raise InapplicableError("the group's buffers already fill the cache")
-        self.group = group
-        self.probes, self.twins = probes, self.twins | twins
+        self.group, self.probes, self.twins = group, probes, self.twins | twins
 
     def _ties(self, stage: Stage, member: Member, twins: Pairs, ignored: set[Array]) -> list[Array]:
         """The whole arrays that keep it before the member."""
-        buffered = {b.value.array for b in self.group.buffers if member.stage in b.value.writers + b.value.readers}
+        buffered = {b.value.array for b in self.group.buffers if member.stage in b.value.stages}
         return self.flow.conflicts(stage, member.stage, twins, ignored | buffered)
 
-    def _shares_variables(self, stage: Stage, others: Iterable[Stage]) -> bool:
-        return any(share_variables(stage, other) or share_variables(other, stage) for other in (*self.stages, *others))
+    def _shares_variables(self, stage: Stage) -> bool:
+        return any(share_variables(stage, other) or share_variables(other, stage) for other in self.stages)
 
     def _measured(self, producer: Producer, probes: Sequence[Typical]) -> Producer:
         strip, overlaps, paces = self.group.strip, [], []
@@ -209,7 +217,7 @@ class _Draft:
 
     def _add_anchor(self, anchor: Member, passed: Sequence[Stage]) -> None:
         twins: Pairs = set()
-        if not self.flow.may_pass(anchor.stage, passed, twins) or self._shares_variables(anchor.stage, ()):
+        if not self.flow.may_pass(anchor.stage, passed, twins) or self._shares_variables(anchor.stage):
             return
         for member in self.group.members:
             tied = self._ties(anchor.stage, member, twins, set())
@@ -238,9 +246,9 @@ def _bytes_held(producer: Producer) -> float:
 
 
 def _can_slide(producer: Producer, probes: Sequence[Typical]) -> bool:
-    """Whether its strips move forwards, and its lanes need not go round a ring."""
+    """Whether its strips move forwards, its rows stay as they are read, and no lanes have to go round a ring."""
     for span in producer.spans:
         starts = [probe(span.start) for probe in probes if probe(span.is_filled)]
         if any(first > second for first, second in pairwise(starts)):
             return False
-    return not any(buffer.is_along_lanes for buffer in producer.buffers)
+    return not any(buffer.is_along_lanes or buffer.value.is_updated_after_a_read for buffer in producer.buffers)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.fusion.flow import Flow, values
+from mdhcc.polyhedral.fusion.frames import with_frames_in_rows
 from mdhcc.polyhedral.fusion.grouping import grouped
 from mdhcc.polyhedral.fusion.groups import Group
 from mdhcc.polyhedral.fusion.inlining import inlined
@@ -38,6 +39,7 @@ def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
     flow, notes = Flow(written, _dead_after(block, setting), end.twins), list[str]()
     stages = inlined(without_dead_stores(written, flow, notes), flow, setting, notes)
     stages = merged(without_dead_iterations(stages, flow, notes), flow, notes)
+    stages = with_frames_in_rows(stages, flow, setting)
     steps = grouped(stages, flow, setting)
     groups = [step for step in steps if isinstance(step, Group)]
     whole = _whole(stages, groups, flow)
@@ -132,7 +134,7 @@ def _passes(steps: Sequence[Stage | Group]) -> str:
 
 def _described(group: Group, order: Sequence[Stage]) -> Iterator[str]:
     anchor = group.anchors[0]
-    names = ", ".join(str(stage) for stage in order if any(stage is member.stage for member in group.members))
+    names = ", ".join(dict.fromkeys(str(stage) for stage in order if any(stage is m.stage for m in group.members)))
     batch = "".join(f", for each {loop_name(loop)}" for loop in anchor.batch)
     yield f"one group computes {names} in strips of {loop_name(anchor.rows)}{batch}"
     for producer in reversed(group.producers):

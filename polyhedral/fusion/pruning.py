@@ -21,8 +21,11 @@ _WORTH_CLIPPING = 0.9
 def without_dead_stores(stages: Sequence[Stage], flow: Flow, notes: list[str]) -> list[Stage]:
     result = list(stages)
     while True:
-        unread = [value for value in values(result) if value.array in flow.intermediates and not value.readers]
-        shrunk = {stage: _without(stage, [v for v in unread if stage is v.writers[-1]]) for stage in result}
+        fleeting = [value for value in values(result) if value.array in flow.intermediates]
+        shrunk = {
+            stage: _without(stage, [v for v in fleeting if stage is v.stages[-1] and v.array in stage.writes])
+            for stage in result
+        }
         if all(new == [old] for old, new in shrunk.items()):
             return result
         for old, new in shrunk.items():

@@ -28,7 +28,7 @@ from mdhcc.polyhedral.model.expressions import (
 )
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
 from mdhcc.polyhedral.model.intervals import Range, least
-from mdhcc.polyhedral.model.memory import Element, may_overlap
+from mdhcc.polyhedral.model.memory import Element, Storage, may_overlap
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.scalars import INDEX, INT32, Kind
@@ -93,6 +93,8 @@ def _padded(statement: Statement, scop: Scop, names: Names, for_device: bool) ->
     if not isinstance(statement, For) or not (found := _edged_sum(statement, scop)):
         return (statement,)
     nest, edged = found.nest, found.edged
+    if not for_device and _is_filter_in_pipeline(found, scop):
+        return (statement,)
     reached = [_reached(element, found.inside, nest) for element in find((found.weight, *found.sum.targets), Element)]
     if FALSE in reached:
         return (statement,)
@@ -114,6 +116,14 @@ def _padded(statement: Statement, scop: Scop, names: Names, for_device: bool) ->
         *guarded(all_of(*tests), (*check, If(binary(Op.EQUAL, unsafe, zero), padded))),
         If(binary(Op.EQUAL, pending, one), tested if for_device else rewrite(tested, _serial)),
     )
+
+
+def _is_filter_in_pipeline(found: _EdgedSum, scop: Scop) -> bool:
+    """It does so little with each pixel that a whole copy would cost more than its tests, and fusion saves more."""
+    free = {loop.counter for loop in found.nest.loops if loop.combine is Combine.CONCATENATE}
+    arrays = (element.array for element in find(found.nest.loops[0], Element))
+    is_stage = any(array.storage is Storage.LOCAL or str(array) in scop.clauses.temp for array in arrays)
+    return is_stage and free <= found.edged.variables
 
 
 def _is_stable(value: Expr, loop: For, scop: Scop) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 _NAMES = "ABCDEFGHIJKL"
 _HEAD = """#include "driver.h"
-static inline int clamp(int v, int n) { return v < 0 ? 0 : v >= n ? n - 1 : v; }
+static inline int clamp(int v, int n) { v = v >= n ? n - 1 : v; return v < 0 ? 0 : v; }
 static inline int mirror(int v, int n) { return clamp(v < 0 ? -v : v >= n ? 2 * n - 2 - v : v, n); }
 """
 _FUNCTION = """
@@ -143,6 +143,14 @@ class _Pipeline:
         update = self.draw.choice(["{0} = {0} * 3 + 1;", "if ({0} & 1) {0} >>= 1;"])
         self.nest(source, update.format(self.at(source)), start=self.draw.choice([0, 0, 1]))
 
+    def normalising(self, source):
+        """The update follows a reader, and a stencil may follow it."""
+        total = self.fresh(source.rows, "1")
+        along = f"for (int x = 0; x < {source.columns}; ++x)"
+        self.nest(total, f"uint32_t t = 1; {along} t += {self.at(source)}; {self.at(total, x=0)} = t;", columns=False)
+        self.nest(source, f"{self.at(source)} *= {self.at(total, self.draw.choice(['y', 'y', 'y / 2']), 0)};")
+        self.images.append(source)
+
     def forking(self, source):
         first, second = (self.fresh(f"{source.rows} - 1", source.columns) for _ in range(2))
         below = self.at(source, "y + 1")
@@ -164,8 +172,17 @@ class _Pipeline:
     def framing(self, source):
         result = self.fresh(source.rows, source.columns)
         inside = replace(result, rows=f"{source.rows} - 1", columns=f"{source.columns} - 1")
-        if self.draw.random() < 0.7:
+        frame = self.draw.choice(["whole", "edges", "edges", "sides"])
+        if frame == "whole":
             self.nest(result, f"{self.at(result)} = 7;")
+        else:
+            ends = (self.at(result, x=f"clamp({x}, {result.columns})") for x in ("0", f"{result.columns} - 1"))
+            self.nest(result, " ".join(f"{end} = y;" for end in ends), columns=False)
+        if frame == "edges":
+            ends = (self.at(result, f"clamp({y}, {result.rows})") for y in ("0", f"{result.rows} - 1"))
+            planes = "for (int p = 0; p < planes; ++p) " * self.has_planes
+            body = " ".join(f"{end} = x + {n};" for n, end in enumerate(ends))
+            self.stages.append(f"{planes}for (int x = 0; x < {result.columns}; ++x) {{ {body} }}")
         self.nest(inside, f"{self.at(result)} = {self.at(source, 'y - 1')} * {self.at(source, 'y + 1')};", start=1)
 
     def summing(self, source):
@@ -181,7 +198,14 @@ _STAGES = [
     *[_Pipeline.stencil, _Pipeline.pointwise] * 3,
     *[_Pipeline.bordered, _Pipeline.halving, _Pipeline.doubling, _Pipeline.filtering] * 2,
     *(_Pipeline.conditional, _Pipeline.transposing, _Pipeline.product, _Pipeline.updating, _Pipeline.forking),
-    *(_Pipeline.by_rows, _Pipeline.framing, _Pipeline.summing, _Pipeline.summing),
+    *(
+        _Pipeline.normalising,
+        _Pipeline.framing,
+        _Pipeline.by_rows,
+        _Pipeline.framing,
+        _Pipeline.summing,
+        _Pipeline.summing,
+    ),
 ]
 
 
