@@ -16,7 +16,9 @@ from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.fusion.pipelines import is_long
+from mdhcc.polyhedral.gpu import obstacles
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
+from mdhcc.polyhedral.gpu.pipelines import fuse_pipelines
 from mdhcc.polyhedral.gpu.placement import place
 from mdhcc.polyhedral.gpu.separation import separate
 from mdhcc.polyhedral.gpu.survey import survey
@@ -107,11 +109,13 @@ def _bodies(scop: Scop, plans: dict[Machine, list[Plan]]) -> dict[Machine, Block
 
 
 def _offload(scop: Scop, request: Request) -> Offload | None:
-    """Padding touches no more of the user's arrays than the loops do, whose footprints are easier to tell."""
+    """Fusion and padding touch no more of the user's arrays than the loops do, whose footprints are easier to tell."""
     target = scop.clauses.target or request.target
     device = next((device for device in request.devices if device.language == target), None)
     if device is None:
         return None
+    obstacles.check(scop)
     scop, apart = separate(scop)
-    placed = place(pad_with_zeros(hoist_factors(scop, Names("h")), for_device=True), device)
-    return Offload(scop, device, placed, survey(scop, apart)) if find(placed.block, Offloaded) else None
+    fused = fuse_pipelines(scop, device)
+    placed = place(pad_with_zeros(hoist_factors(fused.scop, Names("h")), for_device=True), device, fused.steps)
+    return Offload(scop, device, placed, survey(scop, apart, fused)) if find(placed.block, Offloaded) else None

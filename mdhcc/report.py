@@ -113,7 +113,14 @@ def _region(entry: Entry) -> _Region:
 
 def _device_steps(offload: Offload | None) -> list[Remark]:
     steps = offload.placed.steps if offload else ()
-    return [Remark(step.loop.origin.line, f"on the device, {step}: {step.why}") for step in steps]
+    return [
+        Remark(step.loop.origin.line, text)
+        for step in steps
+        for text in (
+            f"on the device, {'' if step.applied else 'no '}{step}: {step.why}",
+            *(f"  {line}" for line in step.details),
+        )
+    ]
 
 
 def _on_device(offload: Offload | None) -> dict[str, list[_Nest]]:

@@ -13,7 +13,7 @@ from mdhcc.backends.gpu.programs import add_kernel
 from mdhcc.polyhedral.gpu.footprints import Box, Footprint
 from mdhcc.polyhedral.gpu.mapping import UNITS
 from mdhcc.polyhedral.gpu.survey import Survey
-from mdhcc.polyhedral.model.expressions import select
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, select
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.memory import Array
 from mdhcc.polyhedral.model.statements import Require, Statement
@@ -64,7 +64,7 @@ class HostPrinter(CpuPrinter):
         for each in self._survey.footprints:
             number, ends = self.numbers[each.array], self._survey.ends[each.array]
             fields = {"base": self.text(each.base), "first": self.text(ends.first), "last": self.text(ends.stop)}
-            fields["flags"] = _flags(each)
+            fields["flags"] = self._flags(each)
             for kind, found, most in ("reads", each.reads, 1), ("writes", each.writes, _MOST_BOXES):
                 if all(found) and 0 < len(found) <= most:
                     numbers = [str(len(found)), *(text for box in found if box for text in self._numbers(box))]
@@ -72,6 +72,16 @@ class HostPrinter(CpuPrinter):
                     lists.append(cgen.Statement(f"const long {fields[kind]}[] = {{{', '.join(numbers)}}}"))
             records += [cgen.Assign(f"arrays[{number}].{name}", text) for name, text in fields.items()]
         return lists, records
+
+    def _flags(self, footprint: Footprint) -> str:
+        upload = self._survey.temps.get(footprint.array, TRUE) if footprint.reads else FALSE
+        given = {
+            "MDH_READ" if upload == TRUE else f"({self.text(upload)} ? MDH_READ : 0)": upload != FALSE,
+            "MDH_WRITTEN": footprint.writes,
+            "MDH_DOUBTFUL": footprint.is_doubtful,
+            "MDH_TEMP": footprint.array in self._survey.temps,
+        }
+        return " | ".join([str(footprint.alignment), *(flag for flag, holds in given.items() if holds)])
 
     def _numbers(self, box: Box) -> list[str]:
         """Where it is not reached, its sides may not even be defined."""
@@ -91,8 +101,3 @@ class HostPrinter(CpuPrinter):
         start = call("mdh_launch", "&job", add_kernel(self._program, kernel), *sizes, "arguments", len(rows))
         arguments = f"const struct mdh_argument arguments[] = {{{', '.join(rows) or '{0}'}}}"
         return cgen.Block([cgen.Statement(arguments), or_give_up(start)])
-
-
-def _flags(footprint: Footprint) -> str:
-    given = {"MDH_READ": footprint.reads, "MDH_WRITTEN": footprint.writes, "MDH_DOUBTFUL": footprint.is_doubtful}
-    return " | ".join([str(footprint.alignment), *(flag for flag, holds in given.items() if holds)])

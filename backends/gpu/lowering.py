@@ -16,6 +16,7 @@ from mdhcc.backends.gpu.likeness import by_use
 from mdhcc.backends.gpu.memory import aliased, with_pointers_as_numbers, with_scratch, without_bases
 from mdhcc.backends.gpu.splitting import Split
 from mdhcc.backends.gpu.staging import Pipeline
+from mdhcc.backends.gpu.teams import in_a_team
 from mdhcc.backends.gpu.vectors import in_vectors
 from mdhcc.backends.lowering.fusion import fused
 from mdhcc.backends.lowering.jam import jam_copies
@@ -100,6 +101,9 @@ class Lowering:
         """Also gives the local memory that it needs."""
         names, points, shared = self.names, coordinates.points, coordinates.shared
         block = coordinates.definitions.block + (split.bounds if split else ())
+        if nest.team:
+            stages, local_bytes = in_a_team(substitute(nest.finish, coordinates.counters(points[0])), nest.team, names)
+            return block + stages, local_bytes
         if mapping.vector:
             ending = guarded(split.is_shared, split.offers, nest.finish) if split else nest.finish
             return block + in_vectors(nest, mapping, coordinates, ending, self.scop, names), 0

@@ -29,7 +29,7 @@ _LARGEST = 12_000
 """In nodes. A stage grows no further, or it would run out of registers and take long to compile."""
 
 
-def inlined(stages: Sequence[Stage], flow: Flow, setting: Setting, notes: list[str]) -> list[Stage]:
+def inlined(stages: Sequence[Stage], flow: Flow, setting: Setting, notes: list[str], packs: bool) -> list[Stage]:
     """Consumers come first, since what they take in decides how often their producers are read."""
     result, refused = list(stages), set[tuple[Stage, ...]]()
     while True:
@@ -39,7 +39,7 @@ def inlined(stages: Sequence[Stage], flow: Flow, setting: Setting, notes: list[s
             readers = [later for later in result[position:] if any(later in value.readers for value in own)]
             if not readers or (stage, *readers) in refused:
                 continue
-            producer = _Producer.of(stage, own, flow)
+            producer = _Producer.of(stage, own, flow) if packs or not _feeds_product(stage, readers) else None
             if producer and producer.pays(readers) and producer.moves(result[position + 1 :], readers):
                 names = dict.fromkeys(map(str, readers))
                 notes.append(f"{stage} {'is' if len(own) == 1 else 'are'} inlined into {' and '.join(names)}")
@@ -191,3 +191,7 @@ class _Producer:
 def _is_packed(read: Use, reader: Stage) -> bool:
     counters = {loop.counter for loop in read.loops}
     return read in reader.reused and all(len(s.variables & counters) < 2 for s in read.element.subscripts)
+
+
+def _feeds_product(stage: Stage, readers: Sequence[Stage]) -> bool:
+    return any(use.element.array in stage.writes for reader in readers for use in reader.reused)

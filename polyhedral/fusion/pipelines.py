@@ -32,13 +32,7 @@ _MANY_STAGES = 16
 def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
     """The block's own statements run as written wherever what the pipeline assumes does not hold."""
     flat, declared = opened(block)
-    if Effects.of(flat, end.twins).calls or breaks_out(flat):
-        raise InapplicableError("a stage calls an unknown function, or leaves a loop around")
-    written = [Stage(statement, frozenset()) for statement in flat]
-    written = [Stage(s.statement, site.live & s.sets) for s, (_, site) in zip(written, end.along(flat), strict=True)]
-    flow, notes = Flow(written, _dead_after(block, setting), end.twins), list[str]()
-    stages = inlined(without_dead_stores(written, flow, notes), flow, setting, notes)
-    stages = merged(without_dead_iterations(stages, flow, notes), flow, notes)
+    stages, flow, notes = simplified(block, end, setting)
     stages = with_frames_in_rows(stages, flow, setting)
     steps = grouped(stages, flow, setting)
     groups = [step for step in steps if isinstance(step, Group)]
@@ -50,7 +44,7 @@ def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
     loops = tuple(
         s for step in steps for s in (pieces[step.strip].loops if isinstance(step, Group) else (step.statement,))
     )
-    body, pending = _declaring(loops, declared), setting.counter("pending")
+    body, pending = declaring(loops, declared), setting.counter("pending")
     if groups or flow.condition != TRUE:
         sizing = tuple(statement for piece in pieces.values() for statement in piece.sizing)
         fused = (Workspace((*body, Assign(pending, index(0))), ()),)
@@ -72,6 +66,18 @@ def _fallback(block: Block, pending: Var, setting: Setting) -> Statement:
     return If(compare(Op.NOT_EQUAL, pending, 0), setting.as_written(block))
 
 
+def simplified(block: Block, end: Site, setting: Setting, *, packs: bool = True) -> tuple[list[Stage], Flow, list[str]]:
+    """The steps that suit any target, and their notes for the report. Unless it `packs`, no product takes in a stage."""
+    flat, _ = opened(block)
+    if Effects.of(flat, end.twins).calls or breaks_out(flat):
+        raise InapplicableError("a stage calls an unknown function, or leaves a loop around")
+    written = [Stage(statement, frozenset()) for statement in flat]
+    written = [Stage(s.statement, site.live & s.sets) for s, (_, site) in zip(written, end.along(flat), strict=True)]
+    flow, notes = Flow(written, _dead_after(block, setting), end.twins), list[str]()
+    stages = inlined(without_dead_stores(written, flow, notes), flow, setting, notes, packs)
+    return merged(without_dead_iterations(stages, flow, notes), flow, notes), flow, notes
+
+
 def passes_images(loops: Sequence[For]) -> bool:
     """Whether a user would expect these to be fused."""
     found = values(Stage(loop, frozenset()) for loop in loops)
@@ -91,7 +97,13 @@ def opened(block: Block) -> tuple[Block, list[Local]]:
     return flat, declared
 
 
-def _declaring(block: Block, declared: Sequence[Local]) -> Block:
+def stretch(block: Block) -> tuple[int, int]:
+    """Where its statements that hold loops start and stop."""
+    holders = [n for n, statement in enumerate(block) if any(isinstance(s, For) for s in opened((statement,))[0])]
+    return holders[0], holders[-1] + 1
+
+
+def declaring(block: Block, declared: Sequence[Local]) -> Block:
     used = {element.array for element in find(block, Element)} if declared else set()
     for local in reversed(declared):
         block = (replace(local, body=block),) if local.array in used else block

@@ -37,6 +37,9 @@ def _candidates(shape: Shape) -> Iterator[Version]:
     nest = shape.nest
     if not nest.loops:
         yield Version(TRUE, Mapping(), "it has no parallel loop")
+    elif nest.team:
+        cuts = tuple(Cut((loop,)) for loop in reversed(nest.free))
+        yield Version(TRUE, Mapping(cuts, team=nest.team), "a work-group computes one tile, stage by stage")
     elif nest.reduced and shape.device.warp == 1:
         yield from processor_versions(shape)
     elif nest.free and shape.window == nest.reduced:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, grid_nests
-from mdhcc.polyhedral.gpu.offloaded import offloaded, on_one_item, with_blocks
+from mdhcc.polyhedral.gpu.offloaded import holds_kernels, offloaded, on_one_item, with_blocks
 from mdhcc.polyhedral.gpu.rows import by_passes
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, statements
 from mdhcc.polyhedral.model.expressions import Expr
@@ -38,6 +38,9 @@ class _Divider:
         return tuple(part for statement in cut for part in self._statement(statement))
 
     def _statement(self, statement: Statement) -> Iterator[Statement]:
+        if holds_kernels(statement):
+            yield with_blocks(statement, self.block)
+            return
         nests = grid_nests(statement, self.scop, self.names)
         inner_work = any(any(map(_is_large, self._nests(inner))) for inner in statements(inner_statements(statement)))
         if nests and (any(map(_is_large, nests)) or not inner_work):

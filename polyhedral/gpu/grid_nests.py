@@ -51,6 +51,8 @@ class GridNest:
     reduced: tuple[For, ...] = ()
     body: Block = ()
     partials: tuple[Partial, ...] = ()
+    team: int = 0
+    """If its points are the tiles of a group of stages: the work-items that run each one's `finish` together."""
 
     @property
     def loops(self) -> tuple[For, ...]:

@@ -105,13 +105,16 @@ class Mapping:
     vector: Vectors | None = None
     occupancy: int = 0
     """The work-groups that a compute unit must have registers for. Zero leaves that to the device's compiler."""
+    team: int = 1
+    """The work-items that share each point."""
 
     @property
     def items(self) -> int:
-        return math.prod(cut.items for cut in self.cuts)
+        return math.prod(cut.items for cut in self.cuts) * self.team
 
     def __str__(self) -> str:
         parts = [f"cut({cut})" for cut in self.cuts] or ["serial()"]
+        parts += [f"team({self.team})"] * (self.team > 1)
         parts += [f"split({loop_name(self.split)})"] if self.split else []
         parts += [f"vectorize({loop_name(self.vector.loop)})"] if self.vector else []
         if staging := self.staging:

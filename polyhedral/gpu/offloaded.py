@@ -50,6 +50,11 @@ def on_the_host(block: Block, around: Block = ()) -> Iterator[tuple[Statement, B
             yield from on_the_host(inner_statements(statement), (*around, statement))
 
 
+def holds_kernels(statement: Statement) -> bool:
+    """Whether it is one, too."""
+    return any(isinstance(each, Offloaded) for each, _ in on_the_host((statement,)))
+
+
 def passing(block: Block) -> set[Var]:
     """The variables that pass from one kernel, or one of the host's statements, to another."""
     found: set[Var] = set()

@@ -13,6 +13,7 @@ from mdhcc.polyhedral.gpu.costs import TRIPS, duration, least_duration
 from mdhcc.polyhedral.gpu.division import divide
 from mdhcc.polyhedral.gpu.expansion import expanded
 from mdhcc.polyhedral.gpu.interchanges import hoisted, with_reductions_inside
+from mdhcc.polyhedral.gpu.offloaded import holds_kernels
 from mdhcc.polyhedral.gpu.prefixes import scan
 from mdhcc.polyhedral.gpu.rows import in_passes
 from mdhcc.polyhedral.gpu.scatters import Atomic, with_atomics
@@ -58,7 +59,7 @@ class _Search:
         return Form(sum((form.block for form in forms), ()), sum((form.steps for form in forms), ()))
 
     def _statement(self, statement: Statement, site: Site) -> Form:
-        if not isinstance(statement, For):
+        if not isinstance(statement, For) or holds_kernels(statement):
             return self._inside(statement, site)
         best = Form((statement,))
         time, enough = self._duration(best), _LEAST_GAIN * least_duration(best.block)

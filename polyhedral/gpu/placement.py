@@ -24,11 +24,11 @@ class Placement:
     """How its loops were rewritten."""
 
 
-def place(scop: Scop, device: Device) -> Placement:
-    """Raises `UnmodelledError` if the region cannot run on a device, or has no use for one."""
-    obstacles.check(scop)
+def place(scop: Scop, device: Device, earlier: tuple[Step, ...]) -> Placement:
+    """Raises `UnmodelledError` if the region has no use for a device."""
     form, names = expose_parallelism(scop), Names("k")
     block = divide(form.block, scop, names)
     obstacles.check_parallelism(block, scop)
     block = keep_on_device(block, scop, names)
-    return Placement(with_kernels(block, lambda k: replace(k, versions=versions(k.nest, device, scop))), form.steps)
+    block = with_kernels(block, lambda kernel: replace(kernel, versions=versions(kernel.nest, device, scop)))
+    return Placement(block, earlier + form.steps)

@@ -9,6 +9,7 @@ from itertools import combinations, product
 from mdhcc.polyhedral.gpu.footprints import Footprint, footprints
 from mdhcc.polyhedral.gpu.hulls import hull_by_values
 from mdhcc.polyhedral.gpu.inspection import Ends, inspection
+from mdhcc.polyhedral.gpu.pipelines import Fused
 from mdhcc.polyhedral.gpu.separation import Pairs
 from mdhcc.polyhedral.model.dataflow import loads
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
@@ -29,16 +30,18 @@ class Survey:
     ends: Mapping[Array, Ends]
     block: Block
     """Sets the ends. If a `Require` in it fails, the region stays on the host."""
+    temps: Mapping[Array, Expr]
+    """These arrays need not come back, and need to go up only if their condition holds."""
 
 
-def survey(scop: Scop, apart: Pairs) -> Survey:
+def survey(scop: Scop, apart: Pairs, fused: Fused) -> Survey:
     """Exact boxes where there are any; else the bounds of the subscripts; else a look at the index arrays.
 
-    The pairs of arrays that the region takes to lie `apart` are tested too.
+    The pairs of arrays that the region takes to lie `apart` are tested too, and so is what fusion assumes.
     """
-    found, names = footprints(scop), Names("s")
+    found, names = [each for each in footprints(scop) if each.array not in fused.gone], Names("s")
     ends = {each.array: Ends(names.variable("first", INDEX), names.variable("stop", INDEX)) for each in found}
-    block: Block = ()
+    block: Block = () if fused.condition == TRUE else (Require(fused.condition, "fusion"),)
     for each in found:
         own = ends[each.array]
         block += (Assign(own.first, index(_FAR)), Assign(own.stop, index(-_FAR)))
@@ -52,7 +55,7 @@ def survey(scop: Scop, apart: Pairs) -> Survey:
             inspected = inspection(scop, unbounded, names)
         except UnmodelledError:
             if hulls := tuple(filter(None, (hull_by_values(array, scop) for array in unbounded))):
-                return survey(replace(scop, hulls=scop.hulls + hulls), apart)
+                return survey(replace(scop, hulls=scop.hulls + hulls), apart, fused)
             raise
         trusted = {element.array for element in loads(inspected)}
         for written, read in product(found, repeat=2):
@@ -63,7 +66,7 @@ def survey(scop: Scop, apart: Pairs) -> Survey:
         block += inspected
     doubts = (pair for pair in combinations(found, 2) if frozenset(each.array for each in pair) in apart)
     block += tuple(Require(_apart(*pair, ends), "overlap") for pair in doubts)
-    return Survey(found, ends, block)
+    return Survey(found, ends, block, fused.temps)
 
 
 def _apart(first: Footprint, second: Footprint, ends: Mapping[Array, Ends]) -> Expr:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened, passes_images
+from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened, passes_images, stretch
 from mdhcc.polyhedral.fusion.streams import streaming_runs
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
@@ -87,8 +87,7 @@ class _Strategy:
         is_inner = any(loop.combine is not Combine.SERIAL for loop in end.loops)
         if is_inner and not any(find(loop.body, For) for loop in loops):
             return block
-        holders = [n for n, statement in enumerate(block) if any(s in loops for s in opened((statement,))[0])]
-        start, stop = holders[0], holders[-1] + 1
+        start, stop = stretch(block)
         step = Step(FUSE, loops[0], "", others=tuple(loops[1:]))
         try:
             result = fuse_pipeline(block[start:stop], end.before(block[stop:]), self.setting)

@@ -1,8 +1,9 @@
 /* Where a region's arrays lie on the device. A mirror is device memory with the layout of a range of the host's. Arrays
    that overlap share one, and so do those in one section of a data block. */
 
-/* An array's flags. Their low byte is its alignment: 1, 2, 4 or 8. A doubtful hull may not all be mapped. */
-enum { MDH_ALIGNMENT = 0xff, MDH_READ = 0x100, MDH_WRITTEN = 0x200, MDH_DOUBTFUL = 0x400 };
+/* An array's flags. Their low byte is its alignment: 1, 2, 4 or 8. A doubtful hull may not all be mapped. What a
+   region writes to a temp array need not come back. */
+enum { MDH_ALIGNMENT = 0xff, MDH_READ = 0x100, MDH_WRITTEN = 0x200, MDH_DOUBTFUL = 0x400, MDH_TEMP = 0x800 };
 
 enum { MDH_DEVICE_ALIGNMENT = 256 };
 
@@ -124,7 +125,7 @@ MDH_APART void mdh_share_mirrors(struct mdh_arrays arrays)
 }
 
 /* Tells the array's mirror about it. The owner comes first, and puts its base on an aligned address. */
-MDH_APART mdh_failure mdh_add_array(const struct mdh_array *array)
+MDH_APART mdh_failure mdh_add_array(struct mdh_array *array)
 {
   struct mdh_mirror *mirror = array->mirror;
   int doubtful = array->flags & MDH_DOUBTFUL;
@@ -134,6 +135,8 @@ MDH_APART mdh_failure mdh_add_array(const struct mdh_array *array)
   else if (mdh_owns_mirror(array))
     mirror->shift = (long)((mirror->range.start - (unsigned long)array->base) % MDH_DEVICE_ALIGNMENT);
   mirror->doubtful |= doubtful;
+  if (array->flags & MDH_TEMP && !mirror->resident)
+    array->flags &= ~MDH_WRITTEN;
   if (array->flags & MDH_READ)
     mdh_add_boxes(&mirror->read, doubtful ? 0 : array->reads, array->base, mdh_hull(array));
   if (array->flags & MDH_WRITTEN) {
@@ -175,6 +178,11 @@ MDH_INLINE int mdh_is_overwritten(const struct mdh_mirror *mirror)
   return !written->vague && written->rows == 1 && mdh_length(written->hull) == mdh_length(mirror->range);
 }
 
+MDH_INLINE int mdh_moves(const struct mdh_mirror *mirror)
+{
+  return mirror->read.hull.end || mirror->written.hull.end;
+}
+
 /* Settles what has to be uploaded, which from now on is what `read` holds. */
 MDH_APART mdh_failure mdh_plan_mirror(struct mdh_mirror *mirror)
 {
@@ -185,7 +193,7 @@ MDH_APART mdh_failure mdh_plan_mirror(struct mdh_mirror *mirror)
   } else if (mirror->resident) {
     if (!mdh_is_overwritten(mirror))
       mirror->read.hull = mirror->range, mirror->read.vague = 1;
-  } else if (mirror->doubtful || !mdh_boxes_pay(&mirror->written, MDH_COMPARISON_COST)) {
+  } else if (mdh_moves(mirror) && (mirror->doubtful || !mdh_boxes_pay(&mirror->written, MDH_COMPARISON_COST))) {
     failure = mdh_take_snapshot(mirror);
     mdh_widen(&mirror->read.hull, mirror->written.hull), mirror->read.vague = 1;
   }

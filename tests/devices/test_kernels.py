@@ -9,7 +9,7 @@ from tests import targets
 from tests.toolchain import HOSTS, MDHCC, Builds, need, run
 
 PROGRAMS = Path(__file__).parent / "programs"
-NAMES = ["around_sums", "convolutions", "host_control", "pointwise", "products", "reductions"]
+NAMES = ["around_sums", "convolutions", "host_control", "pipelines", "pointwise", "products", "reductions"]
 REWRITTEN = ["recurrences", "scans", "scatters", "scratch", "triangles", "triangular_sums"]
 QUICK = ["recurrences", "scans", "triangular_sums"]
 THROUGH_NVCC = ["pointwise", "products", "reductions"]
@@ -37,6 +37,7 @@ def thorough(*values):
         *((name, "cpu") if name in ("pointwise", "reductions") else thorough(name, "cpu") for name in NAMES),
         *((name, "sm_90") if name in QUICK else thorough(name, "sm_90") for name in REWRITTEN),
         *(thorough(name, "cpu") for name in REWRITTEN),
+        thorough("pipelines", "gpu"),
         thorough("products", "gpu"),
     ],
 )

@@ -30,7 +30,10 @@ _MAIN = """
 static void run(const int *sizes) {{ {calls} }}
 static const int runs[][3] = {{
     {{1, 0, 0}}, {{0, 9, 9}}, {{2, 1, 1}}, {{1, 2, 5}}, {{3, 7, 3}}, {{1, 17, 33}}, {{2, 64, 64}}, {{1, 131, 77}},
-    {{1, 9, 701}}, {{2, 402, 411}}, {{1, 701, 640}}}};
+#ifndef INTERPRETED
+    {{1, 9, 701}}, {{2, 402, 411}}, {{1, 701, 640}}
+#endif
+}};
 MAIN(runs)
 """
 
@@ -43,7 +46,8 @@ class _Image:
 
 
 class _Pipeline:
-    def __init__(self, draw):
+    def __init__(self, draw, kinds):
+        self.kinds = kinds
         self.draw, self.has_planes = draw, draw.random() < 0.3
         self.images = [_Image("A", "h", "w")]
         self.stages = []
@@ -69,7 +73,7 @@ class _Pipeline:
 
     def add_stage(self):
         source = self.images[-1] if self.draw.random() < 0.8 else self.draw.choice(self.images)
-        self.draw.choice(_STAGES)(self, source)
+        self.draw.choice(self.kinds)(self, source)
 
     def stencil(self, source):
         tall, wide = self.draw.choice([0, 1, 2, 2, 4]), self.draw.choice([0, 1, 2])
@@ -209,8 +213,8 @@ _STAGES = [
 ]
 
 
-def _function(draw, number):
-    pipeline = _Pipeline(draw)
+def _function(draw, number, kinds):
+    pipeline = _Pipeline(draw, kinds)
     for _ in range(draw.randint(2, 5)):
         if pipeline.taken < len(_NAMES) - 2:
             pipeline.add_stage()
@@ -230,8 +234,10 @@ def _function(draw, number):
     )
 
 
-def program(seed, regions=2):
-    draw = random.Random(seed)
-    functions = [_function(draw, number) for number in range(regions)]
+def program(seed, regions=2, *, light=False):
+    """A `light` one has no loops along whole rows, whose kernels take long to build."""
+    heavy = (_Pipeline.product, _Pipeline.by_rows, _Pipeline.summing) if light else ()
+    draw, kinds = random.Random(seed), [kind for kind in _STAGES if kind not in heavy]
+    functions = [_function(draw, number, kinds) for number in range(regions)]
     calls = " ".join(f"region{number}(sizes[0], sizes[1], sizes[2]);" for number in range(regions))
     return _HEAD + "".join(functions) + _MAIN.format(calls=calls)
