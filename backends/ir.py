@@ -56,6 +56,8 @@ class Narrow(StrEnum):
     """Likewise, where they fit already."""
     TWO_PRODUCTS = "two_products"
     """`a * b + c * d` in 32 bits, of signed 16-bit lanes."""
+    NEIGHBOUR_PRODUCTS = "neighbour_products"
+    """The sum of any number of those, where `c` is `a` from its second lane on, and all lanes share `b` and `d`."""
     PRODUCT_TOTALS = "product_totals"
     """32-bit lanes with the same total as the products of signed 16-bit ones. On registers, neighbours are added."""
     BYTE_TOTALS = "byte_totals"

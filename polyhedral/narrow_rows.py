@@ -28,10 +28,12 @@ def narrow_lanes(nest: Nest, loop: For, machine: Machine) -> int:
     if machine.instructions is Instructions.GENERIC or not has_narrow_rows(block, loop.counter):
         return 1
     varying = varying_variables(block, [loop.counter])
-    loaded, stored = ([e.type.size for e in found(block) if e.variables & varying] for found in (loads, stores))
+    read = [e for e in set(loads(block)) if e.variables & varying and not table_index(e, varying)]
+    loaded, stored = [e.type.size for e in read], [e.type.size for e in stores(block)]
     widest = _WIDEST // lane_count(block, loop.counter, _WIDEST)
-    # Bytes that are only loaded become 16 bits wide on the way, at no cost.
-    size = max(min(loaded + stored), min(*stored, INT16.size) if stored else 1, widest // _MOST_REGISTERS)
+    # Bytes that are only loaded become 16 bits wide on the way, at no cost. And each wider load costs a shuffle.
+    of_bytes = (not stored or 1 in stored) and 2 * (loaded + stored).count(1) >= sum(size > 1 for size in loaded)
+    size = max(min(loaded + stored, default=1), 1 if of_bytes else INT16.size, widest // _MOST_REGISTERS)
     lanes, extent = machine.vector_bytes // size, loop.extent.value
     return min(lanes, 1 << extent.bit_length() - 1) if extent else lanes
 

@@ -158,6 +158,8 @@ class _Cutter:
                 return self._laid_out(value, [picks[position] for position in value.positions])
             case Cast() if value.type.size != value.operand.type.size:
                 return self._converted(value)
+            case Call(function=Narrow.NEIGHBOUR_PRODUCTS):
+                return self._neighbour_products(value)
             case Call() if value.type.size != value.arguments[0].type.size:
                 return self._resizing_call(value)
         operands = {child: self._parts(child) for child in value.children if isinstance(child, Expr)}
@@ -193,6 +195,16 @@ class _Cutter:
         if target.size > source.size:
             return [half for part in self._named(parts) for half in _widened(part, result)]
         return [_narrowed(first, second, result) for first, second in _in_twos(parts)]
+
+    def _neighbour_products(self, call: Call) -> list[Expr]:
+        """The factors lie in pairs already: those of the even lanes in `a`, and those of the odd ones in `c`."""
+        result, sums = self._part_type(call), list[Expr]()
+        for start in range(0, len(call.arguments), 4):
+            a, b, c, d = map(self._parts, call.arguments[start : start + 4])
+            weights = zipped((b[0], d[0]))[0]
+            terms = [Call(result, Narrow.PRODUCT_TOTALS, (x, weights)) for pair in zip(a, c, strict=True) for x in pair]
+            sums = self._held(map(partial(binary, Op.ADD), sums, terms) if sums else terms)
+        return [part for pair in _in_twos(sums) for part in zipped(pair)]
 
     def _resizing_call(self, call: Call) -> list[Expr]:
         result, operands = self._part_type(call), [self._parts(argument) for argument in call.arguments]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from mdhcc.polyhedral.accumulations import splits
+from mdhcc.polyhedral.channels import MOST_CHANNELS
 from mdhcc.polyhedral.lockstep import diverges, varying_variables
 from mdhcc.polyhedral.model.dataflow import statements
 from mdhcc.polyhedral.model.statements import For, Local, Repeat
@@ -90,10 +91,12 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
     vectors += [name for name in _across_filters(profile, together) if name not in vectors]
     choices: Sequence[str | None] = vectors if vectors else [None]
     for vector in choices:
-        if profile.is_narrow(vector) and not profile.chains:  # a value takes several registers already
-            yield RegisterTile(vector, {})
-            continue
         rows = _row_dimensions(profile, [name for name in together if name != vector])
+        if profile.is_narrow(vector) and not profile.chains:  # a value takes several registers already
+            planes = {row: count for row in rows if 0 < (count := profile.known_extent(row) or 0) <= MOST_CHANNELS}
+            yield RegisterTile(vector, {})
+            yield from (RegisterTile(vector, {row: count}, (row,)) for row, count in planes.items())
+            continue
         for width in _ROW_SHAPES if vector else (1,):
             yield _balanced(profile, vector, width, {})
         for row in rows:

@@ -76,6 +76,7 @@ class Kernel:
         total, product, order = x.magnitude + y.magnitude, x.magnitude * y.magnitude, pick(COMPARISONS[:4])
         weighted, sum_or_gap = x.magnitude * limit.magnitude + y.magnitude * z.magnitude, f"{x} {pick('+-')} {y}"
         entry = pick([f"clamp({x}, 0, 1023)", f"(uint8_t){x}", f"2 * ({x} & 255) + 1"])
+        taps = MAGNITUDES[self.types["a"]] * (2 * MAGNITUDES[self.types["k"]] + limit.magnitude)
         step = f"{limit} + {pick([-1, 0, 0, 1])}"
         return [
             (sum_or_gap, total),
@@ -93,6 +94,8 @@ class Kernel:
             (f"(int)((unsigned){x} * {limit} - {y} >> {max(shift, 2)})", 2**30),
             (f"(int)((long){x} * {y} * {z} >> 40)", 2**30 if product * z.magnitude < 2**63 else 2**31),
             (f"(int)(labs((long){x} * {y} * 70000 - {z}) >> 50)", 2**13 if product < 2**46 else 2**31),
+            (f"a[i] * k[0] {pick('+-')} a[i + 1] * {limit} + a[i + 2] * k[1]", taps),
+            (f"({x} * (uint8_t){y} + (255 - (uint8_t){y}) * {z}) / 255", 510 * max(x.magnitude, z.magnitude)),
             (f"{pick('-~!')}{x}", x.magnitude + 1),
             (f"({narrow}){x}", MAGNITUDES[narrow]),
             (f"abs({x}{pick(['', f' - {y}'])})", total),

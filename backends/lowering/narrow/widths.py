@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Set
-from dataclasses import replace
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import Narrow
 from mdhcc.backends.lowering.narrow import clamps, quotients, sums
@@ -31,15 +31,19 @@ from mdhcc.polyhedral.model.scalars import INT32, Kind, Scalar
 _LOW_BITS_SUFFICE = (Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.BIT_AND, Op.BIT_OR, Op.BIT_XOR)
 
 
+@dataclass(frozen=True)
 class Widths:
-    def __init__(self, ranges: Ranges, varying: Set[Var], least: int, uses: Counter[Expr]) -> None:
-        """Lanes of `least` bytes fill a register, so narrower ones gain nothing."""
-        self.ranges, self.least, self.uses = ranges, least, uses
-        self._varying = varying
-        self._done: dict[tuple[Expr, Scalar], Expr] = {}
+    ranges: Ranges
+    varying: Set[Var]
+    least: int
+    """Lanes of this size fill a register, so narrower ones gain nothing."""
+    uses: Counter[Expr]
+    neighbours: Sequence[tuple[Expr, Expr]]
+    """Pairs of variables, by address, of which the second holds what the first has one lane later."""
+    _done: dict[tuple[Expr, Scalar], Expr] = field(default_factory=dict)
 
     def varies(self, value: Expr) -> bool:
-        return not value.variables.isdisjoint(self._varying)
+        return not value.variables.isdisjoint(self.varying)
 
     def holding(self, *values: Expr) -> Scalar:
         """The narrowest lanes for all these."""
