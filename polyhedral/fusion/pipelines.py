@@ -67,7 +67,7 @@ def _fallback(block: Block, pending: Var, setting: Setting) -> Statement:
 
 
 def simplified(block: Block, end: Site, setting: Setting, *, packs: bool = True) -> tuple[list[Stage], Flow, list[str]]:
-    """The steps that suit any target, and their notes for the report. Unless it `packs`, no product takes in a stage."""
+    """The steps that suit any target, with notes for the report. Unless it `packs`, no product takes in a stage."""
     flat, _ = opened(block)
     if Effects.of(flat, end.twins).calls or breaks_out(flat):
         raise InapplicableError("a stage calls an unknown function, or leaves a loop around")

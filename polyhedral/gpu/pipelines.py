@@ -1,4 +1,4 @@
-"""Fuses a region's pipelines for a device: their stages are simplified as for the CPU, and then grouped into kernels."""
+"""Fuses a region's pipelines for a device: their stages are simplified as for the CPU, then grouped into kernels."""
 
 from __future__ import annotations
 
