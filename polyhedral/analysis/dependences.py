@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
-from itertools import starmap
+from itertools import starmap, takewhile
 from operator import and_
 
 import islpy as isl
@@ -18,7 +18,7 @@ from mdhcc.polyhedral.model.dataflow import assigned, live_before
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, alternatives, compare
 from mdhcc.polyhedral.model.memory import Element, may_overlap
-from mdhcc.polyhedral.model.statements import For, Place
+from mdhcc.polyhedral.model.statements import Combine, For, Place
 
 IN, OUT = isl.dim_type.in_, isl.dim_type.out
 MAX_TESTS = 1000
@@ -228,6 +228,22 @@ class Dependences:
                 else:
                     pairs = pairs.intersect(isl.Map.from_pw_aff(left).apply_range(isl.Map.from_pw_aff(right).reverse()))
         return pairs, exact
+
+
+def in_order(
+    pairs: isl.Map, first: Sequence[For], second: Sequence[For], stands_first: bool, outer: int = 0
+) -> Iterator[isl.Map]:
+    """Those in which the instance in the `first` loops runs first. A loop that is known to be independent orders none.
+
+    The instances have `outer` more dimensions in front, in which they agree.
+    """
+    shared = takewhile(lambda both: both[0].counter == both[1].counter, zip(first, second, strict=False))
+    for depth, (loop, _) in enumerate(shared, outer):
+        if loop.combine is not Combine.CONCATENATE:
+            yield pairs.order_lt(IN, depth, OUT, depth)
+        pairs = pairs.equate(IN, depth, OUT, depth)
+    if stands_first:
+        yield pairs
 
 
 def conditions_on(path: Path) -> list[Expr]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import takewhile
 
 import islpy as isl
 
 from mdhcc.polyhedral.analysis.affine import Approximation, Iterations, Parameters, limited
-from mdhcc.polyhedral.analysis.dependences import IN, OUT, conditions_on
+from mdhcc.polyhedral.analysis.dependences import OUT, conditions_on, in_order
 from mdhcc.polyhedral.fusion.footprints import footprint
 from mdhcc.polyhedral.fusion.stages import Use, shift
 from mdhcc.polyhedral.fusion.typical import Typical
@@ -98,7 +97,8 @@ def _exactly(read: Use, earlier: Sequence[Use], own: Sequence[Use], parameters: 
         if store in earlier:
             places = places.subtract_range(stored.range())
         elif _places(read, parameters)[1]:
-            for pairs in _in_order(stored.apply_range(places.reverse()), store, read):
+            stands_first = store.access.position < read.access.position
+            for pairs in in_order(stored.apply_range(places.reverse()), store.loops, read.loops, stands_first):
                 places = places.subtract_domain(pairs.range())
     return negation(parameters.condition(places.domain().params()))
 
@@ -114,12 +114,3 @@ def _places(use: Use, parameters: Parameters) -> tuple[isl.Map, bool]:
     for value in values:
         places = places.add_dims(OUT, 1) if value is None else places.flat_range_product(isl.Map.from_pw_aff(value))
     return places, domain.exact and all(value is not None for value in values)
-
-
-def _in_order(pairs: isl.Map, first: Use, second: Use) -> Iterator[isl.Map]:
-    shared = takewhile(lambda both: both[0].counter == both[1].counter, zip(first.loops, second.loops, strict=False))
-    for depth, _ in enumerate(shared):
-        yield pairs.order_lt(IN, depth, OUT, depth)
-        pairs = pairs.equate(IN, depth, OUT, depth)
-    if first.access.position < second.access.position:
-        yield pairs

@@ -24,14 +24,19 @@ def merged(stages: Sequence[Stage], flow: Flow, notes: list[str]) -> list[Stage]
         passed: Pairs = set()
         for later, other in enumerate(result[position + 1 :], position + 1):
             if _gains(stage, other, result, flow) and (both := _joined(stage, other, flow, passed)):
-                if str(stage) != str(other):
-                    notes.append(f"one nest computes {stage} with {other}")
+                if len(both.writes) > 1:
+                    outdated = _note(other)
+                    notes[:] = [*(note for note in notes if note != outdated), _note(both)]
                 result[later] = both
                 del result[position]
                 break
             if not stage.band or not flow.may_pass(stage, [other], passed):
                 break
     return result
+
+
+def _note(stage: Stage) -> str:
+    return f"one nest computes {stage}"
 
 
 def _gains(first: Stage, second: Stage, stages: Sequence[Stage], flow: Flow) -> bool:

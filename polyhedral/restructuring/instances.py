@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, reduce
-from itertools import product, takewhile
+from itertools import product
 
 import islpy as isl
 
 from mdhcc.polyhedral.analysis.accesses import accesses_in
 from mdhcc.polyhedral.analysis.affine import Approximation, Iterations, Parameters, limited
-from mdhcc.polyhedral.analysis.dependences import IN, OUT, conditions_on
+from mdhcc.polyhedral.analysis.dependences import IN, OUT, conditions_on, in_order
 from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.analysis.sites import Path, Site, loops_on
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.memory import Array, Element, may_overlap
 from mdhcc.polyhedral.model.nodes import cached_property
-from mdhcc.polyhedral.model.statements import Block, Combine, For
+from mdhcc.polyhedral.model.statements import Block, For
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, TooIntricateError
 from mdhcc.polyhedral.restructuring.units import Unit, tree_of, units_of
 
@@ -75,7 +75,8 @@ class Instances:
         found = {}
         for first, second in product(self.units, repeat=2):
             meetings = [pairs for a, b in product(merged[first], merged[second]) if (pairs := self.meetings(a, b))]
-            ordered = [each for pairs in meetings for each in _in_order(pairs, first, second) if not each.is_empty()]
+            order = first.loops, second.loops, first.position < second.position
+            ordered = [each for pairs in meetings for each in in_order(pairs, *order) if not each.is_empty()]
             if ordered:
                 found[first, second] = reduce(isl.Map.union, ordered).coalesce()
         return found
@@ -122,14 +123,3 @@ def _merged(touches: Sequence[Touch]) -> list[Touch]:
         Touch(group[0].element, group[0].writes, reduce(isl.Map.union, (touch.places for touch in group)).coalesce())
         for group in groups.values()
     ]
-
-
-def _in_order(pairs: isl.Map, first: Unit, second: Unit) -> Iterator[isl.Map]:
-    """Those in which the first comes first. A loop that is known to be independent orders none."""
-    shared = takewhile(lambda both: both[0].counter == both[1].counter, zip(first.loops, second.loops, strict=False))
-    for depth, (loop, _) in enumerate(shared):
-        if loop.combine is not Combine.CONCATENATE:
-            yield pairs.order_lt(IN, depth, OUT, depth)
-        pairs = pairs.equate(IN, depth, OUT, depth)
-    if first.position < second.position:
-        yield pairs

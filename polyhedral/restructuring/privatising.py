@@ -5,15 +5,14 @@ Unless such an array is `temp`, the last iteration copies its own to the user's.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import takewhile
 
 import islpy as isl
 
 from mdhcc.polyhedral.analysis.accesses import Access
-from mdhcc.polyhedral.analysis.dependences import IN, OUT, Dependences, conditions_on
+from mdhcc.polyhedral.analysis.dependences import Dependences, conditions_on, in_order
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.lockstep import fits_in_lanes
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, stores
@@ -138,23 +137,15 @@ def _is_steady(store: Access, chain: Sequence[For], dependences: Dependences) ->
 def _follows(fills: Sequence[Access], access: Access, dependences: Dependences) -> bool:
     """Whether one of the fills has stored to its element before, in the same iteration."""
     conflicts = [(fill, dependences.conflict(fill, access, later=False)) for fill in fills]
+    inner, outer = access.loops[1:], dependences.depth + 1
     served = (
         pairs.range()
         for fill, conflict in conflicts
         if conflict and conflict.exact and conflict.pairs
-        for pairs in _in_order(conflict.pairs, fill, access, dependences.depth)
+        for pairs in in_order(conflict.pairs, fill.loops[1:], inner, fill.position < access.position, outer)
     )
     with budgeted():  # Each conflict has had a budget of its own, which would end this one.
         return reduce(isl.Set.subtract, served, dependences.domain(access.path).points).is_empty()
-
-
-def _in_order(pairs: isl.Map, first: Access, second: Access, depth: int) -> Iterator[isl.Map]:
-    shared = takewhile(lambda both: both[0] is both[1], zip(first.loops[1:], second.loops[1:], strict=False))
-    for position, _ in enumerate(shared, depth + 1):
-        yield pairs.order_lt(IN, position, OUT, position)
-        pairs = pairs.equate(IN, position, OUT, position)
-    if first.position < second.position:
-        yield pairs
 
 
 def _box(fills: Sequence[Access], site: Site) -> list[tuple[Poly, Poly]]:

@@ -6,6 +6,8 @@ import pytest
 
 from mdhcc.polyhedral.gpu import library
 from tests import targets
+from tests.fusion import random_pipelines
+from tests.properties.test_random_nests import HERE as DRIVER
 from tests.toolchain import HOSTS, MDHCC, Builds, need, run
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -44,6 +46,15 @@ def thorough(*values):
 def test_program(name, device, request, tmp_path):
     target = targets.select(device, request)
     check(builds(name, target, tmp_path, *[FULL_SIZES] * request.config.getoption("--gpu")), target)
+
+
+@pytest.mark.parametrize("seed", [0, *(thorough(seed) for seed in range(1, 12))])
+def test_random_pipelines(seed, request, tmp_path):
+    source, target = tmp_path / "pipelines.c", targets.select(("sm_90", "gpu", "cpu")[seed % 3], request)
+    source.write_text(random_pipelines.program(seed, light=True))
+    flags = (*target.flags, "-DINTERPRETED", f"-I{DRIVER}")
+    [outcome] = Builds(source, need("gcc"), tmp_path, flags).build_and_compare(threads=["2"])
+    assert target.path in {line.path for line in outcome.trace}
 
 
 PRODUCTS = {

@@ -68,6 +68,28 @@ def test_only_the_footprints_move(body, expected, request, tmp_path):
     assert (line.path, moved(line)) == ("cuda", expected)
 
 
+@pytest.mark.parametrize(
+    ("first", "arrays"), [("work[i][j] = B[i][j];", 2), ("work[i][j] += B[i][j];", 3)], ids=["filled", "updated"]
+)
+def test_a_temp_array_goes_up_only_if_it_is_read_first_and_never_comes_down(first, arrays, request, tmp_path):
+    (tmp_path / "main.c").write_text(f"""#include <stdio.h>
+#define EACH for (int i = 0; i < 100; i++) for (int j = 0; j < 100; j++)
+int A[100][100], B[100][100], work[100][100];
+int main(void) {{
+  EACH B[i][j] = i - j, work[i][j] = i;
+#pragma mdh temp(work)
+  {{
+    EACH {first}
+    EACH {{ A[i][j] = 0; for (int k = 0; k < 100; k++) A[i][j] += work[i][k] * work[k][j]; }}
+  }}
+  printf("%d %d\\n", A[3][7], A[99][99]);
+}}
+""")
+    builds = Builds(tmp_path / "main.c", need("gcc"), tmp_path, targets.select("sm_80", request).flags)
+    [outcome] = builds.build_and_compare(threads=["2"])
+    assert [(line.path, moved(line)) for line in outcome.trace] == [("cuda", arrays * BLOCK)]
+
+
 def test_a_band_takes_work_items_for_its_width_alone(request, tmp_path):
     body = "for (int j = i < 2 ? 0 : i - 2; j < n && j <= i + 2; j++) A[i][j] += 1;"
     _, [line] = built(body, targets.select("sm_80", request), tmp_path)
@@ -189,6 +211,13 @@ def test_the_report_names_what_makes_each_loop_parallel(tmp_path):
     waves = {"wavefront"}
     assert steps == [waves, {"distribute", "wavefront"}, waves, waves, waves, {"split"}, {"distribute"}]
     assert [re.findall(r"on the device, (\w+)", region) for region in reports_of("scans", tmp_path)] == [["scan"]] * 3
+
+
+def test_a_pipeline_keeps_its_intermediates_in_local_memory(tmp_path):
+    buffers = [
+        re.findall(r"'(\w+)' is a buffer of .* in local memory", each) for each in reports_of("pipelines", tmp_path)
+    ]
+    assert buffers == [["across"], ["flat"], ["mid"], ["flux"]]
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,8 @@ ACROSS = stage("B[i][j] = A[i][j] * A[i][j + 1] + A[i][j + 2] * A[i][j + 3];")
 DOWN = stage("C[i][j] = B[i][j] + B[i + 1][j] + B[i + 2][j];", "m - 2")
 SCALE = stage("C[i][j] = B[i][j] * alpha;")
 PRODUCT = stage("float sum = 0; for (int k = 0; k < p; k++) sum += A[i][k] * A[k][j]; B[i][j] = sum;")
+FRAME = "for (int j = 0; j < n; j++) B[0][j] = B[m - 1][j] = 0;"
+PADDED = "float t = 0; for (int k = -1; k < 2; k++) if (i + k >= 0 && i + k < m) t += B[i + k][j] * k; C[i][j] = t;"
 BLUR = pipeline(ACROSS, DOWN)
 
 
@@ -56,6 +58,8 @@ def report(code, directive):
         (pipeline(ACROSS, stage("C[i][j] = A[i][j];")), "'B' is left out"),
         (pipeline(ACROSS, DOWN.replace("j < n", "j < n * 3 / 4")), "only the part that is read"),
         (pipeline(ACROSS, DOWN.replace("C[i][j] =", "s +=")), "sliding window"),
+        (pipeline(FRAME, ACROSS.replace("i = 0", "i = 1").replace("< m", "< m - 1"), DOWN), "sliding window"),
+        (pipeline(ACROSS, stage(PADDED)), "sliding window"),
     ],
 )
 def test_an_intermediate_never_exists_whole(code, expected):
@@ -78,6 +82,12 @@ def test_an_intermediate_never_exists_whole(code, expected):
 )
 def test_stages_stay_apart_for_a_reason(code, directive, reason):
     assert reason in report(code, directive)
+
+
+def test_nests_that_share_their_loops_are_named_once():
+    code = pipeline(stage("B[i][j] = A[i][j];"), stage("C[i][j] = A[i][j] * 2;"), stage("A[i][j] += C[i][j];"))
+    (step,) = restructured(code, "")[1]
+    assert [line for line in step.details if "one nest" in line] == ["one nest computes 'B' and 'C' and 'A'"]
 
 
 def test_a_local_array_needs_no_clause():
