@@ -25,6 +25,8 @@ class Site:
     live: frozenset[Var]
     at_break: frozenset[Var] = frozenset()
     path: Path = ()
+    is_repeated: bool = False
+    """Whether any loop is around it, counted or not."""
 
     @staticmethod
     def of(scop: Scop) -> Site:
@@ -54,7 +56,7 @@ class Site:
     def inside(self, loop: For) -> Site:
         """The end of the body of a loop that stands here."""
         live = self.live | (live_before(loop.body) - {loop.counter})
-        return replace(self, live=live, at_break=self.live, path=(*self.path, loop))
+        return replace(self, live=live, at_break=self.live, path=(*self.path, loop), is_repeated=True)
 
     def blocks(self, statement: Statement) -> dict[str, Site]:
         """The ends of the blocks of a statement that stands here, by their fields' names."""
@@ -65,7 +67,7 @@ class Site:
                 branches = {"then": condition, "otherwise": negation(condition)}
                 return {name: replace(self, path=(*self.path, holds)) for name, holds in branches.items()}
             case Repeat():
-                return {"body": replace(self.before((statement,)), at_break=self.live)}
+                return {"body": replace(self.before((statement,)), at_break=self.live, is_repeated=True)}
             case Local():
                 return {"body": self}
             case Workspace():

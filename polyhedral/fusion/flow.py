@@ -8,12 +8,13 @@ from functools import cache
 from itertools import takewhile
 from operator import attrgetter
 
+from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.fusion.coverage import Coverage, coverage
 from mdhcc.polyhedral.fusion.stages import Stage, Use
 from mdhcc.polyhedral.fusion.typical import Typical
 from mdhcc.polyhedral.model.expressions import FALSE, Cast, Expr, Op, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
-from mdhcc.polyhedral.model.memory import Array, Element, Twins, may_overlap
+from mdhcc.polyhedral.model.memory import Array, Element, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INT64
 from mdhcc.polyhedral.model.statements import For
@@ -57,7 +58,7 @@ def values(stages: Iterable[Stage]) -> list[Value]:
     for stage in stages:
         for array in stage.arrays:
             value = current.get(array)
-            if value and (not value.readers or stage.uses_of(array)[0].access.reads):
+            if value and (not value.readers or array in stage.continues):
                 value.stages.append(stage)
             elif array in stage.writes:
                 found.append(Value(array, [stage]))
@@ -66,9 +67,9 @@ def values(stages: Iterable[Stage]) -> list[Value]:
 
 
 class Flow:
-    def __init__(self, stages: Sequence[Stage], dead: Set[Array], twins: Twins) -> None:
+    def __init__(self, stages: Sequence[Stage], dead: Set[Array], end: Site) -> None:
         """Nothing after the stages needs the `dead` arrays."""
-        self.typical, self._stages, self._twins = Typical.of(stages), stages, twins
+        self.typical, self._stages, self._twins = Typical.of(stages), stages, end.twins
         self._changing: set[Var] = set().union(*(stage.sets for stage in stages))
         self._assumptions: list[Expr] = []
         self._apart: Pairs = set()
@@ -80,10 +81,12 @@ class Flow:
         for array in dict.fromkeys(value.array for value in found):
             if array not in dead:
                 self.why_whole[array] = "it may be needed afterwards, since it is not temp"
-            elif other := next((a for a in arrays if a != array and may_overlap(array, a, twins)), None):
+            elif other := next((a for a in arrays if a != array and may_overlap(array, a, end.twins)), None):
                 self.why_whole[array] = f"it may overlap '{other}'"
             elif (covered := self._coverage([value for value in found if value.array == array])).condition == FALSE:
                 self.why_whole[array] = "some of it may be read before it is written"
+            elif end.is_repeated and not covered.condition.variables <= end.parameters:
+                self.why_whole[array] = "some of it may be left from an earlier round of the loop around"
             else:
                 self.intermediates[array] = covered
 
@@ -125,9 +128,12 @@ class Flow:
         self._apart |= twins
 
     def adopted(self, stage: Stage) -> Stage:
-        """A new one, in which twins may no longer be used element by element."""
+        """A new one, with variables of its own, in which twins may no longer be used element by element."""
+        self._changing |= stage.sets
         for pair in (pair for pair in self._twins if pair <= {*stage.arrays} and not pair.isdisjoint(stage.writes)):
-            if len({use.element.subscripts for use in stage.uses if use.element.array in pair}) > 1:
+            uses = [use for use in stage.uses if use.element.array in pair]
+            places = {(use.element.subscripts, *(loop.counter for loop in use.loops)) for use in uses}
+            if len(places) > 1 or uses[0].drivers() is None:
                 self._apart.add(pair)
         return stage
 

@@ -50,4 +50,4 @@ def _in_rows(stage: Stage, value: Value, flow: Flow, setting: Setting) -> Stage:
         body = (If(any_of(*(compare(Op.EQUAL, row, place) for place in places)), rewrite_statements((loop,), in_row)),)
         return (For(row, minimum(*places), maximum(*places) + 1, body, Combine.CONCATENATE, origin=loop.origin),)
 
-    return stage.with_loops([along], around)
+    return flow.adopted(stage.with_loops([along], around))

@@ -102,14 +102,16 @@ def _member(stage: Stage, buffers: Sequence[Buffer], anchor: Member, flow: Flow,
 
 
 def _iterations(member: Member, buffer: Buffer, flow: Flow) -> tuple[Poly, Poly]:
-    """Those that write some of the buffer's rows. A row that several stages write is touched by one of each."""
+    """Those that write some of the buffer's rows. A row that several sweeps write is touched by one of each."""
     uses, counter = member.stage.uses_of(buffer.value.array), member.rows.counter
     slopes = {
         slope and slope.value for use in uses for slope in [use.element.subscripts[buffer.dimension].slope(counter)]
     }
     step = slopes.pop() if len(slopes) == 1 else None
     margins = footprint(uses, buffer.dimension, flow.is_known, [Range(counter, index(0), index(0))])
-    if not step or step < 0 or margins is None or (len(buffer.value.writers) > 1 and margins.extent.value != 1):
+    around = member.stage.spine[: member.stage.spine.index(member.rows)]
+    is_revisited = len(buffer.value.writers) > 1 or any(loop.combine is not Combine.CONCATENATE for loop in around)
+    if not step or step < 0 or margins is None or (is_revisited and margins.extent.value != 1):
         raise InapplicableError(f"the loops in line {member.stage.statement.origin.line} do not fill it row by row")
     start = (index(buffer.span.start) - margins.last + step - 1) // step
     return start, (index(buffer.span.stop) - 1 - margins.first) // step + 1

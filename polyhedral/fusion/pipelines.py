@@ -20,7 +20,7 @@ from mdhcc.polyhedral.fusion.tiling import tiled
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, targets
 from mdhcc.polyhedral.model.expressions import TRUE, Op, Var, all_of
 from mdhcc.polyhedral.model.indices import compare, index
-from mdhcc.polyhedral.model.memory import Array, Element, Storage, may_overlap
+from mdhcc.polyhedral.model.memory import Array, Element, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Require, Statement, Workspace, guarded
 from mdhcc.polyhedral.nests import loop_name
@@ -73,7 +73,7 @@ def simplified(block: Block, end: Site, setting: Setting, *, packs: bool = True)
         raise InapplicableError("a stage calls an unknown function, or leaves a loop around")
     written = [Stage(statement, frozenset()) for statement in flat]
     written = [Stage(s.statement, site.live & s.sets) for s, (_, site) in zip(written, end.along(flat), strict=True)]
-    flow, notes = Flow(written, _dead_after(block, setting), end.twins), list[str]()
+    flow, notes = Flow(written, _dead_after(block, setting), end), list[str]()
     stages = inlined(without_dead_stores(written, flow, notes), flow, setting, notes, packs)
     return merged(without_dead_iterations(stages, flow, notes), flow, notes), flow, notes
 
@@ -112,7 +112,8 @@ def declaring(block: Block, declared: Sequence[Local]) -> Block:
 
 def _dead_after(block: Block, setting: Setting) -> Set[Array]:
     """The arrays that are local or `temp`, and that the region uses nowhere else."""
-    remaining = Counter(opened(block)[0])
+    flat, declared = opened(block)
+    remaining = Counter(flat)
 
     def elsewhere(statements: Block) -> Iterator[Array]:
         for statement in statements:
@@ -122,13 +123,13 @@ def _dead_after(block: Block, setting: Setting) -> Set[Array]:
                 yield from (element.array for element in find((*targets(statement), *operands(statement)), Element))
                 yield from elsewhere(inner_statements(statement))
 
-    others, temp = set(elsewhere(setting.scop.body)), setting.scop.clauses.temp
-    own = {element.array for element in find(block, Element)}
+    others = set(elsewhere(setting.scop.body))
+    # An array that another command has made may have uses that the region as written does not show.
+    traceable = {element.array for element in find(setting.scop.body, Element)} | {local.array for local in declared}
     return {
         array
-        for array in own
-        if (array.storage is Storage.LOCAL or str(array) in temp)
-        and not any(may_overlap(array, other, setting.scop.twins) for other in others)
+        for array in traceable.intersection(element.array for element in find(block, Element))
+        if setting.is_scratch(array) and not any(may_overlap(array, other, setting.scop.twins) for other in others)
     }
 
 

@@ -42,7 +42,9 @@ def _without(stage: Stage, unread: Sequence[Value]) -> list[Stage]:
     if not (arrays := arrays.difference(stage.reads)):
         return [stage]
     block, _ = prune(rewrite_statements((stage.statement,), lambda s: _unless_into(s, arrays)), stage.gives)
-    return [stage] if block == (stage.statement,) else [Stage(statement, stage.gives) for statement in block]
+    shrunk = [Stage(statement, stage.gives) for statement in block]
+    restarts = any(stage.continues.intersection(each.writes) - each.continues for each in shrunk)
+    return [stage] if block == (stage.statement,) or restarts or len(shrunk) > 1 else shrunk
 
 
 def _unless_into(statement: Statement, arrays: set[Array]) -> Block:

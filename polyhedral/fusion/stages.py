@@ -78,6 +78,11 @@ class Stage:
         return list(dict.fromkeys(self.reads + self.writes))
 
     @cached_property
+    def continues(self) -> set[Array]:
+        """The arrays whose first use is a read. What it stores to them belongs with what they held."""
+        return {array for array in self.arrays if self.uses_of(array)[0].access.reads}
+
+    @cached_property
     def sets(self) -> set[Var]:
         return assigned((self.statement,))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from mdhcc.polyhedral.analysis.combines import classified
+from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import rewrite_statements
@@ -66,7 +67,13 @@ class Setting:
         """Whether nothing needs what the loop leaves in the array."""
         written = tuple(each for each in find(self.scop.body, For) if each.counter == loop.counter)
         counts = {sum(e.array == array for e in find(tree, Element)) for tree in (self.scop.body, written, loop)}
-        return len(counts) == 1 and (array.storage is Storage.LOCAL or str(array) in self.scop.clauses.temp)
+        return len(counts) == 1 and self.is_scratch(array)
+
+    def is_scratch(self, array: Array) -> bool:
+        """Whether only the region's own statements need it. A function that it calls might read a `temp` array."""
+        if array.storage is Storage.LOCAL:
+            return True
+        return str(array) in self.scop.clauses.temp and not Effects.of(self.scop.body, self.scop.twins).calls
 
     def as_written(self, block: Block) -> Block:
         """A copy that gets no schedule, for a case that is too rare to be worth the code."""

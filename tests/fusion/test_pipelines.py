@@ -1,5 +1,7 @@
 """Pipelines get the groups that suit them, say why, and agree with the host compiler."""
 
+from pathlib import Path
+
 import pytest
 
 from mdhcc.polyhedral.analysis.analyse import analyse
@@ -9,11 +11,12 @@ from mdhcc.polyhedral.model.memory import Element, Storage
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Workspace
 from mdhcc.polyhedral.strategies.regions import restructure
+from tests import targets
 from tests.analysis.regions import modelled
 from tests.fusion.random_pipelines import program
 from tests.properties.test_random_nests import HERE as DRIVER
 from tests.restructuring.test_regions import SETUPS
-from tests.toolchain import HOSTS, Builds, need
+from tests.toolchain import HOSTS, MDHCC, Builds, need, run
 from tests.turns import THOROUGH
 
 
@@ -103,6 +106,29 @@ def test_the_reported_command_can_be_pasted():
 def test_an_illegal_command_says_why():
     with pytest.raises(SourceError, match="its readers overwrite what it is computed from"):
         restructured(pipeline(ACROSS, DOWN.replace("C[", "A[")), "temp(B) schedule(fuse(i, i2))")
+
+
+@pytest.mark.parametrize("device", [None, "sm_90"])
+def test_pitfalls(device, request, tmp_path):
+    flags = targets.select(device, request).flags if device else ("-march=native", "--mdh-strict")
+    Builds(Path(__file__).parent / "pitfalls.c", need("gcc"), tmp_path, flags).build_and_compare()
+
+
+def test_a_function_that_the_region_calls_may_read_a_temp_array(tmp_path):
+    (tmp_path / "peek.c").write_text("extern int B[50][50];\nint peek(int i) { return B[i][3]; }")
+    (tmp_path / "main.c").write_text(f"""int B[50][50], C[50][50], seen[50], peek(int);
+int main(int count, char **words) {{
+  int m = 50, n = 50, alpha = 2;
+#pragma mdh temp(B)
+  {{
+    if (count) {pipeline(stage("B[i][j] = i + j;"), SCALE)}
+#pragma mdh ()
+    for (int i = 0; i < m; i++) seen[i] = peek(i);
+  }}
+  return seen[7] != 10;
+}}""")
+    run([MDHCC, "--mdh-strict", "main.c", "peek.c"], tmp_path).succeeded()
+    run(["./a.out"], tmp_path).succeeded()
 
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=THOROUGH) for seed in range(2, 24))])
