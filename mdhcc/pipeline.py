@@ -15,7 +15,7 @@ from mdhcc.frontend.unmarked import refuse_invented_stores
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
-from mdhcc.polyhedral.fusion.pipelines import is_long
+from mdhcc.polyhedral.fusion.blocks import has_many_stages
 from mdhcc.polyhedral.gpu import obstacles
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.gpu.pipelines import fuse_pipelines
@@ -67,7 +67,7 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         if scop.clauses.schedule:  # a bad one is an error all the same
             scheduled_nests(restructure(scop, targets[0])[0])
         final, steps, plans = scop, list[Step](), {targets[-1]: list[Plan]()}
-    elif is_long(scop.body):
+    elif has_many_stages(scop.body):
         targets = targets[-1:] if offload else (_commonest(targets),)
         final, steps = restructure(pad_with_zeros(scop), targets[0])
         plans = {targets[0]: plan(final, targets[0], None)}

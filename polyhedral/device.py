@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
-KIB = 1024
+from mdhcc.polyhedral.machine import KIB
 
 
 class Language(StrEnum):

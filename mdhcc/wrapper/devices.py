@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 from mdhcc.polyhedral.device import (
     DEFAULT_CUDA,
-    KIB,
     OLDEST_CUDA,
     OPENCL_CPU,
     OPENCL_GPU,
@@ -16,6 +15,7 @@ from mdhcc.polyhedral.device import (
     Language,
     cuda_device,
 )
+from mdhcc.polyhedral.machine import KIB
 from mdhcc.wrapper import nvcc
 from mdhcc.wrapper.drivers import DriverError, Installed, installed
 from mdhcc.wrapper.failure import Failure

@@ -9,11 +9,11 @@ from mdhcc.polyhedral.analysis.sites import Site, located_loops
 from mdhcc.polyhedral.analysis.witnesses import explain
 from mdhcc.polyhedral.model.dataflow import loads, stores
 from mdhcc.polyhedral.model.expressions import Binary
-from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Reduce
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Local, Reduce
 from mdhcc.polyhedral.nests import Nest
 
 
@@ -35,10 +35,9 @@ def view(whole: Block) -> str:
     """Such as `view(A[i][k], B[k][j]) -> C[i][j]`: the elements that an iteration reads, and where its result goes."""
     private = {statement.target for statement in find(whole, Assign)}
     totals = [target for update in find(whole, Reduce) for target in update.targets]
-    results = [e for e in stores(whole) if e.array.storage is not Storage.LOCAL] + [
-        t for t in totals if t not in private
-    ]
-    inputs = (e for e in loads(whole) if e not in totals and e.array.storage is not Storage.LOCAL)
+    own = {local.array for local in find(whole, Local)}
+    results = [e for e in stores(whole) if e.array not in own] + [t for t in totals if t not in private]
+    inputs = (e for e in loads(whole) if e not in totals and e.array not in own)
     read, written = (", ".join(dict.fromkeys(map(str, places))) for places in (inputs, results))
     return f"view({read}) -> {written}" if written else f"view({read})"
 

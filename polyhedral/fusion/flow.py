@@ -52,7 +52,7 @@ class Value:
 
 
 def values(stages: Iterable[Stage]) -> list[Value]:
-    """An array that is filled again, once it has been read, has several."""
+    """An array that is filled again, once it has been read, has several. `Flow` checks that each stands alone."""
     found: list[Value] = []
     current: dict[Array, Value] = {}
     for stage in stages:

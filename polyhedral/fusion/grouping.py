@@ -35,7 +35,8 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
         axes = _axes(seed, flow) if _is_cuttable(seed, setting) else ()
         drafts = [_grown(Member(seed, *each, Span.fresh(setting)), waiting, found, flow, setting) for each in axes]
         best = max(drafts, key=lambda draft: (draft.gain, draft.has_room), default=None)
-        flow.why_whole |= {value.array: why for value, why in best.refusals.items()} if best else {}
+        for value, why in best.refusals.items() if best else ():
+            flow.why_whole.setdefault(value.array, why)
         if best and best.gain:
             result.append(best.committed())
             waiting = [stage for stage in waiting if stage not in best.stages]

@@ -1,70 +1,112 @@
-"""Which of a block's nests stream through one matrix together."""
+"""Nests that each stream through one matrix take its rows together, a strip at a time, so that it is read once."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from mdhcc.polyhedral.analysis.effects import Effects
+from mdhcc.polyhedral.analysis.combines import examine, plain_obstacle
+from mdhcc.polyhedral.analysis.effects import Effects, elements
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.fusion.rows import Stream, in_strips, streams
-from mdhcc.polyhedral.model.dataflow import breaks_out
-from mdhcc.polyhedral.model.statements import Block, For, Statement
-from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
+from mdhcc.polyhedral.fusion.stages import is_long
+from mdhcc.polyhedral.machine import CACHE_BYTES, THREADS
+from mdhcc.polyhedral.model.expressions import Op, all_of
+from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum
+from mdhcc.polyhedral.model.memory import Array, Element
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Block, Combine, For, If, Statement
+from mdhcc.polyhedral.nests import is_box, nest_at
+from mdhcc.polyhedral.restructuring.scattering import scatter
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
+from mdhcc.polyhedral.restructuring.sharing import shared
+from mdhcc.polyhedral.restructuring.tiles import covering
 
-_FARTHEST = 12
-"""Statements from the first nest of a run to its last."""
+_STRIP = 8
+"""Rows. A constant keeps the strips affine, and this many fill a register tile."""
+_SHORTEST_ROW = 1024
+"""In bytes. A strip of shorter ones is too little work to choose a schedule for."""
 
 
 @dataclass(frozen=True)
-class Run:
-    first: For
-    last: For
-    fused: Restructured
-    """It stands for the statements from the first to the last."""
+class Stream:
+    """A nest in which every iteration has its own element of a matrix."""
+
+    loop: For
+    matrix: Array
+    rows: For
+    """Among the loops around all its statements, the one that gives the first subscript."""
+    shift: Poly
+    row_bytes: Poly
+
+    def clipped(self, first: Poly, stop: Poly) -> For:
+        rows = self.rows
+        start, stop = maximum(rows.start, first - self.shift), minimum(rows.stop, stop - self.shift)
+        return _with_loop(self.loop, replace(rows, start=start, stop=stop, typical=_STRIP))
 
 
-def fuse_streams(run: Block, end: Site, setting: Setting) -> Restructured:
-    """`fuse(i, k)`: the statements from loop `i` to loop `k`. Those that do not take part move ahead."""
-    refusal = InapplicableError("its nests do not stream through one matrix")
-    for first in streams(run[0], end):
-        members, ahead = [first], list[Statement]()
-        for statement in run[1:]:
-            if alike := [each for each in streams(statement, end) if each.matrix == first.matrix]:
-                members.append(alike[0])
-            elif _commute(statement, members, end):
-                ahead.append(statement)
-            else:
-                break
-        if members[-1].loop is run[-1] and len(members) > 1:
-            try:
-                result = in_strips(members, end, setting)
-            except InapplicableError as error:
-                refusal = error
-            else:
-                return Restructured((*ahead, *result.block), result.why, result.open | counters_in(tuple(ahead)))
-    raise refusal
+def _with_loop(outer: For, new: For) -> For:
+    if outer.counter == new.counter:
+        return new
+    (inner,) = find(outer.body, For)[:1]
+    return replace(outer, body=(_with_loop(inner, new),))
 
 
-def _commute(statement: Statement, members: Sequence[Stream], end: Site) -> bool:
+def streams(statement: Statement, site: Site) -> list[Stream]:
+    """One for each such matrix."""
+    if not isinstance(statement, For) or Effects.of((statement,), site.twins).calls:
+        return []
+    loops, effects = find(statement, For), Effects.of((statement,), site.twins)
+    long = [*filter(is_long, loops)]
+    if len(long) < 2 or not all(is_box(loop, effects.variables) for loop in loops):
+        return []
+    if any(loop.combine is Combine.SERIAL or find((loop.start, loop.stop), Element) for loop in loops):
+        return []
+    found = {}
+    for element in elements((statement,)):
+        own = [loop for loop in long if loop.counter in element.variables]
+        for rows in nest_at(statement).outer if len(own) == len(long) and len(element.subscripts) > 1 else ():
+            shift, across = element.subscripts[0] - rows.counter, (each.extent for each in own if each is not rows)
+            if rows in own and not effects.reach(shift):
+                row_bytes = math.prod(across, start=index(element.type.size))
+                found[element.array] = Stream(statement, element.array, rows, shift, row_bytes)
+    return [*found.values()]
+
+
+def in_strips(members: Sequence[Stream], end: Site, setting: Setting) -> Restructured:
+    """Small matrices stay in cache anyway, and keep their nests apart."""
     block = tuple(member.loop for member in members)
-    own, theirs = Effects.of((statement,), end.twins), Effects.of(block, end.twins)
-    return not (own.calls or breaks_out((statement,)) or own.reach(block) or theirs.reach(statement))
+    effects = Effects.of(block, end.twins)
+    if any(effects.reach((member.rows.start, member.rows.stop, member.shift)) for member in members):
+        raise InapplicableError("one nest computes the bounds of another")
+    first = minimum(*(member.rows.start + member.shift for member in members))
+    count = covering(maximum(*(member.rows.stop + member.shift for member in members)) - first, _STRIP)
+    number = setting.counter(f"{members[0].rows.counter}.strip")
+    start = first + index(number) * _STRIP
+    strips = For(number, index(0), count, tuple(member.clipped(start, start + _STRIP) for member in members))
+    fused = _on_threads(replace(strips, origin=block[0].origin), end, setting)
+    row_bytes = members[0].row_bytes
+    pays = all_of(
+        compare(Op.GREATER_EQUAL, row_bytes, _SHORTEST_ROW),
+        compare(Op.LESS_EQUAL, row_bytes * _STRIP, CACHE_BYTES),
+        compare(Op.GREATER, row_bytes * _STRIP * count, index(CACHE_BYTES) * THREADS * 2),
+    )
+    apart = setting.copy(block)
+    why = f"its nests take {_STRIP} rows of '{members[0].matrix}' at a time, so that a large one is read once"
+    return Restructured((If(pays, fused, apart),), why, frozenset(loop.counter for loop in find(apart, For)))
 
 
-def streaming_runs(block: Block, end: Site, setting: Setting) -> Iterator[Run]:
-    """The longest that start at each nest, from the first onwards."""
-    located, start = end.along(block), 0
-    matrices = [{stream.matrix for stream in streams(statement, end)} for statement in block]
-    while start < len(block):
-        lasts = range(min(start + _FARTHEST, len(block) - 1), start, -1)
-        for last in (last for last in lasts if matrices[start] & matrices[last]):
-            first, (final, site) = block[start], located[last]
-            assert isinstance(first, For) and isinstance(final, For)
-            try:
-                yield Run(first, final, fuse_streams(block[start : last + 1], site, setting))
-            except InapplicableError:
-                continue
-            start = last
-            break
-        start += 1
+def _on_threads(strips: For, end: Site, setting: Setting) -> Block:
+    """That the strips meet in nothing but commutative reductions is also what makes their order legal."""
+    if obstacle := plain_obstacle(strips, end, None):
+        raise InapplicableError(obstacle)
+    finding = examine(strips, end, None, setting.names)
+    if finding.obstacle:
+        raise InapplicableError(f"a nest needs other rows of '{finding.obstacle.first.place}' from the one before")
+    strips = replace(finding.dependences.loop, combine=finding.combine)
+    if finding.combine is Combine.CONCATENATE:
+        return shared(strips, strips.body, setting, dynamic=False)
+    updates = (conflict.first.reduction for conflict in finding.dependences.carried())
+    if not all(update and update.operator.reorders(setting.exact) for update in updates):
+        raise InapplicableError("the operands of a reduction would come in another order")
+    return scatter(strips, end, setting).block

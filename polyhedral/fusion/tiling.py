@@ -16,6 +16,7 @@ from mdhcc.polyhedral.model.dataflow import rewrite_statements
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var, all_of, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, SharedLoop, guarded
+from mdhcc.polyhedral.nests import is_box
 from mdhcc.polyhedral.restructuring.effort import team_for
 from mdhcc.polyhedral.restructuring.partial_results import MOST_PARTS, Slots
 from mdhcc.polyhedral.restructuring.setting import Setting
@@ -194,7 +195,8 @@ def _beside(member: Member) -> list[For]:
     """The loops over the points of each of its rows."""
     stage, axes = member.stage, {loop.counter for loop in member.axes}
     stored = (loop for use in stage.uses if use.access.writes for loop in use.loops)
-    loops = [*stage.sweep, *(loop for loop in stored if loop.combine is Combine.CONCATENATE)]
+    free = (loop for loop in stored if loop.combine is Combine.CONCATENATE and is_box(loop, stage.sets))
+    loops = [*stage.sweep, *free]
     return [loop for loop in dict.fromkeys(loops) if loop.counter not in axes]
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import product
 
-from mdhcc.polyhedral.device import KIB, Device
+from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.fusion.flow import Flow, Pairs, Value, values
 from mdhcc.polyhedral.fusion.stages import FEW, Stage, is_long
 from mdhcc.polyhedral.fusion.work import operations
@@ -16,6 +16,7 @@ from mdhcc.polyhedral.gpu.costs import work
 from mdhcc.polyhedral.gpu.groups import Group, Passed, row_major
 from mdhcc.polyhedral.gpu.shapes import GROUP_ITEMS
 from mdhcc.polyhedral.gpu.windows import Window
+from mdhcc.polyhedral.machine import KIB
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 
 _LONGEST_POINT = 400

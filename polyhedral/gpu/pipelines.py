@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from mdhcc.polyhedral.analysis.effects import elements
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.device import Device
-from mdhcc.polyhedral.fusion.flow import Flow, values
-from mdhcc.polyhedral.fusion.pipelines import declaring, opened, passes_images, simplified, stretch
+from mdhcc.polyhedral.fusion.blocks import declaring, opened, passes_images, stretch
+from mdhcc.polyhedral.fusion.simplifying import simplified, whole_arrays
 from mdhcc.polyhedral.fusion.stages import Stage
 from mdhcc.polyhedral.gpu.group_nests import group_nest
 from mdhcc.polyhedral.gpu.grouping import grouped, team
@@ -83,7 +83,8 @@ class _Fusion:
         self.uncovered |= {array: negation(test) for array, test in covers.items() if test.variables <= end.parameters}
         parts = grouped(stages, flow, self.device, self.setting)
         groups = [part for part in parts if isinstance(part, Group)]
-        whole = _whole(stages, groups, flow)
+        buffered = (buffer.passed.value for group in groups for buffer in group.buffers)
+        whole = whole_arrays(stages, buffered, flow, "its stage has other results too")
         if not notes and not groups:
             raise InapplicableError("; ".join(whole) or "its nests pass no array to each other")
         if not flow.condition.variables <= end.parameters:
@@ -97,14 +98,6 @@ class _Fusion:
 
     def _kernel(self, group: Group, order: Sequence[Stage]) -> Statement:
         return offloaded(group_nest(group, order, team(self.device), self.setting.names), group.anchor.statement)
-
-
-def _whole(stages: Sequence[Stage], groups: Sequence[Group], flow: Flow) -> list[str]:
-    buffered = [buffer.passed.value for group in groups for buffer in group.buffers]
-    local = {(value.array, value.writers[0]) for value in buffered}
-    passed = (value.array for value in values(stages) if value.readers and (value.array, value.writers[0]) not in local)
-    default = "its stage has other results too"
-    return [f"'{array}' is a whole array: {flow.why_whole.get(array, default)}" for array in dict.fromkeys(passed)]
 
 
 def _described(group: Group, order: Sequence[Stage]) -> Iterator[str]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
 from mdhcc.polyhedral.commands.arguments import refusal
-from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened
-from mdhcc.polyhedral.fusion.streams import fuse_streams
+from mdhcc.polyhedral.fusion.blocks import opened
+from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline
+from mdhcc.polyhedral.fusion.stream_runs import fuse_streams
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline, opened, passes_images, stretch
-from mdhcc.polyhedral.fusion.streams import streaming_runs
+from mdhcc.polyhedral.fusion.blocks import opened, passes_images, stretch
+from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline
+from mdhcc.polyhedral.fusion.stream_runs import streaming_runs
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.nodes import find
