@@ -246,6 +246,16 @@ def test_a_padding_test_keeps_a_strided_subscript_whole():
     assert [kernel.run(4, 3, s, A) for s in (1, 2, 3)] == [None] * 3
 
 
+@pytest.mark.parametrize(("step", "size"), [("2", "2"), ("2", "3"), ("s", "3"), ("s", "s"), ("s", "k")])
+@pytest.mark.parametrize("element", ["a[ROW][j]", "flat[(ROW) * n + j]"])
+def test_a_window_over_what_the_region_writes_gives_no_stride(step, size, element):
+    whole, window = (element.replace("ROW", row) for row in ("i", f"{step} * i + r"))
+    pooling = f"for (int i = 0; i < p; i++) for (int j = 0; j < n; j++) for (int r = 0; r < {size}; r++)"
+    body = f"{{ {TWO_LOOPS} {whole} = i; {pooling} b[i * n + j] += {window}; }}"
+    kernel = Kernel("int m, int n, int p, int s, int k, int (*a)[n], int *flat, int *b", body)
+    assert kernel.run(7, 3, 3, 2, 3, A, B, C) is None
+
+
 @pytest.mark.parametrize(
     "columns",
     [
