@@ -14,6 +14,7 @@ from mdhcc.frontend.extraction.strides import magnitude
 from mdhcc.frontend.extraction.values import Access
 from mdhcc.frontend.lowered import Loop
 from mdhcc.polyhedral.model.indices import Poly, index
+from mdhcc.polyhedral.model.statements import For
 
 
 def row_lengths(arrays: Iterable[Group]) -> dict[Loop, tuple[Poly, ...]]:
@@ -21,10 +22,12 @@ def row_lengths(arrays: Iterable[Group]) -> dict[Loop, tuple[Poly, ...]]:
     found: dict[Loop, set[Poly]] = {}
     for array in (array for array in arrays if array.is_written):
         strides = {stride for access in array.accesses for stride in _strides(access)}
-        for access in filter(_is_consecutive, array.accesses):
-            lengths = (exact_quotient(stride, index(access.size)) for stride in strides)
-            for length in (each for each in lengths if each and _is_row(each, access, array)):
-                found.setdefault(access.position.nest[-1], set()).add(length)
+        for access in array.accesses:
+            for loop, source in zip(reversed(access.position.loops), reversed(access.position.nest), strict=False):
+                slope = access.address.offset.slope(loop.counter)
+                lengths = (exact_quotient(stride, slope) for stride in strides if slope and content(slope) > 0)
+                for length in (each for each in lengths if each and _is_row(each, loop, access, array)):
+                    found.setdefault(source, set()).add(length)
     return {loop: tuple(sorted(lengths, key=magnitude)) for loop, lengths in found.items()}
 
 
@@ -43,15 +46,14 @@ def _strides(access: Access) -> Iterator[Poly]:
     return (slope for slope in slopes if slope and content(slope) > 0)
 
 
-def _is_consecutive(access: Access) -> bool:
-    loops = access.position.loops
-    return bool(loops) and access.address.offset.slope(loops[-1].counter) == index(access.size)
-
-
-def _is_row(length: Poly, access: Access, array: Group) -> bool:
+def _is_row(length: Poly, loop: For, access: Access, array: Group) -> bool:
     """A constant length is affine as it stands. Only a time loop around it needs its rows, for tiles."""
-    *around, loop = access.position.loops
-    repeats = bool(around) and all(each.counter not in access.address.offset.variables for each in around)
-    if length.value is not None and (length.value < LONG_ROW or not repeats):
+    others = [each for each in access.position.loops if each is not loop]
+    repeats = bool(others) and all(each.counter not in access.address.offset.variables for each in others)
+    if length.value is not None and (length.value < LONG_ROW or not repeats or not _is_consecutive(access, loop)):
         return False
     return array.context.is_invariant(length) and len(extents(loop.extent, [length])) > 1
+
+
+def _is_consecutive(access: Access, loop: For) -> bool:
+    return loop is access.position.loops[-1] and access.address.offset.slope(loop.counter) == index(access.size)

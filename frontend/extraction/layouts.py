@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
-from mdhcc.frontend.extraction.algebra import ONE, ZERO, content, exact_quotient, extreme, holds, total, varying_part
+from mdhcc.frontend.extraction.algebra import (
+    ONE,
+    ZERO,
+    content,
+    divide,
+    exact_quotient,
+    extreme,
+    holds,
+    total,
+    varying_part,
+)
 from mdhcc.frontend.extraction.domains import Domain, hull
 from mdhcc.frontend.extraction.strides import flat_strides, magnitude, split
 from mdhcc.frontend.extraction.values import Access
-from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var, any_of, select
+from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, any_of, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index
 
 LONG_ROW = 16
@@ -142,7 +152,7 @@ def _test(layout: Layout) -> Dimension | None:
         if context.proves(margin):
             continue
         is_short = not dimension.declared and 0 < (dimension.stride.value or 0) < LONG_ROW * width
-        if is_short or context.proves(-margin - 1) or _counts_windows(dimension, layout):
+        if is_short or context.proves(-margin - 1) or _is_overrun(dimension, layout):
             return dimension
         single = [] if spread is None else [holds(-spread)]
         if (test := any_of(holds(margin), *single)) != TRUE:
@@ -150,25 +160,27 @@ def _test(layout: Layout) -> Dimension | None:
     return None
 
 
-def _counts_windows(dimension: Dimension, layout: Layout) -> bool:
-    """Whether it is the `y` of `a[step*y + i]`, where other accesses run through all of `a[y]`.
-
-    With constants, that is affine as it stands. Otherwise it has to be a read, whose window has a size of its own.
-    """
+def _is_overrun(dimension: Dimension, layout: Layout) -> bool:
+    """Whether some accesses have no use for this stride, and are likely to run past it."""
     below = layout.dimensions[layout.dimensions.index(dimension) + 1 :]
     lower = next((other for other in below if exact_quotient(dimension.stride, other.stride)), None)
-    moving = {n for n, subscript in enumerate(dimension.subscripts) if not layout.context.is_invariant(subscript)}
-    if dimension.declared or lower is None or not 0 < len(moving) < len(layout.accesses):
+    moving = [n for n, subscript in enumerate(dimension.subscripts) if not layout.context.is_invariant(subscript)]
+    flat = [n for n in range(len(layout.accesses)) if n not in moving]
+    if dimension.declared or lower is None or not moving or not flat:
         return False
 
-    def sizes(numbers: Iterable[int]) -> Set[Var] | None:
+    def spread(numbers: Sequence[int]) -> Poly | None:
         ends = hull(((lower.subscripts[n], layout.accesses[n].domain) for n in numbers), layout.context)
-        return ends and (ends[1] - ends[0]).variables
+        return ends and ends[1] - ends[0]
 
-    window, whole = sizes(sorted(moving)), sizes(n for n in range(len(layout.accesses)) if n not in moving)
-    if window is None or not whole or not window.isdisjoint(whole):
+    spreads = filter(None, (spread([number]) for number in flat))
+    if dimension.stride.variables and any(divide(s * lower.stride, dimension.stride)[0].variables for s in spreads):
+        return True  # a loop through many rows
+    window, whole = spread(moving), spread(flat)
+    if window is None or whole is None or not whole.variables or not window.variables.isdisjoint(whole.variables):
         return False
-    is_affine = not window and dimension.stride.variables == lower.stride.variables
+    # This is the `y` of `a[step*y + i]`. With constants, that is affine as it stands, and a read need not be.
+    is_affine = not window.variables and dimension.stride.variables == lower.stride.variables
     return is_affine or not any(layout.accesses[n].writes for n in moving)
 
 

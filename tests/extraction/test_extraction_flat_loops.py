@@ -6,6 +6,7 @@ from tests.extraction.kernels import A, B, Kernel
 
 PARAMETERS = "int n, int m, int l, int *a, int *b"
 SWEEP = "for (int i = 1; i < n - 1; i++) for (int j = 0; j < m; j++) b[i * m + j] = a[(i - 1) * m + j] + 1;"
+PRODUCT = "for (int p = 0; p < n * m; p++) for (int k = 0; k < 2; k++) l += b[p] * k;"
 SIZES = [(4, 3, 2), (1, 5, 1), (5, 1, 3), (0, 3, 2), (3, 0, 2)]
 
 
@@ -21,6 +22,8 @@ def kernel_of(body, **more):
         ("for (int *p = b; p < b + n * m; p++) l += *p;", ["p_row: 0 .. n", "p: 0 .. m"]),
         ("for (l = 0; l < n * m; l++) b[l] *= 3;", ["l_row: 0 .. n", "l: 0 .. m"]),
         ("\n#pragma mdh (+:l)\nfor (int k = 0; k < n * m; k++) l += b[k];", ["k_row: 0 .. n", "k: 0 .. m"]),
+        (PRODUCT, ["p_row: 0 .. n", "p: 0 .. m", "k: 0 .. 2"]),
+        ("for (int k = m + 1; k < n * m - 1; k++) l += b[k - m] * b[k + 1];", ["k: m + 1 .. m*n - 1"]),
     ],
 )
 def test_a_flat_loop_passes_the_guard(flat, loops):
