@@ -170,7 +170,7 @@ class _Cutter:
         return self._held(parts) if _adds_products(value) else parts
 
     def _held(self, parts: Iterable[Expr]) -> list[Expr]:
-        """Or else gcc computes all terms of a long sum before it adds any."""
+        """Or else gcc loads a vector again for each half, and computes all terms of a long sum before it adds any."""
         named = self._named(parts)
         self._written += (Hold(part) for part in named if isinstance(part, Var))
         return named
@@ -193,7 +193,7 @@ class _Cutter:
         if len(parts) == self._count(cast):
             return [Cast(target, parts[0])]
         if target.size > source.size:
-            return [half for part in self._named(parts) for half in _widened(part, result)]
+            return [half for part in self._held(parts) for half in _widened(part, result)]
         return [_narrowed(first, second, result) for first, second in _in_twos(parts)]
 
     def _neighbour_products(self, call: Call) -> list[Expr]:
