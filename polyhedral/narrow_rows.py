@@ -9,7 +9,7 @@ from mdhcc.polyhedral.channels import all_channels, channel_count
 from mdhcc.polyhedral.lockstep import lane_count, varying_variables
 from mdhcc.polyhedral.machine import Instructions, Machine
 from mdhcc.polyhedral.model.dataflow import loads, statements, stores
-from mdhcc.polyhedral.model.expressions import Binary, Cast, Expr, Op, Var
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, index, polynomial
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
@@ -42,6 +42,8 @@ def has_narrow_rows(block: Block, counter: Var) -> bool:
     """Whether lanes run straight through the block, and load and store whole vectors, some of them narrow."""
     if not all(isinstance(s, Assign | If) or _sums_lanes(s, counter) for s in statements(block)):
         return False
+    if any(argument.type.size != call.type.size for call in find(block, Call) for argument in call.arguments):
+        return False  # 16-bit floats, which the model holds as integers
     varying = varying_variables(block, [counter])
     read, written = ([e for e in found(block) if e.variables & varying] for found in (loads, stores))
     if not any(e.type.is_integer and e.type.size < INT32.size for e in read + written):
