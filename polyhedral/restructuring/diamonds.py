@@ -93,8 +93,10 @@ def _tiled(sweeps: Sweeps, axes: Sequence[Axis], mirror: Hyperplane, setting: Se
     threads = setting.counter("team")
     work = effort((sweeps.loop,), setting.machine) // maximum(time.count, 1)
     choosing = Assign(threads, maximum(minimum(work // (2 * GRAIN), THREADS, first.extent), 1))
-    width = covering(first.extent, threads)
-    rising, falling = (Tiles.sized(plane, span(plane, during), width, setting) for plane in (first.plane, mirror))
+    reaches = [(plane, span(plane, during)) for plane in (first.plane, mirror)]
+    whole = maximum(*(stop - start for _, (start, stop) in reaches))  # one thread needs no wedges
+    width = index(select(compare(Op.EQUAL, threads, 1), whole, covering(first.extent, threads)))
+    rising, falling = (Tiles.sized(plane, reach, width, setting) for plane, reach in reaches)
     nearest, beyond = span({unit: first.plane[unit] + mirror[unit] for unit in mirror}, during)
     origin = rising.first + falling.first
     waves = (nearest - origin + 1 - rising.size) // rising.size, (beyond - 1 - origin) // rising.size + 1
