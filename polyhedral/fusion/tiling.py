@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mdhcc.polyhedral.fusion.buffers import Memory
 from mdhcc.polyhedral.fusion.flow import Flow
@@ -16,6 +17,7 @@ from mdhcc.polyhedral.model.dataflow import rewrite_statements
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var, all_of, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, SharedLoop, guarded
+from mdhcc.polyhedral.narrow_rows import has_narrow_rows
 from mdhcc.polyhedral.nests import is_box
 from mdhcc.polyhedral.restructuring.effort import team_for
 from mdhcc.polyhedral.restructuring.partial_results import MOST_PARTS, Slots
@@ -27,7 +29,7 @@ _ROWS = 4
 _PIXELS = 64
 """The same where a row is one pixel."""
 _CACHE_SHARE = 32
-"""A strip of short rows grows until its buffers take the second cache over this, which is half of the first."""
+"""A strip of short rows grows until it takes the second cache over this, or a quarter of that by single rows."""
 _REUSE = 384
 """The points of a strip that should share a product's packed operand."""
 _RUN = 48
@@ -83,13 +85,22 @@ class _Tiler:
 
     @property
     def _granule(self) -> int:
-        return _PIXELS if self._is_flat or any(b.is_along_lanes for b in self._group.buffers) else _ROWS
+        if self._is_flat or any(buffer.is_along_lanes for buffer in self._group.buffers):
+            return _PIXELS
+        return 1 if self._takes_single_rows else _ROWS
+
+    @cached_property
+    def _takes_single_rows(self) -> bool:
+        """Narrow lanes unroll no rows. One at a time, their windows stay in the first cache, and no stream pauses."""
+        is_even = all(producer.slides and producer.pace == 1 for producer in self._group.producers)
+        stages = (member.stage for member in self._members)
+        return is_even and all(each.band and has_narrow_rows(each.body, each.band[-1].counter) for each in stages)
 
     def _choosing_height(self) -> Block:
         row = self._setting.counter("row")
         summing = tuple(Assign(row, memory.row_bytes + row) for memory in self._memories)
         sizing = Assign(row, index(0)), *summing, Assign(row, maximum(row, _row_points(self._group.anchors[0]), 1))
-        wanted = [index(CACHE_BYTES) // _CACHE_SHARE // row]
+        wanted = [index(CACHE_BYTES) // (_CACHE_SHARE * _ROWS // min(self._granule, _ROWS)) // row]
         wanted += [index(round(8 * p.overlap / p.pace)) for p in self._group.producers if not p.slides]
         for member in self._members:
             for use in (use for use in member.stage.reused if member.rows.counter not in use.element.variables):
