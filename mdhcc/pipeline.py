@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from mdhcc import offloading
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.lowering.region import lower
 from mdhcc.backends.openmp import Kernel, emit
@@ -12,20 +13,11 @@ from mdhcc.backends.size_tests import behind_test, on_machine
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unmarked import refuse_invented_stores
-from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.fusion.blocks import has_many_stages
-from mdhcc.polyhedral.gpu import obstacles
-from mdhcc.polyhedral.gpu.offloaded import Offloaded
-from mdhcc.polyhedral.gpu.pipelines import fuse_pipelines
-from mdhcc.polyhedral.gpu.placement import place
-from mdhcc.polyhedral.gpu.separation import separate
-from mdhcc.polyhedral.gpu.survey import survey
 from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block
 from mdhcc.polyhedral.restructuring.commands import Step
@@ -109,13 +101,6 @@ def _bodies(scop: Scop, plans: dict[Machine, list[Plan]]) -> dict[Machine, Block
 
 
 def _offload(scop: Scop, request: Request) -> Offload | None:
-    """Fusion and padding touch no more of the user's arrays than the loops do, whose footprints are easier to tell."""
     target = scop.clauses.target or request.target
     device = next((device for device in request.devices if device.language == target), None)
-    if device is None:
-        return None
-    obstacles.check(scop)
-    scop, apart = separate(scop)
-    fused = fuse_pipelines(scop, device)
-    placed = place(pad_with_zeros(hoist_factors(fused.scop, Names("h")), for_device=True), device, fused.steps)
-    return Offload(scop, device, placed, survey(scop, apart, fused)) if find(placed.block, Offloaded) else None
+    return offloading.offload(scop, device) if device else None

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from mdhcc.advice import Remark, remarks
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.polyhedral.analysis.describe import md_hom, view
-from mdhcc.polyhedral.commands.script import spell
+from mdhcc.polyhedral.commands.spelling import spell
 from mdhcc.polyhedral.device import Language
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.machine import Machine
@@ -152,7 +152,7 @@ def _nest(plan: Plan) -> _Nest:
     versions = [
         _Version(
             _when(version.condition, len(plan.versions)),
-            spell(nest, version.schedule),
+            spell(version.schedule),
             version.why,
             [*map(_nest, version.inside)],
         )

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 from mdhcc.polyhedral.analysis.sites import Site, located_loops
-from mdhcc.polyhedral.commands.arguments import level_text, loops_named, refusal
+from mdhcc.polyhedral.commands.arguments import loops_named, refusal
+from mdhcc.polyhedral.commands.arrays import with_array_names
 from mdhcc.polyhedral.commands.bounds import permuted
 from mdhcc.polyhedral.commands.legality import Fault, Violation, violation
 from mdhcc.polyhedral.commands.transformations import applied, with_inner_points_last
-from mdhcc.polyhedral.model.dataflow import assigned, breaks_out
+from mdhcc.polyhedral.model.dataflow import breaks_out
 from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import For
-from mdhcc.polyhedral.nests import Nest, is_box, is_users, loop_name, nest_at
-from mdhcc.polyhedral.operands import packable
+from mdhcc.polyhedral.nests import Nest, is_users, loop_name, nest_at
 from mdhcc.polyhedral.schedule import Schedule
 
 _REORDERING = ("tile", "interchange", "order", "skew")
@@ -41,29 +40,13 @@ def scheduled_nests(scop: Scop) -> dict[Var, tuple[Nest, Schedule]]:
         schedule = Schedule.plain(nest)
         for command in commands:
             schedule = applied(command, schedule, nest)
-        schedule = _with_array_names(with_inner_points_last(schedule, nest), nest, commands, scop)
+        schedule = with_array_names(with_inner_points_last(schedule, nest), nest, commands, scop)
         if schedule != Schedule.plain(nest):
             _check_bounds(nest, schedule, commands)
             if found := violation(nest, schedule, sites[nest], scop.clauses.exact):
                 raise _illegal(found, commands)
         result[nest.outer[0].counter] = nest, schedule
     return result
-
-
-_NO_BOX = ", or the loops, whose bounds vary, may skip part of what the copy would read"
-
-
-def spell(nest: Nest, schedule: Schedule) -> str:
-    """The commands that give this schedule. `order` comes first, as it says which loops the nest has."""
-    commands = [("order", [level_text(level) for level in schedule.levels])]
-    commands += [("skew", [skew.outer, f"{skew.inner}:{skew.factor}"]) for skew in schedule.skews]
-    commands += [
-        ("parallel", list(schedule.parallel)),
-        ("vectorize", [schedule.vector] if schedule.vector else []),
-        ("unroll", [f"{name}:{copies}" for name, copies in schedule.unrolled]),
-        ("pack", [f"{p.array}:{level_text(p.within)}" if p.within else p.array for p in schedule.packs]),
-    ]
-    return "; ".join(f"{name}({', '.join(arguments)})" for name, arguments in commands if arguments)
 
 
 def _nests(scop: Scop) -> Iterator[tuple[Nest, Site]]:
@@ -102,23 +85,6 @@ def _by_nest(commands: Sequence[CommandText], nests: Sequence[Nest]) -> dict[Nes
         for nest in current if command.arguments else nests:
             grouped.setdefault(nest, []).append(command)
     return grouped
-
-
-def _with_array_names(schedule: Schedule, nest: Nest, commands: Sequence[CommandText], scop: Scop) -> Schedule:
-    """A command's arguments have lost their spaces, which an array's name may hold."""
-    if not schedule.packs:
-        return schedule
-    names = [str(operand.source.array) for operand in packable(nest, scop.twins)]
-    arrays = {"".join(name.split()): name for name in names}
-    for command in commands:
-        for array, *_ in command.arguments if command.name == "pack" else ():
-            if schedule.skews:
-                raise refusal(command, "the nest is skewed", "leave out the pack or the skew")
-            if array not in arrays:
-                reason = f"'{array}' is not an array that every iteration of the nest reads and none writes"
-                reason += "" if all(is_box(loop, assigned(nest.loops[:1])) for loop in nest.loops) else _NO_BOX
-                raise refusal(command, reason, f"the nest can pack {', '.join(arrays) or 'nothing'}")
-    return replace(schedule, packs=tuple(replace(pack, array=arrays[pack.array]) for pack in schedule.packs))
 
 
 def _check_bounds(nest: Nest, schedule: Schedule, commands: Sequence[CommandText]) -> None:

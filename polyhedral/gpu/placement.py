@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.device import Device
@@ -11,6 +12,8 @@ from mdhcc.polyhedral.gpu.defaults import versions
 from mdhcc.polyhedral.gpu.division import divide
 from mdhcc.polyhedral.gpu.offloaded import with_kernels
 from mdhcc.polyhedral.gpu.parallelism import expose_parallelism
+from mdhcc.polyhedral.model.directives import CommandText
+from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block
@@ -24,7 +27,9 @@ class Placement:
     """How its loops were rewritten."""
 
 
-def place(scop: Scop, device: Device, earlier: tuple[Step, ...]) -> Placement:
+def place(
+    scop: Scop, device: Device, earlier: tuple[Step, ...], scripts: Sequence[tuple[Expr, Sequence[CommandText]]]
+) -> Placement:
     """Raises `UnmodelledError` if the region has no use for a device."""
     form, names = expose_parallelism(scop), Names("k")
     block = divide(form.block, scop, names)

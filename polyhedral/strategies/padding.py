@@ -40,13 +40,18 @@ from mdhcc.polyhedral.strategies.borders import bordered
 _LARGEST_COPY = 2 << 30
 
 
-def pad_with_zeros(scop: Scop, for_device: bool = False) -> Scop:
-    """On the CPU, the loops with their test stay behind as serial ones. One work-item would take far too long."""
+def pad_with_zeros(scop: Scop) -> Scop:
+    """The loops with their test stay behind as serial ones."""
     if scop.clauses.schedule:
         return scop
     names = Names("p")
-    padded = (result for statement in scop.body for result in _padded(statement, scop, names, for_device))
-    return replace(scop, body=tuple(padded))
+    return replace(scop, body=tuple(new for each in scop.body for new in _padded(each, scop, names, False)))
+
+
+def pad_for_device(scop: Scop) -> Scop:
+    """The loops with their test stay parallel: one work-item would take far too long."""
+    names = Names("p")
+    return replace(scop, body=tuple(new for each in scop.body for new in _padded(each, scop, names, True)))
 
 
 @dataclass(frozen=True)

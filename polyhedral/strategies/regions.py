@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.commands.sections import on_machine
 from mdhcc.polyhedral.fusion.blocks import opened, passes_images, stretch
 from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline
 from mdhcc.polyhedral.fusion.stream_runs import streaming_runs
@@ -59,6 +60,7 @@ _WORTH_KEEPING: dict[str, Callable[[For, Block], bool]] = {"privatise": frees, "
 
 def restructure(scop: Scop, machine: Machine) -> tuple[Scop, list[Step]]:
     """A region with a `schedule` clause gets only what that says."""
+    scop = replace(scop, clauses=replace(scop.clauses, schedule=on_machine(scop.clauses.schedule, machine)))
     setting = Setting(scop, machine)
     if scop.clauses.schedule:
         scop, steps = as_commanded(setting)

@@ -3,7 +3,8 @@
 import pytest
 
 from mdhcc.polyhedral.analysis.analyse import analyse
-from mdhcc.polyhedral.commands.script import scheduled_nests, spell
+from mdhcc.polyhedral.commands.script import scheduled_nests
+from mdhcc.polyhedral.commands.spelling import spell
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from tests.analysis.regions import modelled
 
@@ -51,7 +52,7 @@ def _schedules(code, commands, clause=""):
 )
 def test_a_schedule_is_spelt_so_that_it_can_be_pasted_back(code, commands, spelt):
     found = _schedules(code, commands)
-    assert "; ".join(spell(*each) for each in found) == spelt
+    assert "; ".join(spell(schedule) for _, schedule in found) == spelt
     assert _schedules(code, spelt) == found
 
 

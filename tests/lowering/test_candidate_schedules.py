@@ -8,7 +8,7 @@ import pytest
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.unit import regions
 from mdhcc.polyhedral.analysis.analyse import analyse
-from mdhcc.polyhedral.commands.script import spell
+from mdhcc.polyhedral.commands.spelling import spell
 from mdhcc.polyhedral.machine import AVX512
 from mdhcc.polyhedral.nests import nest_at
 from mdhcc.polyhedral.strategies.candidates import candidates, threaded
@@ -55,7 +55,7 @@ def schedules_of(nest):
     found = nest_at(scop.body[-1])
     profile = Profile(found, Sizes(found.outer[0]), AVX512, scop.twins, exact=False)
     every = [replace(each, parallel=names) for each in candidates(profile) for names in threaded(profile)]
-    return [spell(found, schedule) for schedule in random.Random(0).sample(every, DRAWN)]
+    return [spell(schedule) for schedule in random.Random(0).sample(every, DRAWN)]
 
 
 @pytest.mark.parametrize("name", NESTS)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mdhcc.polyhedral.analysis.analyse import analyse
-from mdhcc.polyhedral.commands.script import spell
+from mdhcc.polyhedral.commands.spelling import spell
 from mdhcc.polyhedral.machine import AVX2, AVX512, NEON, THREADS
 from mdhcc.polyhedral.model.expressions import TRUE, Var
 from mdhcc.polyhedral.model.indices import index, substitute
@@ -81,9 +81,7 @@ def test_a_smaller_budget_buys_fewer_versions():
 
 def test_plans_are_the_same_in_every_run():
     first, second = (planned.__wrapped__(PRODUCT, AVX2) for _ in range(2))
-    assert [spell(first.nest, v.schedule) for v in first.versions] == [
-        spell(second.nest, v.schedule) for v in second.versions
-    ]
+    assert [spell(v.schedule) for v in first.versions] == [spell(v.schedule) for v in second.versions]
 
 
 def test_the_shortlist_drops_a_compromise_once_both_specialists_are_in():
