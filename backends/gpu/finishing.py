@@ -63,4 +63,4 @@ def _fills_run(element: Element, side: Side) -> bool:
     loop, width = side.cut.loops[0], element.type.size * side.cut.run
     contiguous = element.offset.slope(loop.counter) == index(element.type.size) and not find(element.offset, Element)
     centred = substitute(element.offset, {loop.counter: loop.start}).constant % width == 0
-    return contiguous and centred and element.type.size < width <= CHUNK
+    return contiguous and centred and element.type.size < width and CHUNK % width == 0

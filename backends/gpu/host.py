@@ -44,5 +44,5 @@ def _launches(offloaded: Offloaded, wanted: Set[Var], lowering: Lowering) -> Blo
     nest = replace(nest, finish=(*nest.finish, *sends))
     chain: Block = ()
     for version in reversed(offloaded.versions):
-        chain = guarded(version.condition, lowering.launches(nest, version.mapping, version.parts), chain)
+        chain = guarded(version.condition, lowering.launches(nest, version.mapping), chain)
     return (Allocate(mailbox, index(len(results) * SLOT)), *chain, Receive(mailbox, results)) if results else chain

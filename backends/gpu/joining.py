@@ -23,7 +23,7 @@ def joining(partials: Sequence[Partial], side: Side, items: int, device: Device,
     """Also gives the local memory that it needs. Every work-item of the group must run it."""
     rounds = [(side.lane_weight, side.cut.lanes), (side.warp_weight, side.cut.warps)]
     block: Block = ()
-    if device.shuffles and side.lane_weight * side.cut.lanes <= device.warp:
+    if device.shuffles and items % device.warp == 0 and side.lane_weight * side.cut.lanes <= device.warp:
         block = _by_shuffles(partials, *rounds.pop(0), names)
     memory, used = _Exchange(partials, items, names), False
     for weight, count in rounds:

@@ -14,7 +14,7 @@ from mdhcc.backends.gpu.ir import GROUP, ITEM, LOCAL_MEMORY, Barrier, Kernel, La
 from mdhcc.backends.gpu.joining import joining
 from mdhcc.backends.gpu.likeness import by_use
 from mdhcc.backends.gpu.memory import aliased, with_pointers_as_numbers, with_scratch, without_bases
-from mdhcc.backends.gpu.splitting import Split
+from mdhcc.backends.gpu.splitting import Parts
 from mdhcc.backends.gpu.staging import Pipeline
 from mdhcc.backends.gpu.teams import in_a_team
 from mdhcc.backends.gpu.vectors import in_vectors
@@ -29,7 +29,7 @@ from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, Var
 from mdhcc.polyhedral.model.folds import expand
-from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
+from mdhcc.polyhedral.model.indices import compare, index, substitute
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
@@ -43,16 +43,16 @@ class Lowering:
     device: Device
     names: Names
 
-    def launches(self, nest: GridNest, mapping: Mapping, parts: Poly) -> Block:
-        host = Definitions(self.names)
+    def launches(self, nest: GridNest, mapping: Mapping) -> Block:
+        host, parts = Definitions(self.names), mapping.parts(nest)
         inputs = live_before(nest.as_block)
         nest = replace(nest, finish=self.plain(nest.finish))
         coordinates = Coordinates(nest, mapping, host, shifts=bool(nest.reduced) and not mapping.staging)
-        if not mapping.split or parts.value == 1:
+        if parts.value == 1:
             return self._launch(nest, mapping, coordinates, None, host, inputs)
-        split = Split(nest, mapping, parts, coordinates.groups, host)
+        split = Parts(nest, mapping, parts, coordinates.groups, host)
         first = self._launch(split.first, mapping, coordinates, split, host, inputs)
-        second = self.launches(split.second, defaults.second_mapping(split.second, self.device), index(1))
+        second = self.launches(split.second, defaults.second_mapping(split.second, self.device))
         return first + guarded(split.is_shared, second)
 
     def plain(self, block: Block) -> Block:
@@ -70,7 +70,7 @@ class Lowering:
         nest: GridNest,
         mapping: Mapping,
         coordinates: Coordinates,
-        split: Split | None,
+        split: Parts | None,
         host: Definitions,
         inputs: Set[Var],
     ) -> Block:
@@ -96,7 +96,7 @@ class Lowering:
         return (*before, Launch(kernel, tuple(values), groups, bands, reaches(nest, slowest, arrays)))
 
     def _body(
-        self, nest: GridNest, mapping: Mapping, coordinates: Coordinates, split: Split | None
+        self, nest: GridNest, mapping: Mapping, coordinates: Coordinates, split: Parts | None
     ) -> tuple[Block, int]:
         """Also gives the local memory that it needs."""
         names, points, shared = self.names, coordinates.points, coordinates.shared

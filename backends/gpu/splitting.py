@@ -16,11 +16,11 @@ from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, For
 
 
-class Split:
+class Parts:
     def __init__(self, nest: GridNest, mapping: Mapping, wanted: Poly, groups: Poly, host: Definitions) -> None:
         """`groups` are those of one part."""
-        loop, names = mapping.split, host.names
-        assert loop is not None
+        assert mapping.split is not None
+        loop, names = mapping.split.loop, host.names
         tiles = [cut.tile for cut in mapping.cuts if loop in cut.loops]
         granule = mapping.staging.depth if mapping.staging else max(tiles, default=1)
         wanted = host.named("wanted", wanted)
@@ -32,7 +32,7 @@ class Split:
         start = definitions.named("start", loop.start + share * part)
         own = replace(loop, start=start, stop=definitions.named("stop", minimum(loop.stop, start + share)))
         self.bounds: Block = (Assign(part, digit(GROUP, groups, None)), *definitions.block)
-        self.first = replace(nest, reduced=tuple(own if each is loop else each for each in nest.reduced))
+        self.first = replace(nest, reduced=tuple(own if each == loop else each for each in nest.reduced))
 
         place, points = position(nest.free), host.named("points", volume(nest.free))
         tables = {

@@ -17,6 +17,7 @@ from mdhcc.backends.gpu.ir import (
     digit,
     element_at,
 )
+from mdhcc.polyhedral.gpu.legality import INSTRUCTION_DEPTH
 from mdhcc.polyhedral.gpu.mapping import Staging
 from mdhcc.polyhedral.gpu.products import Format
 from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW
@@ -26,8 +27,6 @@ from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import UINT32, UINT64
 from mdhcc.polyhedral.model.statements import Block, Statement
 
-_DEPTH = 32
-"""Of one instruction, in bytes."""
 _ROWS = 8
 """Of the matrices that fragments consist of."""
 
@@ -65,7 +64,7 @@ class TensorStep:
 
     @property
     def _depths(self) -> range:
-        return range(0, self.staging.depth, _DEPTH // self.left.tile.source.type.size)
+        return range(0, self.staging.depth, INSTRUCTION_DEPTH // self.left.tile.source.type.size)
 
     def _block(self, row: int, columns: Sequence[int]) -> tuple[Var, ...]:
         return tuple(self.total(row + half, column, step) for column in columns for half in (0, 1) for step in (0, 1))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.device import MatrixUnit
+from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.tiles import Tile
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
@@ -83,6 +85,26 @@ class Staging:
     def stage_bytes(self) -> int:
         return sum(tile.bytes for tile in self.tiles)
 
+    def __str__(self) -> str:
+        names = ", ".join(tile.name for tile in self.tiles)
+        commands = [f"local({names}, {loop_name(self.loop)}:{self.depth}, stages:{self.stages})"]
+        commands += [f"layout({tile.name}, {loop_name(tile.contiguous)})" for tile in self.tiles]
+        return "; ".join(commands + [f"tensor({self.unit.name.lower()})"] * (self.unit is not MatrixUnit.NONE))
+
+
+@dataclass(frozen=True)
+class Split:
+    """A reduction that several work-groups may share. A second kernel then joins their partial results."""
+
+    loop: For
+    groups: int
+    """It gets as many parts as give each compute unit so many work-groups."""
+    least: int
+    """The iterations that are worth a part."""
+
+    def __str__(self) -> str:
+        return f"split({loop_name(self.loop)}, groups:{self.groups}, least:{self.least})"
+
 
 @dataclass(frozen=True)
 class Vectors:
@@ -97,8 +119,7 @@ class Vectors:
 class Mapping:
     cuts: tuple[Cut, ...] = ()
     """For every free loop, and for at most one reduction. Neighbouring lanes, warps and groups differ in the first."""
-    split: For | None = None
-    """A reduction that several work-groups may share. A second kernel then joins their partial results."""
+    split: Split | None = None
     unroll: int = 1
     """For the innermost reduction that is not unrolled whole."""
     staging: Staging | None = None
@@ -112,23 +133,31 @@ class Mapping:
     def items(self) -> int:
         return math.prod(cut.items for cut in self.cuts) * self.team
 
+    def free_cuts(self, nest: GridNest) -> list[Cut]:
+        return [cut for cut in self.cuts if cut.loops[0] in nest.free]
+
+    def shared_cuts(self, nest: GridNest) -> list[Cut]:
+        return [cut for cut in self.cuts if cut.loops[0] not in nest.free]
+
+    def parts(self, nest: GridNest) -> Poly:
+        """Into how many the split reduction is worth cutting."""
+        most = self.split.loop.extent // self.split.least if self.split else index(1)
+        if not self.split or (most.value is not None and most.value <= 1):
+            return index(1)
+        wanted = index(UNITS) * self.split.groups // maximum(groups(self.free_cuts(nest)), 1)
+        return maximum(minimum(wanted, most), 1)
+
     def __str__(self) -> str:
-        parts = [f"cut({cut})" for cut in self.cuts] or ["serial()"]
-        parts += [f"team({self.team})"] * (self.team > 1)
-        parts += [f"split({loop_name(self.split)})"] if self.split else []
-        parts += [f"vectorize({loop_name(self.vector.loop)})"] if self.vector else []
-        if staging := self.staging:
-            arrays = ", ".join(str(tile.source.array) for tile in staging.tiles)
-            parts.append(f"local({arrays}, {loop_name(staging.loop)}:{staging.depth}, stages:{staging.stages})")
-            parts += [f"tensor({staging.unit.name.lower()})"] * (staging.unit is not MatrixUnit.NONE)
-        return "; ".join(parts)
+        commands = [f"cut({cut})" for cut in self.cuts] or ["serial()"]
+        commands += [f"team({self.team})"] * (self.team > 1)
+        commands += [f"vectorize({loop_name(self.vector.loop)}:{self.vector.lanes})"] if self.vector else []
+        commands += [str(part) for part in (self.staging, self.split) if part]
+        commands += [f"unroll({self.unroll})"] * (self.unroll > 1)
+        return "; ".join(commands + [f"occupancy({self.occupancy})"] * bool(self.occupancy))
 
 
-def parts_for(groups: Poly, per_unit: int, most: Poly) -> Poly:
-    """Into how many a reduction is split so that each compute unit gets that many work-groups."""
-    if most.value is not None and most.value <= 1:
-        return index(1)
-    return maximum(minimum(index(UNITS) * per_unit // maximum(groups, 1), most), 1)
+def groups(cuts: Sequence[Cut]) -> Poly:
+    return math.prod((cut.tiles for cut in cuts), start=index(1))
 
 
 @dataclass(frozen=True)
@@ -137,5 +166,13 @@ class Version:
     """On sizes. A nest runs by its first version whose condition holds; the last one's is true."""
     mapping: Mapping
     why: str
-    parts: Poly = index(1)  # noqa: RUF009 (immutable)
-    """Into how many the split reduction is worth cutting."""
+    kernel: int = 0
+    """Its kernel's number in the region, where the names of the loops do not tell which that is."""
+
+    def __str__(self) -> str:
+        return spell(self)
+
+
+def spell(version: Version) -> str:
+    """The commands that give its mapping. Those of a region's kernels may follow each other in any order."""
+    return f"kernel({version.kernel}); " * bool(version.kernel) + str(version.mapping)

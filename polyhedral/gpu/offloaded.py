@@ -50,6 +50,10 @@ def on_the_host(block: Block, around: Block = ()) -> Iterator[tuple[Statement, B
             yield from on_the_host(inner_statements(statement), (*around, statement))
 
 
+def kernels_of(block: Block) -> list[Offloaded]:
+    return [statement for statement, _ in on_the_host(block) if isinstance(statement, Offloaded)]
+
+
 def holds_kernels(statement: Statement) -> bool:
     """Whether it is one, too."""
     return any(isinstance(each, Offloaded) for each, _ in on_the_host((statement,)))

@@ -12,8 +12,7 @@ from mdhcc.polyhedral.gpu.defaults import versions
 from mdhcc.polyhedral.gpu.division import divide
 from mdhcc.polyhedral.gpu.offloaded import with_kernels
 from mdhcc.polyhedral.gpu.parallelism import expose_parallelism
-from mdhcc.polyhedral.model.directives import CommandText
-from mdhcc.polyhedral.model.expressions import Expr
+from mdhcc.polyhedral.gpu.scripts import Script, steer
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block
@@ -27,13 +26,12 @@ class Placement:
     """How its loops were rewritten."""
 
 
-def place(
-    scop: Scop, device: Device, earlier: tuple[Step, ...], scripts: Sequence[tuple[Expr, Sequence[CommandText]]]
-) -> Placement:
-    """Raises `UnmodelledError` if the region has no use for a device."""
+def place(scop: Scop, device: Device, earlier: tuple[Step, ...], scripts: Sequence[Script]) -> Placement:
+    """Raises `UnmodelledError` if the region has no use for a device, and `SourceError` for a bad command."""
     form, names = expose_parallelism(scop), Names("k")
-    block = divide(form.block, scop, names)
-    obstacles.check_parallelism(block, scop)
-    block = keep_on_device(block, scop, names)
+    divided = divide(form.block, scop, names)
+    block = keep_on_device(divided, scop, names)
     block = with_kernels(block, lambda kernel: replace(kernel, versions=versions(kernel.nest, device, scop)))
+    block = steer(block, scripts, device, scop)
+    obstacles.check_parallelism(divided, scop)  # last, as a command for a serial loop deserves an error
     return Placement(block, earlier + form.steps)

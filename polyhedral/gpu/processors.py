@@ -6,16 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mdhcc.polyhedral.gpu.grid_nests import nested
-from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Vectors, Version, parts_for
-from mdhcc.polyhedral.gpu.shapes import (
-    GROUP_ITEMS,
-    HEAVY,
-    SHORTEST_SHARE,
-    Shape,
-    fill,
-    groups,
-    is_contiguous,
-)
+from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Vectors, Version
+from mdhcc.polyhedral.gpu.shapes import HEAVY, Shape, fill, is_contiguous, usual_split
 from mdhcc.polyhedral.gpu.staged import product_of
 from mdhcc.polyhedral.lockstep import fits_in_lanes, lane_count
 from mdhcc.polyhedral.model.dataflow import loads
@@ -27,7 +19,7 @@ from mdhcc.polyhedral.model.statements import For
 _ROWS, _VECTORS = 6, 2
 """A register tile that fits in 16 vector registers."""
 _CHAINS = 8
-_MOST_LANES = 16
+MOST_LANES = 16
 """Of an OpenCL vector."""
 
 
@@ -35,18 +27,18 @@ def processor_versions(shape: Shape) -> Iterator[Version]:
     """A work-group is one work-item, and a thread's task. Its points fill the vector registers."""
     nest = shape.nest
     order, along = [Cut((loop,)) for loop in shape.by_contiguity], nest.reduced[-1]
-    split = nest.reduced[0] if nest.is_box(nest.reduced[0]) and nest.reduced != shape.window else None
+    may_split = nest.is_box(nest.reduced[0]) and nest.reduced != shape.window
+    split = usual_split(nest.reduced[0], order, None, shape.device) if may_split else None
 
     def version(cuts: list[Cut], why: str, vector: Vectors | None = None) -> Version:
         free = [cut for cut in cuts if along not in cut.loops]
-        most = split.extent // (GROUP_ITEMS * SHORTEST_SHARE) if split else index(1)
-        parts = parts_for(groups(free), 2, most)
-        return Version(fill(free, 0), Mapping(tuple(cuts), split, vector=vector), why, parts)
+        return Version(fill(free, 0), Mapping(tuple(cuts), split, vector=vector), why)
 
     product = product_of(shape)
+    columns = product.columns if product else shape.by_contiguity
     if shape.may_copy and nest.commutes and not product and any(is_contiguous(each, along) for each in shape.streams):
         yield version([Cut((along,), run=_CHAINS), *order], "several partial results overlap their waits")
-    elif order and (vector := _vectors(shape, product.columns[0] if product else shape.by_contiguity[0])):
+    elif order and shape.weight < HEAVY and (vector := vectors_along(shape, columns[0])):
         rows = product.rows[:1] if product else [loop for loop in shape.sliding if loop is not vector.loop][:1]
         runs = {
             **dict.fromkeys(rows, _ROWS // len(nest.registers) or 1),
@@ -61,14 +53,16 @@ def processor_versions(shape: Shape) -> Iterator[Version]:
         yield version([], "work-groups share the reduction")
 
 
-def _vectors(shape: Shape, loop: For) -> Vectors | None:
+def vectors_along(shape: Shape, loop: For, lanes: int = 0) -> Vectors | None:
+    """By default, as wide as the device's. None if the loop's iterations cannot lie in lanes."""
     nest = shape.nest
-    work, most = nest.setup + nested(nest.reduced, nest.body), shape.device.vector_bytes
-    lanes = lane_count(work, loop.counter, most)
+    work, width = nest.setup + nested(nest.reduced, nest.body), shape.device.vector_bytes
+    usual = lane_count(work, loop.counter, width)
     fits = all(fits_in_lanes(f.type) and f.type != TRUTH for f in nest.registers)
-    if lanes == 1 or not (fits and shape.may_copy and shape.weight < HEAVY):
+    if usual == 1 or not (fits and shape.may_copy):
         return None
-    return Vectors(loop, min(lanes, _MOST_LANES), most // lanes * min(lanes, _MOST_LANES))
+    lanes = lanes or min(usual, MOST_LANES)
+    return Vectors(loop, lanes, width // usual * lanes)
 
 
 def _loads_whole(element: Element, loop: For, shape: Shape) -> bool:

@@ -11,7 +11,7 @@ from itertools import takewhile
 from mdhcc.polyhedral.analysis.effects import Effects, size
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
-from mdhcc.polyhedral.gpu.mapping import UNITS, Cut
+from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Split, Staging
 from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
@@ -27,8 +27,10 @@ GROUP_ITEMS = 256
 """Work-items, where nothing speaks for another number."""
 HEAVY = 1500
 """The size of code that gains nothing from copies."""
-SHORTEST_SHARE = 16
+_SHORTEST_SHARE = 16
 """Iterations of a split reduction for each work-item."""
+_SHORTEST_PART = 8
+"""Of a split reduction, in steps through local memory."""
 _UNROLL = 8
 _LONGEST_SIDE, _LONGEST_WINDOW = 11, 64
 """Iterations of constant reduction loops that are unrolled whole."""
@@ -146,7 +148,8 @@ class Shape:
     @property
     def unroll(self) -> int:
         window = math.prod(loop.extent.value or 1 for loop in self.window)
-        return _UNROLL if self.weight * window < _LIGHT and (jams(self.nest) or not find(self.work, For)) else 1
+        is_light = self.weight * window < _LIGHT and (jams(self.nest) or not find(self.work, For))
+        return _UNROLL if is_light and self.window != self.nest.reduced else 1
 
     @cached_property
     def words(self) -> int:
@@ -224,8 +227,12 @@ def fill(cuts: Sequence[Cut], share: float) -> Expr:
     return all_of(*(compare(Op.GREATER_EQUAL, cut.extent, count) for cut, count in least))
 
 
-def groups(cuts: Sequence[Cut]) -> Poly:
-    return math.prod((cut.tiles for cut in cuts), start=index(1))
+def usual_split(loop: For, cuts: Sequence[Cut], staging: Staging | None, device: Device) -> Split:
+    if device.warp == 1:
+        return Split(loop, 2, GROUP_ITEMS * _SHORTEST_SHARE)
+    if staging:
+        return Split(loop, 3, _SHORTEST_PART * staging.depth)
+    return Split(loop, 8, next((cut.items * _SHORTEST_SHARE for cut in cuts if loop in cut.loops), 1))
 
 
 def occupies(count: Poly, per_unit: float) -> Expr:

@@ -6,18 +6,16 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mdhcc.polyhedral.analysis.effects import is_plain
 from mdhcc.polyhedral.device import MatrixUnit
-from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Staging, Version, parts_for
-from mdhcc.polyhedral.gpu.products import Format, factors
-from mdhcc.polyhedral.gpu.shapes import Shape, Shares, fill, groups, occupies, spread, volume
-from mdhcc.polyhedral.gpu.tiles import CHUNK, SWIZZLED_ROW, Tile, tile_of
-from mdhcc.polyhedral.model.dataflow import assigned, loads
-from mdhcc.polyhedral.model.expressions import Op, all_of, division_may_trap
+from mdhcc.polyhedral.gpu.legality import why_not_on_tensor_cores
+from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Staging, Version, groups
+from mdhcc.polyhedral.gpu.operands import stageable, staging_of
+from mdhcc.polyhedral.gpu.shapes import Shape, Shares, fill, occupies, spread, usual_split, volume
+from mdhcc.polyhedral.gpu.tiles import SWIZZLED_ROW
+from mdhcc.polyhedral.model.expressions import Op, all_of
 from mdhcc.polyhedral.model.indices import compare
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import find, walk
-from mdhcc.polyhedral.model.statements import For, Reduce
+from mdhcc.polyhedral.model.statements import For
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,6 @@ _PRODUCT_SIZE = 80
 _MANY_REGISTERS = 255
 _LEAST_WORK = 1 << 21
 """Iterations. With fewer, the time to fill the stages shows."""
-_SHORTEST_PART = 8
-"""In steps."""
 _IMAGE_ROW, _ANY_ROW = 32, 1024
 """The longest tile along a loop of unknown extent, before the side's next loop gets a share."""
 
@@ -68,7 +64,7 @@ class Product:
 
 
 def product_of(shape: Shape) -> Product | None:
-    order, found = shape.by_contiguity, _stageable(shape)
+    order, found = shape.by_contiguity, stageable(shape)
     pairs = (
         Product(left, right, _own(left, right, order), _own(right, left, order)) for left in found for right in found
     )
@@ -78,27 +74,6 @@ def product_of(shape: Shape) -> Product | None:
 
 def _own(element: Element, other: Element, loops: Sequence[For]) -> list[For]:
     return [loop for loop in loops if loop.counter in element.variables - other.variables]
-
-
-def _stageable(shape: Shape) -> list[Element]:
-    """The loads that every iteration makes, that move with a reduction, and that are affine in all loops."""
-    nest = shape.nest
-    straight = all(isinstance(statement, Reduce) or is_plain((statement,)) for statement in nest.body)
-    indirect = any(find(e.offset, Element) or e.variables & assigned(nest.body) for e in loads(nest.body))
-    if not (straight and shape.may_overreach) or indirect or any(map(division_may_trap, walk(nest.body))):
-        return []  # points past an edge compute with zeros, which must not divide or subscript anything
-
-    changing, counters = assigned(nest.as_block), {loop.counter for loop in nest.loops}
-
-    def is_affine(element: Element) -> bool:
-        slopes = [element.offset.slope(counter) for counter in counters]
-        static = element.variables & changing <= counters and not find(element.offset, Element)
-        return static and all(slope is not None and counters.isdisjoint(slope.variables) for slope in slopes)
-
-    moving = (e for e in shape.sure_loads if any(loop.counter in e.variables for loop in nest.reduced))
-    found = [element for element in moving if is_affine(element)]
-    is_safe = all(element in found and element not in loads(nest.setup) for element in shape.disturbed)
-    return found if is_safe else []  # a point past an edge must not load what another is storing
 
 
 def staged_versions(shape: Shape) -> Iterator[Version]:
@@ -117,19 +92,16 @@ def staged_versions(shape: Shape) -> Iterator[Version]:
         if mapping is not mappings[-1]:
             yield Version(all_of(work, fill(mapping.cuts, 0.75), occupies(groups(mapping.cuts), 0.9)), mapping, why)
         else:
-            split = mapping.staging.loop
-            may_split = not has_fringes and (split is shape.nest.reduced[0] or shape.nest.commutes)
-            parts = parts_for(groups(mapping.cuts), 3, split.extent // (_SHORTEST_PART * mapping.staging.depth))
-            condition = all_of(work, fill(mapping.cuts, 0.25))
-            yield Version(condition, replace(mapping, split=split if may_split else None), why, parts)
+            loop = mapping.staging.loop
+            may_split = not has_fringes and (loop is shape.nest.reduced[0] or shape.nest.commutes)
+            split = usual_split(loop, mapping.cuts, mapping.staging, shape.device) if may_split else None
+            yield Version(all_of(work, fill(mapping.cuts, 0.25)), replace(mapping, split=split), why)
 
 
 def _on_tensor_cores(shape: Shape) -> list[Tiling]:
-    formats, unit = {factor.format for factor in factors(shape.nest)}, shape.device.matrix_unit
-    if not formats or unit is MatrixUnit.NONE or (Format.TF32 in formats and not shape.scop.clauses.tf32):
+    if why_not_on_tensor_cores(shape, MatrixUnit.WARP):
         return []
-    in_groups = unit is MatrixUnit.WARP_GROUP and Format.TF32 not in formats
-    return [TENSOR_GROUP if in_groups else TENSOR_LARGE, TENSOR_MEDIUM]
+    return [TENSOR_LARGE if why_not_on_tensor_cores(shape, MatrixUnit.WARP_GROUP) else TENSOR_GROUP, TENSOR_MEDIUM]
 
 
 def _on_ordinary_cores(shape: Shape, has_fringes: bool) -> list[Tiling]:
@@ -179,20 +151,8 @@ def _staging(shape: Shape, product: Product, cuts: Sequence[Cut], tiling: Tiling
         return None
     depth = max(tiling.depth // max(source.type.size for source in sources), 1)
     if not on_cores:
-        sources += [element for element in _stageable(shape) if element not in sources]
+        sources += [element for element in stageable(shape) if element not in sources]
         wanted = math.ceil(2 * depth / math.prod(window.values())) if window else depth
         depth = 1 << (min(wanted, max(stepped.extent.value or wanted, 2)) - 1).bit_length()
-    spans = {cut.loops[0]: cut.tile for cut in cuts} | {stepped: depth} | window
-    tiles = [_laid_out(tile_of(source, spans, {stepped, *window}), cuts, stepped, tiling) for source in sources]
-    if not all(len(tile.axes) == 2 if on_cores else tile.axes for tile in tiles):
-        return None
-    return Staging(stepped, depth, tiling.stages, tuple(tiles), tiling.unit)
-
-
-def _laid_out(tile: Tile, cuts: Sequence[Cut], stepped: For, tiling: Tiling) -> Tile:
-    """Tensor cores can transpose only 16-bit elements."""
-    if tiling.unit is MatrixUnit.NONE:
-        runs = [cut.loops[0] for cut in cuts if cut.run > 1 and cut.loops[0].counter in tile.source.variables]
-        return tile.along(runs[0]) if runs and tile.source.type.size * cuts[0].run >= CHUNK // 2 else tile
-    tile = tile if tile.source.type.size == 2 else tile.along(stepped)
-    return replace(tile, swizzled=tiling.unit is MatrixUnit.WARP_GROUP)
+    staging = staging_of(shape, cuts, Staging(stepped, depth, tiling.stages, (), tiling.unit), sources)
+    return staging if all(len(tile.axes) == 2 if on_cores else tile.axes for tile in staging.tiles) else None

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
-from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Version, parts_for
+from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Version, groups
 from mdhcc.polyhedral.gpu.shapes import (
     GROUP_ITEMS,
     HEAVY,
-    SHORTEST_SHARE,
     Shape,
     fill,
-    groups,
     is_contiguous,
     occupies,
     spread,
+    usual_split,
 )
 from mdhcc.polyhedral.gpu.staged import product_of
 from mdhcc.polyhedral.model.dataflow import loads, stores
@@ -24,7 +23,6 @@ from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, all_of, negation
 from mdhcc.polyhedral.model.indices import compare, index, substitute
 from mdhcc.polyhedral.model.statements import For
 
-_GROUPS_PER_UNIT = 8
 _IN_FLIGHT = 4
 """Independent loads that each work-item needs for memory to run at full speed."""
 _SLIDING_RUN = 8
@@ -80,12 +78,9 @@ def sharing_versions(shape: Shape) -> Iterator[Version]:
     extent, warps = along.extent if nest.is_box(along) else index(GROUP_ITEMS), GROUP_ITEMS // warp
 
     def version(condition: Expr, cuts: tuple[Cut, ...], split: For | None) -> Version:
-        free, items = [cut for cut in cuts if along not in cut.loops], next(c.items for c in cuts if along in c.loops)
-        most = split.extent // (items * SHORTEST_SHARE if split is along else 1) if split else index(1)
-        why = f"{items} work-items share each point's reduction"
-        return Version(
-            condition, Mapping(cuts, split, shape.unroll), why, parts_for(groups(free), _GROUPS_PER_UNIT, most)
-        )
+        items = next(cut.items for cut in cuts if along in cut.loops)
+        mapping = Mapping(cuts, usual_split(split, cuts, None, shape.device) if split else None, shape.unroll)
+        return Version(condition, mapping, f"{items} work-items share each point's reduction")
 
     by_groups = (Cut((along,), lanes=warp, warps=warps), *flat(nest))
     is_long, is_worth = (compare(Op.GREATER_EQUAL, extent, least) for least in (8 * GROUP_ITEMS, warp // 2))

@@ -32,11 +32,17 @@ class Axis:
 
 @dataclass(frozen=True)
 class Tile:
+    name: str
+    """Of the operand, as commands spell it."""
     source: Element
     axes: tuple[Axis, ...]
     """As they lie in local memory, the contiguous one first."""
     swizzled: bool = False
     """It has two axes, and the layout that `wgmma` reads: panels of 128-byte rows, whose chunks are permuted."""
+
+    @property
+    def contiguous(self) -> For:
+        return self.axes[0].loops[0]
 
     @property
     def is_straight(self) -> bool:
@@ -62,7 +68,7 @@ class Tile:
         return replace(self, axes=tuple(sorted(self.axes, key=lambda axis: loop not in axis.loops)))
 
 
-def tile_of(source: Element, spans: Mapping[For, int], reduced: Set[For]) -> Tile:
+def tile_of(name: str, source: Element, spans: Mapping[For, int], reduced: Set[For]) -> Tile:
     """`spans` are the iterations of each loop in one step. The source is affine in them all."""
     slopes = {loop: source.offset.slope(loop.counter) or index(0) for loop, span in spans.items() if span > 1}
     axes: list[Axis] = []
@@ -75,7 +81,7 @@ def tile_of(source: Element, spans: Mapping[For, int], reduced: Set[For]) -> Til
                 break
         else:
             axes.append(Axis(slopes[loop], ((loop, 1),), spans[loop]))
-    return Tile(source, tuple(axes))
+    return Tile(name, source, tuple(axes))
 
 
 def _magnitude(slope: Poly) -> tuple[int, int]:

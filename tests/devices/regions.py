@@ -1,0 +1,36 @@
+"""The regions of a C file, analysed and placed on a device, without compiling anything."""
+
+import subprocess
+from dataclasses import replace
+
+from mdhcc.frontend.extraction.extract import extract
+from mdhcc.frontend.unit import regions
+from mdhcc.offloading import offload
+from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.device import OPENCL_CPU, OPENCL_GPU, cuda_device
+from mdhcc.polyhedral.gpu.offloaded import kernels_of
+from tests.analysis.regions import host_macros, modelled
+from tests.toolchain import HOSTS, need
+
+DEVICES = {device.name: device for device in (OPENCL_GPU, OPENCL_CPU, *map(cuda_device, (75, 80, 90)))}
+
+
+def analysed_regions(source, *flags):
+    command = [need(*HOSTS["gcc"], *HOSTS["clang"]), "-E", "-DOMP(...)=", *flags, source]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [analyse(extract(region.outcome)) for region in regions(text, host_macros(), ())]
+
+
+def commands(text):
+    """As the front end cuts them up."""
+    return modelled("for (int i = 0; i < n; i++) x[i] = 0;", f"schedule({text})").clauses.schedule
+
+
+def placed(scop, device, text="", tuned=()):
+    """With these commands for the device in the region's clause."""
+    clauses = replace(scop.clauses, schedule=commands(f"on({device.language}); {text}"))
+    return offload(replace(scop, clauses=clauses), device, tuned).placed.block
+
+
+def kernels(scop, device, text="", tuned=()):
+    return kernels_of(placed(scop, device, text, tuned))
