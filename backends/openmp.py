@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import cgen
@@ -14,12 +14,13 @@ from mdhcc.backends.c.outlining import RUN, Function, outline
 from mdhcc.backends.c.scratch import place_locals
 from mdhcc.backends.c.spelling import Loose, call, cast, prefix, scalar_type, string_literal
 from mdhcc.backends.c.statements import Code, if_else
+from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.residents import EVICTION, reading_current
 from mdhcc.polyhedral.machine import THREADS, Machine
 from mdhcc.polyhedral.model.dataflow import mentioned
-from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.expressions import TRUE, Expr, Var
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Require, Statement
@@ -35,20 +36,37 @@ class Kernel:
     """The kernels for a device."""
 
 
+@dataclass(frozen=True)
+class Body:
+    """Stands for the Scop's own, on one machine."""
+
+    machine: Machine
+    block: Block
+    condition: Expr = TRUE
+    """On sizes."""
+    kind: str = ""
+    """For the trace, if it serves only some sizes."""
+
+
 def emit(
-    scop: Scop, bodies: Mapping[Machine, Block], number: int, offload: Offload | None = None, residents: bool = False
+    scop: Scop,
+    bodies: Sequence[Body],
+    number: int,
+    offload: Offload | None = None,
+    residents: bool = False,
+    capturing: Capturing | None = None,
 ) -> Kernel:
-    """`bodies` replace the Scop's: the first whose machine the processor can run is taken, or else the last.
+    """The first body is taken whose condition holds and whose machine the processor can run, or else the last.
 
     `number` tells the regions of a unit apart. An `offload` is tried first. With `residents`, the region heeds the
     arrays that `data` blocks keep on a device.
     """
     name, macros = f"mdh_region{number}", Macros()
-    modules = [Module(f"{name}_{machine.name}", machine, scop.clauses.exact, macros) for machine in bodies]
-    versions = [(module, bodies[module.machine]) for module in modules]
-    printer = _EntryPrinter(modules[-1], scop)
-    entry = printer.function(name, versions, offload, residents)
-    functions = [definition for module in modules for definition in module.definitions]
+    machines = dict.fromkeys(body.machine for body in bodies)
+    modules = {each: Module(f"{name}_{each.name}", each, scop.clauses.exact, macros) for each in machines}
+    printer = _EntryPrinter(modules[bodies[-1].machine], scop)
+    entry = printer.function(name, [(modules[body.machine], body) for body in bodies], offload, residents, capturing)
+    functions = [definition for module in modules.values() for definition in module.definitions]
     text = str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry]))
     return Kernel(text, call_site(scop, name), printer.program)
 
@@ -90,7 +108,12 @@ class _EntryPrinter(CpuPrinter):
         self.text.bind(RUN, "(char *)&run")
 
     def function(
-        self, name: str, versions: list[tuple[Module, Block]], offload: Offload | None, residents: bool
+        self,
+        name: str,
+        versions: list[tuple[Module, Body]],
+        offload: Offload | None,
+        residents: bool,
+        capturing: Capturing | None,
     ) -> Code:
         scop, values = self._scop, cgen.Value(f"volatile struct {name} *", "values")
         fields = dict.fromkeys(capture.variable for capture in scop.inputs + scop.outputs)
@@ -99,14 +122,16 @@ class _EntryPrinter(CpuPrinter):
         body += [] if residents else [cgen.Statement("mdh_evict_if_linked()")]
         guard = reading_current(scop.guard) if residents else scop.guard
         body += self.block(outline(place_locals(guard), frozenset()).body)
+        body += [capturing.define(self._module, self, residents)] if capturing else []
         if offload:
             attempt = offload.define(self._module, values, self._place, name)
             ran = call(attempt.function, "&run", "values", *map(self.text, attempt.inputs))
             body.append(if_else(ran, [cgen.Statement("return 1")]))
             self.program = attempt.program
         body += [cgen.Statement(EVICTION)] if residents else []
-        for module, block in versions[:-1]:
-            body.append(if_else(" && ".join(feature_tests(module.machine)) or "1", self._version(module, block)))
+        for module, each in versions[:-1]:
+            tests = [f"({self.text(each.condition)})"] * (each.condition != TRUE) + feature_tests(module.machine)
+            body.append(if_else(" && ".join(tests) or "1", self._version(module, each)))
         body += self._version(*versions[-1])
         body = [cgen.Value("struct mdh_run", "run"), *self.declarations(()), *body]
         self._module.definitions.insert(0, cgen.Struct(name, [self.declarator(variable) for variable in fields]))
@@ -115,11 +140,12 @@ class _EntryPrinter(CpuPrinter):
             function_definition("MDH_APART int", name, [values], body),
         ]
 
-    def _version(self, module: Module, body: Block) -> Code:
-        outputs = [capture.variable for capture in self._scop.outputs]
+    def _version(self, module: Module, version: Body) -> Code:
+        body, outputs = version.block, [capture.variable for capture in self._scop.outputs]
+        label = module.machine.name + f" variant={version.kind}" * bool(version.kind)
         last_test = body[-1:] if body and isinstance(body[-1], Require) else ()
         kernel = _kernel(body[: len(body) - len(last_test)], {*outputs, *mentioned(last_test)})
-        finished = call("mdh_finished", "&run", self._place, string_literal(module.machine.name))
+        finished = call("mdh_finished", "&run", self._place, string_literal(label))
         return [
             *self.call(kernel, module.define(kernel, "kernel")),
             *self.block(last_test),

@@ -120,3 +120,6 @@ class LoweredRegion:
     """The inputs that are declared as arrays, parameters too, each with its size in bytes as `int64` arithmetic."""
     entry_values: tuple[tuple[Var, int], ...] = ()
     """The inputs that the body assigns, and that are sure to begin as these numbers."""
+    text: str = ""
+    """Its tokens, without pragmas. Tuning records know it by them."""
+    end: Location = NOWHERE

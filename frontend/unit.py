@@ -175,7 +175,10 @@ class Unit:
             raise UnmodelledError(where, f"mdhcc does not model {refusal}")
         self._check_place(site)
         exact = clauses.exact or any(map(says_exact, _pragmas_around(site)))
-        return lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact))
+        region = lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact))
+        tokens = self._source.tokens([(site.start, site.node.end)])
+        text = " ".join(token.value for token in tokens if token.type != "PPPRAGMA")
+        return replace(region, text=text, end=self._source.location(site.node.end - 1))
 
     def _check_place(self, site: Site) -> None:
         check_surroundings(site)

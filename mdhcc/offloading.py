@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from mdhcc.backends.gpu.offload import Offload
+from mdhcc.frontend.syntax.directives import parse_schedule
 from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.commands.sections import on_device
 from mdhcc.polyhedral.device import Device
@@ -14,15 +15,41 @@ from mdhcc.polyhedral.gpu.pipelines import fuse_pipelines
 from mdhcc.polyhedral.gpu.placement import place
 from mdhcc.polyhedral.gpu.separation import separate
 from mdhcc.polyhedral.gpu.survey import survey
+from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.strategies.padding import pad_for_device
+from mdhcc.polyhedral.restructuring.padding import pad_for_device
+from mdhcc.translation import Request
+from mdhcc.tuning.records import Record
+from mdhcc.variants import serving
 
 Script = tuple[Expr, Sequence[CommandText]]
 """Commands for a device, and the condition on the sizes under which they apply."""
+
+
+def device_for(scop: Scop, request: Request) -> Device | None:
+    target = scop.clauses.target or request.target
+    return next((device for device in request.devices if device.language == target), None)
+
+
+def offloaded(scop: Scop, request: Request, records: Sequence[Record], stale: dict[str, str]) -> Offload | None:
+    """Raises `LocatedError`. `stale` gets the reason if the records' schedules do not apply."""
+    device = device_for(scop, request)
+    if device is None:
+        return None
+    if tuned := list(serving(scop, records, device.title)):
+        try:
+            return offload(scop, device, [(test, script(record.schedule, device)) for test, record in tuned])
+        except SourceError as error:
+            stale[tuned[0][1].schedule] = error.message
+    return offload(scop, device)
+
+
+def script(text: str, device: Device) -> Sequence[CommandText]:
+    return on_device(parse_schedule(text), device)
 
 
 def offload(scop: Scop, device: Device, tuned: Sequence[Script] = ()) -> Offload | None:

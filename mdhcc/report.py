@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
 
 from mdhcc.advice import Remark, remarks
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.polyhedral.analysis.describe import md_hom, view
-from mdhcc.polyhedral.commands.spelling import spell
 from mdhcc.polyhedral.device import Language
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
-from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import statements
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Require
 from mdhcc.polyhedral.nests import is_users, loop_name
-from mdhcc.polyhedral.restructuring.commands import Step
-from mdhcc.polyhedral.schedule import Plan
+from mdhcc.polyhedral.schedule import Level, Plan, Schedule
+from mdhcc.polyhedral.strategies.transcript import transcript, version_text
+from mdhcc.tuning.records import Record
+from mdhcc.variants import Variant
 
 
 @dataclass(frozen=True)
 class Optimised:
-    scop: Scop
-    """As analysed."""
-    steps: Sequence[Step]
-    plans: Mapping[Machine, Sequence[Plan]]
+    end: Location
+    general: Variant
+    special: Sequence[Variant] = ()
+    records: Sequence[Record] = ()
     offload: Offload | None = None
     size_test: Scop | None = None
     """For a nest that `--mdh-auto` has taken."""
 
     @property
     def location(self) -> Location:
-        return self.scop.location
+        return self.general.scop.location
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,20 @@ Entry = Optimised | Refused
 
 
 @dataclass(frozen=True)
+class _Shape:
+    levels: tuple[Level, ...]
+    parallel: tuple[str, ...]
+    vector: str | None
+    unrolled: dict[str, int]
+
+
+@dataclass(frozen=True)
 class _Version:
     when: str
     schedule: str
     why: str
     inside: list[_Nest]
+    shape: _Shape | None = None
 
 
 @dataclass(frozen=True)
@@ -75,39 +84,67 @@ class _Step:
 
 
 @dataclass(frozen=True)
-class _Region:
-    file: str
-    line: int
-    unmarked: bool
-    refused: str | None
-    assumes: list[str]
-    advice: list[Remark]
+class _Variant:
+    when: str
+    kind: str
+    schedule: str
     restructuring: list[_Step]
     machines: dict[str, list[_Nest]]
 
 
+@dataclass(frozen=True)
+class _Region:
+    file: str
+    line: int
+    last_line: int
+    unmarked: bool
+    refused: str | None = None
+    assumes: Sequence[str] = ()
+    advice: Sequence[Remark] = ()
+    restructuring: Sequence[_Step] = ()
+    machines: dict[str, list[_Nest]] = field(default_factory=dict)
+    schedule: str = ""
+    variants: Sequence[_Variant] = ()
+    tuning: Sequence[Record] = ()
+
+
 def render(entries: Sequence[Entry], form: str) -> str:
     regions = [_region(entry) for entry in entries]
-    if form == "json":
+    if form != "text":  # the wrapper makes the page of this
         return json.dumps({"regions": [asdict(region) for region in regions]}, indent=2) + "\n"
     return "".join(f"{line}\n" for region in regions for line in _region_lines(region))
 
 
 def _region(entry: Entry) -> _Region:
+    file, line = entry.location.file, entry.location.line
     if isinstance(entry, Refused):
-        return _Region(entry.location.file, entry.location.line, entry.is_unmarked, entry.reason, [], [], [], {})
-    scop = entry.scop
+        return _Region(file, line, line, entry.is_unmarked, entry.reason)
+    scop, steps, general = entry.general.scop, entry.general.steps, _variant(entry.general)
     guard = (entry.size_test.guard if entry.size_test and entry.size_test.inputs else ()) + scop.guard
     claims = (s.claim for s in statements(guard) if isinstance(s, Require) and s.claim)
     return _Region(
-        scop.location.file,
-        scop.location.line,
+        file,
+        line,
+        entry.end.line if entry.end.file == file else line,
         entry.size_test is not None,
         None,
         list(dict.fromkeys(claims)),
-        remarks(scop, entry.steps, next(iter(entry.plans.values()))) + _device_steps(entry.offload),
-        [_Step(step.loop.origin.line, str(step), step.applied, step.why, [*step.details]) for step in entry.steps],
-        _on_device(entry.offload) | {machine.name: _users_nests(plans) for machine, plans in entry.plans.items()},
+        remarks(scop, steps, next(iter(entry.general.plans.values()))) + _device_steps(entry.offload),
+        general.restructuring,
+        _on_device(entry.offload) | general.machines,
+        general.schedule,
+        [*map(_variant, entry.special)],
+        entry.records,
+    )
+
+
+def _variant(variant: Variant) -> _Variant:
+    return _Variant(
+        _when(variant.condition, 1),
+        variant.kind,
+        transcript(variant.scop, variant.steps, variant.plans),
+        [_Step(step.loop.origin.line, str(step), step.applied, step.why, [*step.details]) for step in variant.steps],
+        {machine.name: _users_nests(plans) for machine, plans in variant.plans.items()},
     )
 
 
@@ -127,7 +164,7 @@ def _on_device(offload: Offload | None) -> dict[str, list[_Nest]]:
     if offload is None:
         return {}
     kernels = (statement for statement in statements(offload.placed.block) if isinstance(statement, Offloaded))
-    return {f"{offload.device.language} {offload.device.name}": [*map(_kernel, kernels)]}
+    return {offload.device.title: [*map(_kernel, kernels)]}
 
 
 def _kernel(kernel: Offloaded) -> _Nest:
@@ -152,13 +189,18 @@ def _nest(plan: Plan) -> _Nest:
     versions = [
         _Version(
             _when(version.condition, len(plan.versions)),
-            spell(version.schedule),
+            version_text(nest, version),
             version.why,
             [*map(_nest, version.inside)],
+            _shape(version.schedule),
         )
         for version in plan.versions
     ]
     return _Nest(nest.outer[0].origin.line, [*map(loop_name, nest.loops)], md_hom(nest), view(nest.loops[:1]), versions)
+
+
+def _shape(schedule: Schedule) -> _Shape:
+    return _Shape(schedule.levels, schedule.parallel, schedule.vector, dict(schedule.unrolled))
 
 
 def _region_lines(region: _Region) -> Iterator[str]:
@@ -168,14 +210,26 @@ def _region_lines(region: _Region) -> Iterator[str]:
     yield f"{region.file}:{region.line}: {'unmarked nest' if region.unmarked else 'region'}"
     yield from (f"  checked at run time: {claim}" for claim in region.assumes)
     yield from (f"  line {remark.line}: {remark.text}" for remark in region.advice)
-    for step in region.restructuring:
-        yield f"  line {step.line}: {'' if step.applied else 'no '}schedule({step.command})"
-        yield f"    why: {step.why}"
-        yield from (f"      {line}" for line in step.details)
-    for machine, nests in region.machines.items():
-        yield f"  on {machine}:"
+    yield from (f"  {line}" for line in _code_lines(region))
+    for record in region.tuning:
+        sizes = ", ".join(f"{name}={size}" for name, size in record.sizes.items()) or "its constant sizes"
+        result = f"{record.gain:.2f} times as fast" if record.schedule else "nothing faster was found"
+        yield f"  tuned on {record.target} for {sizes}: {result}"
+    for variant in region.variants:
+        yield f"  {variant.kind}, {variant.when}:"
+        yield from (f"    {line}" for line in _code_lines(variant))
+
+
+def _code_lines(code: _Region | _Variant) -> Iterator[str]:
+    for step in code.restructuring:
+        yield f"line {step.line}: {'' if step.applied else 'no '}schedule({step.command})"
+        yield f"  why: {step.why}"
+        yield from (f"    {line}" for line in step.details)
+    for machine, nests in code.machines.items():
+        yield f"on {machine}:"
         word = "mapping" if machine.startswith(tuple(Language)) else "schedule"
-        yield from (f"    {line}" for nest in nests for line in _nest_lines(nest, word))
+        yield from (f"  {line}" for nest in nests for line in _nest_lines(nest, word))
+    yield f"in all: schedule({code.schedule})"
 
 
 def _nest_lines(nest: _Nest, word: str = "schedule") -> Iterator[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.model.diagnostics import Diagnostic
+from mdhcc.tuning.records import Record
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Request:
     """A region that runs on a device gets only plain loops for the CPU."""
     auto: bool = False
     """Unmarked nests become regions too, where that pays."""
+    records: tuple[Record, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import count
 
 from mdhcc.backends import data_blocks, residents
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import sources
+from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import BareLoop, IgnoredDataError, Region, Unit, directive_count
 from mdhcc.pipeline import Compiled, compile_region, compile_unmarked
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, SourceError, UnmodelledError
@@ -22,10 +23,11 @@ _MOST_TRIED, _MOST_TAKEN = 48, 8
 """Of a unit's unmarked nests. To try one takes tens of milliseconds, and to compile one takes seconds."""
 
 
-def translate(request: Request) -> Translation:
+def translate(request: Request, notice: Callable[[LoweredRegion], None] = lambda _: None) -> Translation:
+    """`notice` is told of each marked region that gets a kernel."""
     unit = Unit(request.text, request.macros, request.flags)
     regions = unit.regions()
-    result = _Translator(request, regions)
+    result = _Translator(request, regions, notice)
     for region in regions:
         result.take(region)
     if request.auto:
@@ -41,14 +43,14 @@ def translate(request: Request) -> Translation:
 
 
 class _Translator:
-    def __init__(self, request: Request, regions: list[Region]) -> None:
+    def __init__(self, request: Request, regions: list[Region], notice: Callable[[LoweredRegion], None]) -> None:
         self.replacements = [""] * directive_count(request.text)
         self.insertions: list[Insertion] = []
         self.definitions: list[str] = []
         self.diagnostics: list[Diagnostic] = []
         self.entries: list[Entry] = []
         self.programs: list[Program] = []
-        self._request, self._numbers = request, count()
+        self._request, self._numbers, self._notice = request, count(), notice
         self._residents = bool(request.devices) or any(isinstance(region.outcome, DataBlock) for region in regions)
         if self._residents:
             self.definitions.append(residents.DEFINITIONS)
@@ -60,7 +62,7 @@ class _Translator:
         try:
             if isinstance(region.outcome, LocatedError):
                 raise region.outcome
-            compiled = compile_region(region.outcome, next(self._numbers), self._request, self._residents)
+            compiled = self._compiled(region.outcome)
         except LocatedError as error:
             self._refuse(region, error)
         else:
@@ -88,6 +90,11 @@ class _Translator:
             self.entries[first:], key=lambda entry: (entry.location.file, entry.location.line)
         )
 
+    def _compiled(self, region: LoweredRegion) -> Compiled:
+        compiled = compile_region(region, next(self._numbers), self._request, self._residents)
+        self._notice(region)
+        return compiled
+
     def _refuse(self, region: Region, error: LocatedError) -> None:
         self.entries.append(Refused(region.location, error.message))
         if self._residents and region.takes_prefix:
@@ -105,7 +112,7 @@ class _Translator:
         taken: list[BareLoop] = []
         for loop in (loop for loop in loops if not _is_within(loop, taken)):
             try:
-                compiled = compile_region(loop.lower(), next(self._numbers), self._request, self._residents)
+                compiled = self._compiled(loop.lower())
             except SourceError as error:
                 self.diagnostics.append(error.diagnostic(Severity.ERROR))
                 break
@@ -120,9 +127,7 @@ class _Translator:
         self.definitions.append(compiled.kernel.definitions)
         self.entries.append(compiled.entry)
         self.programs += filter(None, [compiled.kernel.program])
-        if obstacle := compiled.obstacle:
-            warning = obstacle.diagnostic(Severity.WARNING)
-            self.diagnostics.append(replace(warning, message=f"{obstacle.message}; the region runs on the CPU"))
+        self.diagnostics += compiled.warnings
 
     def _replace(self, region: Region, call: str) -> None:
         self.replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed))

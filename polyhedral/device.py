@@ -42,6 +42,11 @@ class Device:
     asynchronous_copies: bool = False
     matrix_unit: MatrixUnit = MatrixUnit.NONE
 
+    @property
+    def title(self) -> str:
+        """In reports and tuning records."""
+        return f"{self.language} {self.name}"
+
 
 OPENCL_GPU = Device("gpu", Language.OPENCL, 128, 32 * KIB)
 """What GPUs commonly offer, with work-groups of 256 items."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.machine import THREADS
-from mdhcc.polyhedral.model.expressions import Expr
+from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.nests import Nest, loop_name
 
@@ -69,6 +69,10 @@ class Version:
     """How many of them the work is worth."""
     inside: tuple[Plan, ...] = ()
     """For the nests within this one's prologue, body and epilogue."""
+    when: Expr = TRUE
+    """The condition as a clause says it: each counter stands for the length of its loop."""
+    grain: int = 0
+    """Likewise for the threads: the iterations that each must get. With none, all threads run."""
 
 
 @dataclass(frozen=True)

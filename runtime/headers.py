@@ -10,6 +10,7 @@ _DEVICES = _OPENCL + _CUDA
 _DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_DEVICES)
 
 _OPTIONAL = {
+    "capture.h": ("mdh_capture(",),
     "grid.h": ("mdh_blocks(",),
     "threads.h": ("mdh_threads(", "mdh_parallel("),
     "scratch.h": ("mdh_reserve(",),

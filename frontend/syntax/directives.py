@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from mdhcc.frontend.syntax.tokens import WORD, Token, closing_bracket
+from mdhcc.frontend.syntax.dialect import Dialect
+from mdhcc.frontend.syntax.tokens import WORD, Source, Token, closing_bracket
 from mdhcc.polyhedral.model.diagnostics import Location, SourceError
 from mdhcc.polyhedral.model.directives import Clauses, CommandText
 
@@ -131,6 +132,14 @@ def parse_directive(pragma: Token) -> Directive:
     return directive
 
 
+def parse_schedule(text: str) -> tuple[CommandText, ...]:
+    """What a `schedule(...)` clause would hold, from outside any source."""
+    source = Source(text, Dialect({}, is_c23=False, openmp=False, openmp_simd=False, openacc=False))
+    whole = Token("PPPRAGMA", text, 0, source)
+    tokens = source.pragma_tokens(whole)
+    return _schedule(Directive(), Phrase(tokens, tokens[0])).clauses.schedule if tokens else ()
+
+
 def _slot(slot: Phrase) -> SlotText:
     reductions = () if slot.text in ("", "++") else tuple(map(_reduction, slot.split(";")))
     return SlotText(reductions, slot.anchor.location)
@@ -190,8 +199,11 @@ def _sizes(directive: Directive, arguments: Phrase) -> Directive:
         number = re.fullmatch(r"[(\s]*(0|[1-9][0-9]{0,18})[uUlL]*[)\s]*", values[0].text) if len(values) == 1 else None
         if number is None:
             raise entry.error(f"expected a name and a number, like 'N=500', not '{entry.text}'")
-        if not name.text.isdecimal():  # else the name was a macro, and the size is fixed already
-            sizes.append((name.name("a variable's name"), int(number[1])))
+        spelling = "".join(name.text.split()).replace("->", ".")
+        if re.fullmatch(rf"{WORD}(\.{WORD})*", spelling):
+            sizes.append((spelling, int(number[1])))
+        elif not re.fullmatch(r"[-+*/<>()0-9uUlL]+", spelling):  # a macro's size is fixed already
+            raise name.error(f"expected a variable or a member, like 'n' or 'a->rows', not '{name.text}'")
     return replace(directive, clauses=replace(directive.clauses, sizes=tuple(sizes)))
 
 

@@ -25,9 +25,11 @@ def split_small_arrays(scop: Scop, names: Names) -> Scop:
     """What a slot names stays, and so does any loop that a schedule may name."""
     inside = {local.array for loop in scop.body for local in _locals_in_loops(loop)}
     inside -= {owner(target) for slot in scop.slots for claim in slot.reductions for target in claim.targets}
-    if not inside or scop.clauses.schedule:
+    if not inside:
         return scop
+    words = {part for command in scop.clauses.schedule for argument in command.arguments for part in argument}
     slotted = {slot.counter for slot in scop.slots}
+    slotted |= {loop.counter for loop in find(scop.body, For) if str(loop.counter) in words}
 
     def rule(statement: Statement) -> Statement | Block:
         if isinstance(statement, Local) and statement.array in inside:

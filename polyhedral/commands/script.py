@@ -1,103 +1,173 @@
-"""From the text of a `schedule(...)` clause to the schedules of nests, and back."""
+"""From the text of a `schedule(...)` clause to what it says of each nest."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
 from functools import partial
 
 from mdhcc.polyhedral.analysis.sites import Site, located_loops
 from mdhcc.polyhedral.commands.arguments import loops_named, refusal
-from mdhcc.polyhedral.commands.arrays import with_array_names
-from mdhcc.polyhedral.commands.bounds import permuted
-from mdhcc.polyhedral.commands.legality import Fault, Violation, violation
-from mdhcc.polyhedral.commands.transformations import applied, with_inner_points_last
+from mdhcc.polyhedral.commands.checking import checked_schedule
+from mdhcc.polyhedral.commands.formulas import condition_in
 from mdhcc.polyhedral.model.dataflow import breaks_out
-from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import CommandText
-from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.expressions import TRUE, Expr, Var
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.model.statements import Combine, For
 from mdhcc.polyhedral.nests import Nest, is_users, loop_name, nest_at
 from mdhcc.polyhedral.schedule import Schedule
 
-_REORDERING = ("tile", "interchange", "order", "skew")
-_CULPRITS = {
-    Fault.ORDER: _REORDERING,
-    Fault.THREADS: ("parallel",),
-    Fault.ROUNDING: ("parallel",),
-    Fault.JAM: ("vectorize", "unroll"),
-    Fault.LOCKSTEP: ("vectorize", "unroll"),
-}
+WHEN, GRAIN, BARE = VERSION_COMMANDS = ("when", "grain", "bare")
+"""They concern a version, and not its `Schedule`."""
+_MOST_VERSIONS, _LARGEST_GRAIN = 32, 1 << 40
 
 
-def scheduled_nests(scop: Scop) -> dict[Var, tuple[Nest, Schedule]]:
-    """The nests that the clause names, by their first counters. Raises `SourceError` for a bad or illegal command."""
-    if not scop.clauses.schedule:
+@dataclass(frozen=True)
+class Directions:
+    """What the clause says of one version of a nest."""
+
+    when: Expr
+    """Each counter stands for the length of its loop."""
+    schedule: Schedule
+    said: Set[str]
+    """The names of the commands."""
+    grain: int = 0
+
+    @property
+    def is_complete(self) -> bool:
+        return "order" in self.said or self.is_as_written
+
+    @property
+    def is_as_written(self) -> bool:
+        return self.said - {WHEN} == {"serial"}
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the loops inside run as written."""
+        return BARE in self.said
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    nest: Nest
+    site: Site
+    versions: Sequence[Directions]
+
+
+def scheduled_nests(scop: Scop, commands: Sequence[CommandText]) -> dict[Var, Scheduled]:
+    """The nests that the commands name, by their first counters. Raises `SourceError` for a bad or illegal one."""
+    if not commands:
         return {}
-    sites = dict(_nests(scop))
-    result = {}
-    for nest, commands in _by_nest(scop.clauses.schedule, list(sites)).items():
-        schedule = Schedule.plain(nest)
-        for command in commands:
-            schedule = applied(command, schedule, nest)
-        schedule = with_array_names(with_inner_points_last(schedule, nest), nest, commands, scop)
-        if schedule != Schedule.plain(nest):
-            _check_bounds(nest, schedule, commands)
-            if found := violation(nest, schedule, sites[nest], scop.clauses.exact):
-                raise _illegal(found, commands)
-        result[nest.outer[0].counter] = nest, schedule
-    return result
+    sites = dict(_nests(scop, commands))
+    return {
+        nest.outer[0].counter: Scheduled(
+            nest, sites[nest], [_directions(each, nest, sites[nest], scop) for each in _by_version(own)]
+        )
+        for nest, own in _by_nest(commands, list(sites)).items()
+    }
 
 
-def _nests(scop: Scop) -> Iterator[tuple[Nest, Site]]:
-    """Each loop is in one nest. That is as deep as it can be, unless an `order` command says what it holds."""
-    orders = [set(loops_named(command)) for command in scop.clauses.schedule if command.name == "order"]
+def named_loops(commands: Sequence[CommandText]) -> set[str]:
+    return {name for command in commands for name in _named(command)}
+
+
+def _named(command: CommandText) -> list[str]:
+    return [] if command.name in VERSION_COMMANDS else loops_named(command)
+
+
+def _nests(scop: Scop, commands: Sequence[CommandText]) -> Iterator[tuple[Nest, Site]]:
+    """Each loop is in one nest. An `order` says which loops that holds.
+
+    Any other is as deep as it can be, but neither starts nor ends with a serial loop that no command names.
+    """
+    orders = [loops_named(command) for command in commands if command.name == "order"]
     groups = {name: number for number, names in enumerate(orders) for name in names}
-    taken: set[Var] = set()
+    named, taken = named_loops(commands), set[Var]()
     for loop, site in located_loops(scop.body, Site.of(scop)):
         if loop.counter not in taken:
-            nest = nest_at(loop, partial(_are_grouped, groups, loop))
+            nest = nest_at(loop, partial(_joins, groups, named, loop))
             taken.update(each.counter for each in nest.loops)
             yield nest, site
 
 
-def _are_grouped(groups: Mapping[str, int], first: For, second: For) -> bool:
-    return groups.get(loop_name(first)) == groups.get(loop_name(second))
+def _joins(groups: Mapping[str, int], named: Set[str], first: For, later: For) -> bool:
+    if groups.get(loop_name(first)) != groups.get(loop_name(later)):
+        return False
+    starts = first.combine is not Combine.SERIAL or loop_name(first) in named
+    return starts and (later.combine is not Combine.SERIAL or not named.isdisjoint(map(loop_name, find(later, For))))
 
 
 def _by_nest(commands: Sequence[CommandText], nests: Sequence[Nest]) -> dict[Nest, list[CommandText]]:
-    """`serial()` is for every nest. Another command that names no loop is for the nest of the one before it."""
+    """`serial()` is for every nest, and `when` for that of the next command.
+
+    Another command that names no loop is for the nest of the one before it.
+    """
     homes = {loop_name(loop): nest for nest in nests for loop in nest.loops}
     grouped: dict[Nest, list[CommandText]] = {}
-    current = list(nests[:1])
+    current, waiting = list(nests[:1]), list[CommandText]()
     for command in commands:
-        names = loops_named(command)
+        waiting.append(command)
+        if command.name == WHEN:
+            continue
+        names = _named(command)
         for name in names:
-            if name not in homes:
-                known = ", ".join(loop_name(loop) for nest in nests for loop in nest.loops if is_users(loop))
-                raise refusal(command, f"there is no loop '{name}'", f"the loops are {known or 'none'}")
-            if homes[name] is not homes[names[0]]:
-                shapes = " and ".join(f"({', '.join(map(loop_name, homes[n].loops))})" for n in (names[0], name))
-                raise refusal(command, f"'{names[0]}' and '{name}' are not in one nest", f"their nests are {shapes}")
-            if command.name != "serial" and breaks_out(homes[name].loop(name).body):
-                raise refusal(command, f"loop '{name}' may be left early")
+            _check_loop(command, name, names[0], homes)
         current = [homes[names[0]]] if names else current
-        for nest in current if command.arguments else nests:
-            grouped.setdefault(nest, []).append(command)
+        for nest in nests if command.name == "serial" and not names else current:
+            grouped.setdefault(nest, []).extend(waiting)
+        waiting = []
+    if waiting:
+        raise refusal(waiting[-1], "no command follows it")
     return grouped
 
 
-def _check_bounds(nest: Nest, schedule: Schedule, commands: Sequence[CommandText]) -> None:
-    for loops, skews in ((nest.outer, schedule.skews), (nest.inner, ()))[: 1 + bool(nest.inner)]:
-        names = set(map(loop_name, loops))
-        try:
-            permuted(loops, [level.loop for level in schedule.levels if level.loop in names and not level.tile], skews)
-        except UnmodelledError as error:
-            raise refusal([c for c in commands if c.name in _REORDERING][-1], error.message) from None
+def _check_loop(command: CommandText, name: str, first: str, homes: Mapping[str, Nest]) -> None:
+    if name not in homes:
+        known = ", ".join(each for each, nest in homes.items() if is_users(nest.loop(each)))
+        raise refusal(command, f"there is no loop '{name}'", f"the loops are {known or 'none'}")
+    if homes[name] is not homes[first]:
+        shapes = " and ".join(f"({', '.join(map(loop_name, homes[each].loops))})" for each in (first, name))
+        raise refusal(command, f"'{first}' and '{name}' are not in one nest", f"their nests are {shapes}")
+    if command.name != "serial" and breaks_out(homes[name].loop(name).body):
+        raise refusal(command, f"loop '{name}' may be left early")
 
 
-def _illegal(found: Violation, commands: Sequence[CommandText]) -> SourceError:
-    suspects = [command for command in commands if command.name in _CULPRITS[found.fault]] or commands
-    culprit = ([command for command in suspects if found.loop in loops_named(command)] or suspects)[-1]
-    hint = f"skewing '{found.loop}' by a loop around it may make this legal" if found.fault is Fault.ORDER else ""
-    return refusal(culprit, f"{found.dependence}, and the schedule {found.fault}", hint)
+def _by_version(commands: Sequence[CommandText]) -> list[list[CommandText]]:
+    versions = [[commands[0]]]
+    for command in commands[1:]:
+        if command.name != WHEN:
+            versions[-1].append(command)
+        elif versions[-1][0].name != WHEN or not versions[-1][0].arguments:
+            raise refusal(command, "the nest's version before it has no condition", "that one has to come last")
+        elif len(versions) == _MOST_VERSIONS:
+            raise refusal(command, f"a nest may have at most {_MOST_VERSIONS} versions")
+        else:
+            versions.append([command])
+    return versions
+
+
+def _directions(commands: Sequence[CommandText], nest: Nest, site: Site, scop: Scop) -> Directions:
+    own = {command.name: command for command in commands if command.name in VERSION_COMMANDS}
+    schedule = checked_schedule([command for command in commands if command.name not in own], nest, site, scop)
+    if BARE in own and own[BARE].arguments:
+        raise refusal(own[BARE], "it takes no arguments")
+    when = _condition(own[WHEN], nest) if WHEN in own else TRUE
+    return Directions(when, schedule, {each.name for each in commands}, _grain(own[GRAIN]) if GRAIN in own else 0)
+
+
+def _condition(command: CommandText, nest: Nest) -> Expr:
+    counters = {loop_name(loop): loop.counter for loop in find(nest.loops[0], For)}
+    return condition_in(command, _text(command), counters) if command.arguments else TRUE
+
+
+def _grain(command: CommandText) -> int:
+    text = _text(command).strip("()")
+    if not (text.isascii() and text.isdecimal() and len(text) < 19 and 0 < int(text) <= _LARGEST_GRAIN):
+        raise refusal(command, f"it takes a number from 1 to {_LARGEST_GRAIN}", "write it like 'grain(10000)'")
+    return int(text)
+
+
+def _text(command: CommandText) -> str:
+    return ",".join(map(":".join, command.arguments))

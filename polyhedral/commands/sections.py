@@ -32,6 +32,14 @@ def on_processors(commands: Sequence[CommandText]) -> tuple[CommandText, ...]:
     return tuple(command for command, names in _sections(commands) if not names or not names.isdisjoint(MACHINES))
 
 
+def for_devices(commands: Sequence[CommandText]) -> Iterator[CommandText]:
+    """Their sections, each with its `on`."""
+    is_wanted = False
+    for command in commands:
+        is_wanted = _targets(command).isdisjoint(MACHINES) if command.name == ON else is_wanted
+        yield from [command] * is_wanted
+
+
 def _sections(commands: Sequence[CommandText]) -> Iterator[tuple[CommandText, Set[str]]]:
     names: Set[str] = frozenset()
     for command in commands:

@@ -15,6 +15,7 @@ from mdhcc.polyhedral.fusion.typical import SIDE, Typical
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.nests import loop_name
 from mdhcc.polyhedral.restructuring.partial_results import check_cuttable
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 
@@ -34,7 +35,7 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
         seed = waiting.pop()
         axes = _axes(seed, flow) if _is_cuttable(seed, setting) else ()
         drafts = [_grown(Member(seed, *each, Span.fresh(setting)), waiting, found, flow, setting) for each in axes]
-        best = max(drafts, key=lambda draft: (draft.gain, draft.has_room), default=None)
+        best = max(drafts, key=lambda draft: (draft.wishes_met, draft.gain, draft.has_room), default=None)
         for value, why in best.refusals.items() if best else ():
             flow.why_whole.setdefault(value.array, why)
         if best and best.gain:
@@ -116,6 +117,12 @@ class _Draft:
         """The arrays that stay in cache."""
         shared = len(self.group.anchors) - 1 if not any(a.stage.reused for a in self.group.anchors) else 0
         return _MOST_ANCHORS * len(self.group.buffers) + shared
+
+    @property
+    def wishes_met(self) -> int:
+        loops = {loop_name(member.rows) for member in self.group.members}
+        wishes = (self.setting.wishes.get(str(buffer.value.array)) for buffer in self.group.buffers)
+        return sum(wish is not None and wish.loop in loops for wish in wishes)
 
     @property
     def has_room(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.effects import size
@@ -10,6 +10,7 @@ from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.analysis.temporaries import forwarded
 from mdhcc.polyhedral.fusion.coverage import is_box_fill
 from mdhcc.polyhedral.fusion.flow import Flow, Pairs, Value, values
+from mdhcc.polyhedral.fusion.placements import Place, Wish
 from mdhcc.polyhedral.fusion.stages import Stage, Use, shift
 from mdhcc.polyhedral.fusion.work import load_cost, operations
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, statements
@@ -28,6 +29,9 @@ _PACKED = 4
 _LARGEST = 12_000
 """In nodes. A stage grows no further, or it would run out of registers and take long to compile."""
 
+_Points = Mapping[tuple[Stage, For, tuple[Poly, ...]], Use]
+"""For each reader's loop, the producer's iterations that it needs."""
+
 
 def inlined(stages: Sequence[Stage], flow: Flow, setting: Setting, notes: list[str], packs: bool) -> list[Stage]:
     """Consumers come first, since what they take in decides how often their producers are read."""
@@ -40,7 +44,8 @@ def inlined(stages: Sequence[Stage], flow: Flow, setting: Setting, notes: list[s
             if not readers or (stage, *readers) in refused:
                 continue
             producer = _Producer.of(stage, own, flow) if packs or not _feeds_product(stage, readers) else None
-            if producer and producer.pays(readers) and producer.moves(result[position + 1 :], readers):
+            wish = setting.wishes.get(str(own[0].array))
+            if producer and producer.suits(readers, wish) and producer.moves(result[position + 1 :], readers):
                 names = dict.fromkeys(map(str, readers))
                 notes.append(f"{stage} {'is' if len(own) == 1 else 'are'} inlined into {' and '.join(names)}")
                 result = [producer.within(s, setting) if s in readers else s for s in result if s is not stage]
@@ -97,8 +102,11 @@ class _Producer:
     def _at(self, point: Sequence[Poly]) -> dict[Expr, Expr]:
         return {loop.counter: value for loop, value in zip(self.stage.band, point, strict=True)}
 
-    def pays(self, readers: Sequence[Stage]) -> bool:
+    def suits(self, readers: Sequence[Stage], wish: Wish | None) -> bool:
+        """The user's wish takes the place of the cost model."""
         reads = [(reader, read) for reader in readers for read in self._reads(reader)]
+        if wish and wish.place is not Place.INLINE:
+            return False
         if not all(self._store_for(read) and self._is_static(read, reader) for reader, read in reads):
             return False
         points = {(reader, read.loops[-1], self._point(read)): read for reader, read in reads}
@@ -107,6 +115,9 @@ class _Producer:
             return False
         if self.stage.has_inner_loops:
             return len(points) == 1 and self._is_epilogue(*reads[0])
+        return wish is not None or self._pays(readers, reads, points)
+
+    def _pays(self, readers: Sequence[Stage], reads: Sequence[tuple[Stage, Use]], points: _Points) -> bool:
         typical, own = self.flow.typical, operations(self.stage.body)
         inputs = [use for use in self.stage.uses if use.element.array not in self.stage.writes]
         saved = (own + sum(load_cost(use.element.subscripts, use.loops) for use in inputs)) * typical.points(

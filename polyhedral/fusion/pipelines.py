@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.fusion.blocks import declaring, has_many_stages, opened
+from mdhcc.polyhedral.fusion.flow import Flow, values
 from mdhcc.polyhedral.fusion.frames import with_frames_in_rows
 from mdhcc.polyhedral.fusion.grouping import grouped
 from mdhcc.polyhedral.fusion.groups import Group
+from mdhcc.polyhedral.fusion.placements import Outcome, Place
 from mdhcc.polyhedral.fusion.simplifying import simplified, whole_arrays
 from mdhcc.polyhedral.fusion.stages import Stage
 from mdhcc.polyhedral.fusion.tiling import tiled
@@ -17,6 +19,16 @@ from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Require, Statement, Workspace, guarded
 from mdhcc.polyhedral.nests import loop_name
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
+
+_UNCUT = "the loops that read it cannot be cut into strips"
+
+
+class UnfusedError(InapplicableError):
+    """All of its arrays stay whole."""
+
+    def __init__(self, message: str, places: Mapping[str, Outcome]) -> None:
+        super().__init__(message)
+        self.places = places
 
 
 def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
@@ -27,9 +39,10 @@ def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
     steps = grouped(stages, flow, setting)
     groups = [step for step in steps if isinstance(step, Group)]
     buffered = (buffer.value for group in groups for buffer in group.buffers)
-    whole = whole_arrays(stages, buffered, flow, "the loops that read it cannot be cut into strips")
+    whole = whole_arrays(stages, buffered, flow, _UNCUT)
+    places = _places(flat, stages, groups, flow)
     if not notes and not groups:
-        raise InapplicableError("; ".join(whole) or "its nests pass no array to each other")
+        raise UnfusedError("; ".join(whole) or "its nests pass no array to each other", places)
 
     pieces = {group.strip: tiled(group, stages, flow, setting) for group in groups}
     loops = tuple(
@@ -43,7 +56,22 @@ def fuse_pipeline(block: Block, end: Site, setting: Setting) -> Restructured:
         body = (Assign(pending, index(1)), *guarded(flow.condition, attempt), _fallback(block, pending, setting))
     details = [*dict.fromkeys(notes), *(line for group in groups for line in _described(group, stages)), *whole]
     why = f"its {sum(isinstance(statement, For) for statement in flat)} stages run in {_passes(steps)}"
-    return Restructured(body, why, counters_in(loops), tuple(details))
+    return Restructured(body, why, counters_in(loops), tuple(details), places)
+
+
+def _places(written: Block, stages: Sequence[Stage], groups: Sequence[Group], flow: Flow) -> dict[str, Outcome]:
+    passed = (value.array for value in values(Stage(each, frozenset()) for each in written) if value.readers)
+    kept = {value.array for value in values(stages) if value.writers}
+    strips = {
+        buffer.value.array: Outcome(Place.STRIP, tuple(loop_name(member.rows) for member in group.members))
+        for group in groups
+        for buffer in group.buffers
+    }
+    return {
+        str(array): strips.get(array)
+        or (Outcome(Place.ROOT, why=flow.why_whole.get(array, _UNCUT)) if array in kept else Outcome(Place.INLINE))
+        for array in passed
+    }
 
 
 def _fallback(block: Block, pending: Var, setting: Setting) -> Statement:

@@ -11,6 +11,7 @@ from mdhcc.polyhedral.fusion.blocks import opened
 from mdhcc.polyhedral.fusion.flow import Flow, Value, values
 from mdhcc.polyhedral.fusion.inlining import inlined
 from mdhcc.polyhedral.fusion.merging import merged
+from mdhcc.polyhedral.fusion.placements import Place
 from mdhcc.polyhedral.fusion.pruning import without_dead_iterations, without_dead_stores
 from mdhcc.polyhedral.fusion.stages import Stage
 from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, operands, targets
@@ -27,7 +28,10 @@ def simplified(block: Block, end: Site, setting: Setting, *, packs: bool = True)
         raise InapplicableError("a stage calls an unknown function, or leaves a loop around")
     written = [Stage(statement, frozenset()) for statement in flat]
     written = [Stage(s.statement, site.live & s.sets) for s, (_, site) in zip(written, end.along(flat), strict=True)]
-    flow, notes = Flow(written, _dead_after(block, setting), end), list[str]()
+    roots = {name for name, wish in setting.wishes.items() if wish.place is Place.ROOT}
+    dead = _dead_after(block, setting)
+    flow, notes = Flow(written, {array for array in dead if str(array) not in roots}, end), list[str]()
+    flow.why_whole |= {array: "the schedule says so" for array in dead if str(array) in roots}
     stages = inlined(without_dead_stores(written, flow, notes), flow, setting, notes, packs)
     return merged(without_dead_iterations(stages, flow, notes), flow, notes), flow, notes
 

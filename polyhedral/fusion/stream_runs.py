@@ -62,9 +62,11 @@ def streaming_runs(block: Block, end: Site, setting: Setting) -> Iterator[Run]:
             first, (final, site) = block[start], located[last]
             assert isinstance(first, For) and isinstance(final, For)
             try:
-                yield Run(first, final, fuse_streams(block[start : last + 1], site, setting))
+                with setting.attempt():
+                    fused = fuse_streams(block[start : last + 1], site, setting)
             except InapplicableError:
                 continue
+            yield Run(first, final, fused)
             start = last
             break
         start += 1

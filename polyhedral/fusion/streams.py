@@ -22,7 +22,7 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructur
 from mdhcc.polyhedral.restructuring.sharing import shared
 from mdhcc.polyhedral.restructuring.tiles import covering
 
-_STRIP = 8
+_STRIP, _TALLEST_STRIP = 8, 256
 """Rows. A constant keeps the strips affine, and this many fill a register tile."""
 _SHORTEST_ROW = 1024
 """In bytes. A strip of shorter ones is too little work to choose a schedule for."""
@@ -39,10 +39,10 @@ class Stream:
     shift: Poly
     row_bytes: Poly
 
-    def clipped(self, first: Poly, stop: Poly) -> For:
+    def clipped(self, first: Poly, height: int) -> For:
         rows = self.rows
-        start, stop = maximum(rows.start, first - self.shift), minimum(rows.stop, stop - self.shift)
-        return _with_loop(self.loop, replace(rows, start=start, stop=stop, typical=_STRIP))
+        start, stop = maximum(rows.start, first - self.shift), minimum(rows.stop, first + height - self.shift)
+        return _with_loop(self.loop, replace(rows, start=start, stop=stop, typical=height))
 
 
 def _with_loop(outer: For, new: For) -> For:
@@ -79,20 +79,21 @@ def in_strips(members: Sequence[Stream], end: Site, setting: Setting) -> Restruc
     effects = Effects.of(block, end.twins)
     if any(effects.reach((member.rows.start, member.rows.stop, member.shift)) for member in members):
         raise InapplicableError("one nest computes the bounds of another")
+    height = setting.option("rows", _STRIP, _TALLEST_STRIP) or _STRIP
     first = minimum(*(member.rows.start + member.shift for member in members))
-    count = covering(maximum(*(member.rows.stop + member.shift for member in members)) - first, _STRIP)
+    count = covering(maximum(*(member.rows.stop + member.shift for member in members)) - first, height)
     number = setting.counter(f"{members[0].rows.counter}.strip")
-    start = first + index(number) * _STRIP
-    strips = For(number, index(0), count, tuple(member.clipped(start, start + _STRIP) for member in members))
+    start = first + index(number) * height
+    strips = For(number, index(0), count, tuple(member.clipped(start, height) for member in members))
     fused = _on_threads(replace(strips, origin=block[0].origin), end, setting)
     row_bytes = members[0].row_bytes
     pays = all_of(
         compare(Op.GREATER_EQUAL, row_bytes, _SHORTEST_ROW),
-        compare(Op.LESS_EQUAL, row_bytes * _STRIP, CACHE_BYTES),
-        compare(Op.GREATER, row_bytes * _STRIP * count, index(CACHE_BYTES) * THREADS * 2),
+        compare(Op.LESS_EQUAL, row_bytes * height, CACHE_BYTES),
+        compare(Op.GREATER, row_bytes * height * count, index(CACHE_BYTES) * THREADS * 2),
     )
     apart = setting.copy(block)
-    why = f"its nests take {_STRIP} rows of '{members[0].matrix}' at a time, so that a large one is read once"
+    why = f"its nests take {height} rows of '{members[0].matrix}' at a time, so that a large one is read once"
     return Restructured((If(pays, fused, apart),), why, frozenset(loop.counter for loop in find(apart, For)))
 
 

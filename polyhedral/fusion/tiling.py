@@ -35,6 +35,7 @@ _REUSE = 384
 _RUN = 48
 """Rows in a thread's run, for each that it has to compute ahead."""
 _RUNS_PER_THREAD = 8
+_TALLEST = 1 << 20
 _SHORT_ROW, _ROW_SPREAD = 128, 32
 """The lengths of the rows that a strip's nests are planned for: from this, to so many times as long."""
 
@@ -65,6 +66,7 @@ class _Tiler:
         self._totals = {u.targets: Slots(u.targets, u.operator, setting) for u in group.anchors[0].stage.totals}
         self._is_heavy = any(member.stage.reused for member in self._members)
         self._is_flat = not any(map(is_long, _beside(group.anchors[0])))
+        self._rows = setting.option("rows", self._usual_height, _TALLEST)
 
     def tiled(self) -> Tiled:
         forwards = self._setting.counter("forwards")
@@ -97,6 +99,8 @@ class _Tiler:
         return is_even and all(each.band and has_narrow_rows(each.body, each.band[-1].counter) for each in stages)
 
     def _choosing_height(self) -> Block:
+        if self._rows:
+            return (Assign(self._height, index(self._rows)),)
         row = self._setting.counter("row")
         summing = tuple(Assign(row, memory.row_bytes + row) for memory in self._memories)
         sizing = Assign(row, index(0)), *summing, Assign(row, maximum(row, _row_points(self._group.anchors[0]), 1))
@@ -179,7 +183,7 @@ class _Tiler:
         block = substitute(block, elements)
         start, stop = index(member.span.start), index(member.span.stop)
         producer: Producer | None = self._producers.get(member)
-        typical = max(round(self._typical_height * (producer.pace if producer else 1)), 1)
+        typical = max(round((self._rows or self._usual_height) * (producer.pace if producer else 1)), 1)
         spread = 16 if self._is_heavy else 1
 
         along = [loop for loop in _beside(member) if loop.extent.value is None and loop in member.stage.spine]
@@ -198,7 +202,7 @@ class _Tiler:
         return Assign(member.span.start, maximum(start, done)), *block, Assign(done, maximum(stop, done))
 
     @property
-    def _typical_height(self) -> int:
+    def _usual_height(self) -> int:
         return self._granule * (16 if self._is_flat else 1)
 
 

@@ -37,7 +37,7 @@ from mdhcc.polyhedral.restructuring.slices import best_slicing
 _LONG = 128
 """The length of the boxes along a diagonal."""
 _MOST_PRODUCTS = 3
-_PANEL = 64
+_PANEL, _WIDEST_PANEL = 64, 4096
 """The most vectors in a panel."""
 _PRODUCTS = "its triangles are halved into rectangles, in which the heavy statement is a matrix product"
 _PANELS = "its triangle is halved into panels, which stay in cache for many steps"
@@ -131,6 +131,8 @@ def _in_panels(loop: For, site: Site, setting: Setting) -> Block:
     widest = max((element.type.size for element in stores(main.body)), default=8)
     width = setting.counter("panel")
     sizing = Assign(width, minimum(maximum(index(CACHE_BYTES) // 2 // (length * widest), THIN), _PANEL))
+    if columns := setting.option("columns", _PANEL // 2, _WIDEST_PANEL):
+        sizing = Assign(width, index(max(columns, THIN)))
     steps = [loop.counter in plane[main].variables for plane in planes]
     tests = replace(tests, longest=[index(_LONG if is_step else width) for is_step in steps])
     slabs = [replace(slab, typical=_PANEL // 2) for slab in box.slabs]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from mdhcc.polyhedral.analysis.effects import Effects, may_alias
@@ -18,10 +19,10 @@ _FARTHEST = 2
 """In iterations."""
 
 
-def carry_stores(block: Block, twins: Twins, names: Names) -> Block:
+def carry_stores(block: Block, twins: Twins, names: Names, spares: Callable[[For], bool]) -> Block:
     def rule(loop: Statement) -> Statement | Block:
         if isinstance(loop, For) and loop.combine is Combine.SERIAL and all(isinstance(s, Assign) for s in loop.body):
-            return _carried(loop, twins, names)
+            return loop if spares(loop) else _carried(loop, twins, names)
         return loop
 
     return rewrite_statements(block, rule)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
-from mdhcc.polyhedral.commands.arguments import refusal
+from mdhcc.polyhedral.commands.arguments import refusal, spelt
 from mdhcc.polyhedral.fusion.blocks import opened
 from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline
+from mdhcc.polyhedral.fusion.placements import Outcome
 from mdhcc.polyhedral.fusion.stream_runs import fuse_streams
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.nodes import find
@@ -25,7 +28,7 @@ from mdhcc.polyhedral.restructuring.privatising import privatise
 from mdhcc.polyhedral.restructuring.scanning import scan
 from mdhcc.polyhedral.restructuring.scattering import scatter
 from mdhcc.polyhedral.restructuring.separating import separate
-from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Knob, Restructured, Setting
 from mdhcc.polyhedral.restructuring.splitting import split
 from mdhcc.polyhedral.restructuring.staggering import stagger
 from mdhcc.polyhedral.restructuring.tabulating import tabulate
@@ -56,6 +59,10 @@ FUSE = "fuse"
 """The one command that takes several loops."""
 
 
+PAD = "pad"
+"""It comes before all others, since it needs the region's loops as they are written."""
+
+
 @dataclass(frozen=True)
 class Step:
     """A command that a region's schedule has, or that it has to do without."""
@@ -67,52 +74,80 @@ class Step:
     others: tuple[For, ...] = ()
     """The loops that it fuses with the first."""
     details: tuple[str, ...] = ()
+    spelling: str = ""
+    """As the clause has it, if it comes from there."""
+    knobs: Mapping[str, Knob] = field(default_factory=dict)
+    places: Mapping[str, Outcome] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return f"{self.command}({', '.join(map(loop_name, (self.loop, *self.others[-1:])))})"
+        return self.spelling or f"{self.command}({', '.join(map(loop_name, (self.loop, *self.others[-1:])))})"
 
 
-def as_commanded(setting: Setting) -> tuple[Scop, list[Step]]:
-    """The region after its clause's restructuring commands, with the others left. Raises `SourceError`."""
-    scop, steps, others = setting.scop, [], []
-    for command in scop.clauses.schedule:
-        if command.name not in (*COMMANDS, FUSE):
-            others.append(command)
-            continue
-        try:
-            scop, step = (_fused if command.name == FUSE else _applied)(command, scop, setting)
-        except InapplicableError as error:
-            raise refusal(command, str(error)) from None
-        steps.append(step)
-    return replace(scop, clauses=replace(scop.clauses, schedule=tuple(others))), steps
+Adopt = Callable[[Step, Restructured], None]
+"""Is told of each command that has been applied."""
 
 
-def _loops(command: CommandText, scop: Scop, example: Sequence[str]) -> list[For]:
+def restructures(command: CommandText) -> bool:
+    """With a number, `split` only adds tiles to a nest."""
+    if command.name == "split":
+        return all(len(argument) == 1 for argument in command.arguments)
+    return command.name in (*COMMANDS, FUSE, PAD)
+
+
+def commanded(command: CommandText, scop: Scop, setting: Setting, adopt: Adopt) -> Scop:
+    """The region after one of its clause's commands. Raises `SourceError`."""
+    try:
+        return (_fused if command.name == FUSE else _applied)(command, scop, setting, adopt)
+    except InapplicableError as error:
+        raise refusal(command, str(error)) from None
+
+
+def loops_of(command: CommandText, scop: Scop, example: Sequence[str]) -> list[For]:
+    """Its first arguments, which are as many as the example's."""
     loops = {loop_name(loop): loop for loop in find(scop.body, For) if is_users(loop)}
-    if len(command.arguments) != len(example) or any(len(argument) != 1 for argument in command.arguments):
+    if [len(argument) for argument in command.arguments] != [1] * len(example) + [2] * len(_sized(command)):
         wanted = "the name of one loop" if len(example) == 1 else "the names of the first loop and the last"
         raise refusal(command, f"it takes {wanted}", f"write it like '{command.name}({', '.join(example)})'")
-    for (name,) in command.arguments:
+    for (name,) in command.arguments[: len(example)]:
         if name not in loops:
             raise refusal(command, f"there is no loop '{name}'", f"the loops are {', '.join(loops) or 'none'}")
-    return [loops[name] for (name,) in command.arguments]
+    return [loops[name] for (name,) in command.arguments[: len(example)]]
 
 
-def _applied(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, Step]:
-    (named,), steps = _loops(command, scop, ["i"]), []
+def _sized(command: CommandText) -> list[tuple[str, ...]]:
+    return [argument for argument in command.arguments if len(argument) > 1]
+
+
+def _attempt(command: CommandText, setting: Setting, work: Callable[[], Restructured]) -> Restructured:
+    """With the sizes that the command's last arguments give."""
+    options = {}
+    for name, *values in _sized(command):
+        digits = re.fullmatch(r"\(*([1-9][0-9]{0,17})[uUlL]*\)*", values[0])
+        if not digits or name in options:
+            raise refusal(command, f"'{name}' needs one positive decimal number")
+        options[name] = int(digits[1])
+    with setting.attempt(options):
+        result = work()
+    for name in (name for name in options if name not in setting.knobs):
+        raise refusal(command, f"it has no size '{name}' here", f"its sizes are {', '.join(setting.knobs) or 'none'}")
+    return result
+
+
+def _applied(command: CommandText, scop: Scop, setting: Setting, adopt: Adopt) -> Scop:
+    (named,) = loops_of(command, scop, ["i"])
 
     def rule(loop: For, site: Site) -> Block:
         if loop.counter != named.counter:
             return (loop,)
-        result = COMMANDS[command.name](loop, site, setting)
-        steps.append(Step(command.name, loop, result.why))
+        result = _attempt(command, setting, partial(COMMANDS[command.name], loop, site, setting))
+        adopt(Step(command.name, loop, result.why, spelling=spelt(command)), result)
         return result.block
 
-    return rewrite_loops(scop, rule), steps[0]
+    return rewrite_loops(scop, rule)
 
 
-def _fused(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, Step]:
-    (first, last), steps = _loops(command, scop, ["i", "i2"]), []
+def _fused(command: CommandText, scop: Scop, setting: Setting, adopt: Adopt) -> Scop:
+    first, last = loops_of(command, scop, ["i", "i2"])
 
     def within(block: Block, end: Site) -> Block:
         holders = [[n for n, each in enumerate(block) if loop in opened((each,))[0]] for loop in (first, last)]
@@ -122,21 +157,23 @@ def _fused(command: CommandText, scop: Scop, setting: Setting) -> tuple[Scop, St
         flat = opened(block)[0]
         if flat.index(first) >= flat.index(last):
             return block
-        result = _fuse(block[start:stop], end.before(block[stop:]), setting)
-        steps.append(Step(FUSE, first, result.why, others=(last,), details=result.details))
+        result = _fuse(command, block[start:stop], end.before(block[stop:]), setting)
+        others = tuple(each for each in flat[flat.index(first) + 1 : flat.index(last) + 1] if isinstance(each, For))
+        adopt(Step(FUSE, first, result.why, others=others, spelling=spelt(command)), result)
         return block[:start] + result.block + block[stop:]
 
-    fused = replace(scop, body=within(scop.body, Site.of(scop)))
-    if not steps:
+    body = within(scop.body, Site.of(scop))
+    if body == scop.body:
         raise InapplicableError("the second loop does not follow the first in one block")
-    return fused, steps[0]
+    return replace(scop, body=body)
 
 
-def _fuse(run: Block, end: Site, setting: Setting) -> Restructured:
-    try:
-        return fuse_pipeline(run, end, setting)
-    except InapplicableError as refusal:
+def _fuse(command: CommandText, run: Block, end: Site, setting: Setting) -> Restructured:
+    """The first form that applies."""
+    reasons: list[str] = []
+    for form in (fuse_pipeline, fuse_streams):
         try:
-            return fuse_streams(run, end, setting)
-        except InapplicableError as other:
-            raise InapplicableError(f"{other}; {refusal}") from None
+            return _attempt(command, setting, partial(form, run, end, setting))
+        except InapplicableError as error:
+            reasons.insert(0, str(error))
+    raise InapplicableError("; ".join(reasons))

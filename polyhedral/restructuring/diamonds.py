@@ -11,6 +11,7 @@ import math
 from collections.abc import Sequence
 
 from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.commands.arguments import MAX_TILE
 from mdhcc.polyhedral.machine import CACHE_BYTES, THREADS
 from mdhcc.polyhedral.model.expressions import Op, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, polynomial
@@ -37,6 +38,8 @@ _TENTHS_FILLED = 6
 """Of the second cache."""
 _STEEPEST_MIRROR = 3
 _WINDOW = 9
+_MOST_STEPS = 4096
+_SIDES = {1: ("columns",), 2: ("rows", "columns"), 3: ("planes", "rows", "columns")}
 
 
 def is_stencil(loop: For, site: Site, setting: Setting) -> bool:
@@ -87,6 +90,7 @@ def _tiled(sweeps: Sweeps, axes: Sequence[Axis], mirror: Hyperplane, setting: Se
     first, rank = axes[0], min(len(axes), len(_LEAN))
     slope = max(axis.slope for axis in axes)
     height = max(_LEAN[rank - 1] // max(slope, 1), 2)
+    height = setting.option("steps", height, _MOST_STEPS) or height
     time = Tiles.of(sweeps.time, span(sweeps.time), index(height), height, setting)
     during = sweeps.during(time.slab.start, time.slab.stop)
 
@@ -102,6 +106,9 @@ def _tiled(sweeps: Sweeps, axes: Sequence[Axis], mirror: Hyperplane, setting: Se
     waves = (nearest - origin + 1 - rising.size) // rising.size, (beyond - 1 - origin) // rising.size + 1
 
     sizes = _cache_tiles(axes, slope * height, sweeps.point_bytes)
+    for number, name in enumerate(_SIDES.get(len(axes), ())):
+        if size := setting.option(name, 2 * sizes[number][1], MAX_TILE):
+            sizes[number] = index(size), min(size, sizes[number][1])
     part = (
         maximum(rising.slab.start, nearest - falling.slab.stop + 1),
         minimum(rising.slab.stop, beyond - falling.slab.start),

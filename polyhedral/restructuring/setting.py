@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager
+from copy import copy, deepcopy
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from mdhcc.polyhedral.analysis.combines import classified
 from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
+from mdhcc.polyhedral.commands.sections import common
+from mdhcc.polyhedral.fusion.placements import Outcome, wishes
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import rewrite_statements
 from mdhcc.polyhedral.model.expressions import Var
@@ -39,6 +43,16 @@ class Restructured:
     """The counters of the loops in the block that the default strategy may restructure further."""
     details: tuple[str, ...] = ()
     """Further lines for the report."""
+    places: Mapping[str, Outcome] = field(default_factory=dict)
+    """What has become of the arrays that pass between a pipeline's stages."""
+
+
+@dataclass(frozen=True)
+class Knob:
+    """A size that a command's arguments may set, as in `diamond(t, steps:16)`."""
+
+    typical: int
+    most: int
 
 
 class Setting:
@@ -46,7 +60,35 @@ class Setting:
         """The machine is the best that the region is built for. What comes out has to suit the others too."""
         self.scop, self.machine, self.names = scop, machine, Names(tag)
         self.exact = scop.clauses.exact
+        self.wishes = wishes(common(scop.clauses.schedule))
+        self.knobs: dict[str, Knob] = {}
+        """Those that the current command has asked for."""
+        self._options: Mapping[str, int] = {}
         self._taken = {loop_name(loop) for loop in find(scop.body, For)}
+
+    @contextmanager
+    def attempt(self, options: Mapping[str, int] | None = None) -> Iterator[None]:
+        """For one command. If that fails it uses up no names, so a list of those that succeed gives the same code."""
+        before = self.draft()
+        self._options, self.knobs = options or {}, {}
+        try:
+            yield
+        except InapplicableError:
+            self.names, self._taken = before.names, before._taken
+            raise
+
+    def draft(self) -> Setting:
+        """A copy for work that is thrown away."""
+        other = copy(self)
+        other.names, other._taken = deepcopy(self.names), set(self._taken)
+        return other
+
+    def option(self, name: str, typical: int, most: int) -> int | None:
+        """The size that the command's arguments give, if they do."""
+        self.knobs[name] = Knob(typical, most)
+        if self._options.get(name, 0) > most:
+            raise InapplicableError(f"'{name}' may be at most {most}")
+        return self._options.get(name)
 
     def counter(self, hint: str) -> Var:
         """An index of mdhcc's own. For a loop that no command is to name, the hint has a dot, as in `i.part`."""

@@ -26,7 +26,7 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructur
 
 ROWS = 6
 """More would not leave enough registers for their addresses."""
-_LANES = 16
+_LANES, _MOST_ROWS = 16, 32
 _GREATEST_LAG = 4
 _LARGEST_BODY = 1500
 """In nodes."""
@@ -47,6 +47,7 @@ def stagger(loop: For, site: Site, setting: Setting) -> Restructured:
     lag = _lag(loop, inner[0], Dependences(loop, site))
     in_lanes = _pays_in_lanes(inner[0], setting)
     rows = _LANES if in_lanes else ROWS
+    rows = setting.option("rows", rows, _MOST_ROWS) or rows
     group, whole = setting.counter(f"{loop.counter}.group"), setting.counter("groups")
     first = loop.start + index(group) * rows
     block = (

@@ -22,6 +22,7 @@ _STEPS = 8
 _COLUMNS_PER_THREAD = 2
 _ROWS_PER_COLUMN = 8
 """Tiles down for each tile across, so that most waves are full."""
+_MOST_TILES = 1024
 _GRAINS = 8
 """What a tile should hold."""
 
@@ -56,16 +57,18 @@ def _serial_depth(loop: For) -> int:
 
 
 def _in_waves(sweeps: Sweeps, down: Axis, across: Axis, in_time: bool, setting: Setting) -> Block:
-    time = Tiles.of(sweeps.time, span(sweeps.time), index(_STEPS), None, setting) if in_time else None
+    steps = (setting.option("steps", _STEPS, _MOST_TILES) or _STEPS) if in_time else 1
+    shares = setting.option("shares", _COLUMNS_PER_THREAD, _MOST_TILES) or _COLUMNS_PER_THREAD
+    time = Tiles.of(sweeps.time, span(sweeps.time), index(steps), None, setting) if in_time else None
     during = sweeps.during(time.slab.start, time.slab.stop) if time else []
     work, threads, columns, rows = map(setting.counter, ("work", "team", "columns", "rows"))
     whole = effort((sweeps.loop,), setting.machine) // (maximum(time.count, 1) if time else 1)
     # A team of n needs a few n columns, and many times as many rows.
     grains = index(work) // (GRAIN * _GRAINS)
-    team = maximum(minimum(THREADS, grains // index(THREADS) // _COLUMNS_PER_THREAD // 2, down.extent), 1)
+    team = maximum(minimum(THREADS, grains // index(THREADS) // shares // 2, down.extent), 1)
     if any(each.combine is not Combine.SERIAL for each in find(sweeps.main.body, For)):
         # Where one point has work for all threads, the nests in it share that more evenly.
-        points = down.extent * across.extent * (_STEPS if time else 1)
+        points = down.extent * across.extent * steps
         team = index(select(compare(Op.GREATER, work, points * THREADS * GRAIN * _GRAINS), index(1), team))
     is_alone = compare(Op.EQUAL, threads, 1)
     fitting = covering(across.extent * sweeps.point_bytes * 64, CACHE_BYTES) if time else index(1)
@@ -75,7 +78,7 @@ def _in_waves(sweeps: Sweeps, down: Axis, across: Axis, in_time: bool, setting: 
         Assign(
             columns,
             maximum(
-                index(select(is_alone, index(1), index(threads) * _COLUMNS_PER_THREAD)),
+                index(select(is_alone, index(1), index(threads) * shares)),
                 covering(fitting, threads) * threads,
             ),
         ),

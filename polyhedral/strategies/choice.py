@@ -53,7 +53,7 @@ class _Test:
 def conditions(costs: Samples, weights: Samples, features: Mapping[Poly, Samples]) -> dict[int, Expr]:
     """For each row that ever runs, in order: when it does, given that none before it has."""
     tests = [
-        (compare(Op.LESS_EQUAL, feature - feature.constant, bound - feature.constant), values <= bound)
+        (compare(Op.LESS_EQUAL, feature, bound), values <= bound)
         for feature, values in features.items()
         for bound in _bounds(values)
     ]

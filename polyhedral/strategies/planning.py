@@ -1,53 +1,42 @@
-"""A plan for each nest of a region: the user's schedule, or the versions that the cost model prefers."""
+"""A plan for each nest of a region: what the clause says, and for the rest what the cost model prefers."""
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdhcc.polyhedral.accumulations import cuttable_nest, surrounded
-from mdhcc.polyhedral.commands.script import scheduled_nests
-from mdhcc.polyhedral.machine import THREADS, Machine
+from mdhcc.polyhedral.accumulations import cuttable_nest
+from mdhcc.polyhedral.commands.legality import violation
+from mdhcc.polyhedral.commands.script import Directions, Scheduled, scheduled_nests
+from mdhcc.polyhedral.commands.sections import on_machine
+from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import inner_statements, operands
-from mdhcc.polyhedral.model.expressions import TRUE, Op, Var, select
-from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Var, all_of
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Block, For, SharedLoop
-from mdhcc.polyhedral.nests import Nest
+from mdhcc.polyhedral.model.statements import Block, For, SharedLoop, Statement
+from mdhcc.polyhedral.nests import Nest, nest_at
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
-from mdhcc.polyhedral.strategies.candidates import RegisterTile, candidates, operations, threaded
-from mdhcc.polyhedral.strategies.choice import conditions, shortlist
-from mdhcc.polyhedral.strategies.cycles import Shape, cycles, transposes
+from mdhcc.polyhedral.strategies.candidates import candidates, threaded
+from mdhcc.polyhedral.strategies.completion import completions, thread_choices
+from mdhcc.polyhedral.strategies.pricing import BUDGET_INSIDE, Option, on_threads, priced
 from mdhcc.polyhedral.strategies.profile import Profile
 from mdhcc.polyhedral.strategies.reasons import why
 from mdhcc.polyhedral.strategies.sizes import Samples, Sizes
-from mdhcc.polyhedral.strategies.traffic import Traffic
+from mdhcc.polyhedral.strategies.versions import best_together, by_size, grain_of, version
 
-_TYPICAL_TEAMS = (2, 6)
-_GRAIN = 7000
-"""The cycles of work that a thread must get."""
-_CALL, _GRID, _FORK, _PARTIALS = 60, 25, 6000, 150
-_BUDGET_INSIDE = 100
-_MOST_TILES = 20
+_AS_TOLD = "the schedule says so"
 
 
 def plan(scop: Scop, machine: Machine, budget: float | None) -> list[Plan]:
-    """The budget is for the size of a nest's versions together, in operations. With none, each nest has one version."""
-    return list(_Planner(scop, machine, budget, scheduled_nests(scop)).outermost(scop.body))
+    """The budget is for the size of a nest's versions together, in operations. With none, each nest has one version.
 
-
-@dataclass(frozen=True)
-class _Option:
-    schedule: Schedule
-    work: Samples
-    """In cycles of one core."""
-    time: Samples
-    inside: tuple[Plan, ...] = ()
+    The Scop is restructured, so that its clause holds only commands for nests. Raises `SourceError`.
+    """
+    given = scheduled_nests(scop, on_machine(scop.clauses.schedule, machine))
+    return list(_Planner(scop, machine, budget, given).outermost(scop.body))
 
 
 @dataclass(frozen=True)
@@ -55,64 +44,119 @@ class _Planner:
     scop: Scop
     machine: Machine
     budget: float | None
-    given: Mapping[Var, tuple[Nest, Schedule]]
+    given: Mapping[Var, Scheduled]
 
     def outermost(self, block: Block, threads: bool = True) -> Iterator[Plan]:
         for statement in block:
-            if isinstance(statement, For) and statement.counter in self.given:
-                nest, schedule = self.given[statement.counter]
-                inside = tuple(self._given_within(nest.prologue + nest.body + nest.epilogue))
-                yield Plan(nest, (Version(TRUE, schedule, "the schedule clause says so", inside=inside),))
-            elif not any(self._given_within((statement,))) and (found := cuttable_nest(statement, self.scop.twins)):
-                yield self._plan(found, Sizes(found.outer[0]), threads)[0]
+            if nest := self._nest_at(statement):
+                yield self._plan(nest, Sizes(nest.outer[0]), threads)[0]
             else:
                 is_lean = isinstance(statement, SharedLoop) and statement.is_lean
                 yield from self.outermost(inner_statements(statement), threads and not is_lean)
 
-    def _given_within(self, block: Block) -> Iterator[Plan]:
-        for statement in block:
-            if isinstance(statement, For) and statement.counter in self.given:
-                yield from self.outermost((statement,))
-            else:
-                yield from self._given_within(inner_statements(statement))
+    def _nest_at(self, statement: Statement) -> Nest | None:
+        """One that the clause does not name ends where a named one starts."""
+        if isinstance(statement, For) and statement.counter in self.given:
+            return self.given[statement.counter].nest
+        whole = cuttable_nest(statement, self.scop.twins)
+        if whole and any(loop.counter in self.given for loop in whole.loops):
+            return nest_at(whole.loops[0], lambda loop: loop in whole.loops and loop.counter not in self.given)
+        return whole
+
+    def _given_within(self, nest: Nest) -> list[Directions]:
+        loops = find(_contents(nest), For)
+        return [each for loop in loops if loop.counter in self.given for each in self.given[loop.counter].versions]
 
     def _plan(self, nest: Nest, sizes: Sizes, threads: bool) -> tuple[Plan, Samples]:
+        """Also tells how long it takes."""
         profile = Profile(nest, sizes, self.machine, self.scop.twins, self.scop.clauses.exact)
-        options = list(self._options(profile))
-        if threads:
-            options += [_on_threads(profile, option, names) for names in threaded(profile) for option in options]
-        times = np.array([option.time + _CALL for option in options])
-        code = np.array([_code_size(profile, option) for option in options])
-        if self.budget is None:
-            rows = shortlist(times, sizes.weights, code, 0)[-1:]
-        else:
-            rows = shortlist(times, sizes.weights, code, self.budget if threads else _BUDGET_INSIDE)
-        points = _points(profile)
-        versions = []
-        for number, condition in conditions(times[rows], sizes.weights, _features(profile, points)).items():
-            option = options[rows[number]]
-            count = _threads(option, sizes.product(points), sizes.points(points))
-            versions.append(Version(condition, option.schedule, why(profile, option.schedule), count, option.inside))
-        return Plan(nest, tuple(versions)), times[rows].min(axis=0) - _CALL
+        if given := self.given.get(nest.outer[0].counter):
+            return Plan(nest, self._directed(profile, given, threads)), priced(profile, [Schedule.plain(nest)])[0].time
+        chosen = self._best(profile, threads)
+        return Plan(nest, self._versions(profile, chosen)), np.minimum.reduce([option.time for option in chosen])
 
-    def _options(self, profile: Profile) -> Iterator[_Option]:
-        """The loops as they stand come first."""
-        nest, traffic = profile.nest, Traffic(profile)
-        for schedule, computing in _promising(profile).items():
-            memory = traffic.waiting(Shape(profile, schedule))
-            work = np.maximum(computing, memory) + 0.25 * np.minimum(computing, memory)
-            yield _Option(schedule, work, work)
-        inside: list[Plan] = []
-        work = self._within(nest.body, profile.sizes, inside) * profile.sizes.points(nest.loops)
-        work += self._within(nest.prologue + nest.epilogue, profile.sizes, inside) * profile.sizes.points(nest.outer)
-        if inside:
-            yield _Option(Schedule.plain(nest), work, work, tuple(inside))
+    def _best(self, profile: Profile, threads: bool) -> list[Option]:
+        """The loops as they stand come first, unless the clause names some of those inside."""
+        plain, inner = Schedule.plain(profile.nest), self._given_within(profile.nest)
+        options = [] if inner else priced(profile, [plain, *candidates(profile)])
+        options += self._with_inside(profile, plain)
+        if threads and not any(each.schedule.parallel or each.is_as_written for each in inner):
+            options += [on_threads(profile, option, names) for names in threaded(profile) for option in options]
+        return best_together(profile, options, self._budget(threads))
+
+    def _budget(self, threads: bool) -> float | None:
+        return self.budget if threads or self.budget is None else BUDGET_INSIDE
+
+    def _versions(self, profile: Profile, options: Sequence[Option]) -> tuple[Version, ...]:
+        nest, sizes = profile.nest, profile.sizes
+        return tuple(
+            version(nest, sizes, test, o.schedule, grain_of(profile, o), o.inside, why(profile, o.schedule))
+            for test, o in by_size(profile, options)
+        )
+
+    def _directed(self, profile: Profile, given: Scheduled, threads: bool) -> tuple[Version, ...]:
+        """The sizes that no `when` takes get the default."""
+        versions = [found for each in given.versions for found in self._following(profile, given, each, threads)]
+        if given.versions[-1].when != TRUE:
+            rest = Directions(TRUE, Schedule.plain(given.nest), set())
+            versions += self._following(profile, given, rest, threads)
+        last = next(number for number, each in enumerate(versions) if each.condition == TRUE)
+        return tuple(each for each in versions[: last + 1] if each.condition != FALSE)
+
+    def _following(self, profile: Profile, given: Scheduled, told: Directions, threads: bool) -> Iterator[Version]:
+        nest, sizes = profile.nest, profile.sizes
+        if told.is_complete:
+            yield version(nest, sizes, told.when, told.schedule, told.grain, self._inside(profile, told), _AS_TOLD)
+            return
+        for test, option in by_size(profile, self._completed(profile, given, told, threads)):
+            grain = told.grain or (0 if told.schedule.parallel else grain_of(profile, option))
+            reason = _AS_TOLD if option.schedule == told.schedule and told.said else why(profile, option.schedule)
+            yield version(nest, sizes, all_of(told.when, test), option.schedule, grain, option.inside, reason)
+
+    def _inside(self, profile: Profile, told: Directions) -> tuple[Plan, ...]:
+        """Where iterations run in lock-step, the loops inside get only what the clause says."""
+        if told.is_bare:
+            return ()
+        if told.schedule.vector or told.schedule.unrolled or told.is_as_written:
+            return tuple(self._named_within(_contents(profile.nest), profile.sizes))
+        return tuple(plan for option in self._with_inside(profile, told.schedule) for plan in option.inside)
+
+    def _named_within(self, block: Block, sizes: Sizes) -> Iterator[Plan]:
+        for statement in block:
+            if isinstance(statement, For) and statement.counter in self.given:
+                yield self._plan(self.given[statement.counter].nest, sizes, threads=False)[0]
+            else:
+                yield from self._named_within(inner_statements(statement), sizes)
+
+    def _completed(self, profile: Profile, given: Scheduled, told: Directions, threads: bool) -> list[Option]:
+        """Only those that are chosen are checked, since that takes far longer than to price them."""
+        alone, inner = replace(told.schedule, parallel=()), self._given_within(profile.nest)
+        options = priced(profile, [alone] if inner else completions(profile, told))
+        if inside := self._inside(profile, told):
+            work = self._with_inside(profile, alone)[0].work
+            options = [Option(alone, work, work, inside), *(options[1:] if not inner else ())]
+        choices = thread_choices(profile, told, threads and not any(each.schedule.parallel for each in inner))
+        options = [on_threads(profile, option, names) if names else option for names in choices for option in options]
+        while True:
+            chosen = best_together(profile, options, self._budget(threads))
+            new = {option.schedule for option in chosen} - {told.schedule}
+            illegal = {each for each in new if violation(given.nest, each, given.site, profile.exact)}
+            if not illegal:
+                return chosen
+            options = [option for option in options if option.schedule not in illegal]
+
+    def _with_inside(self, profile: Profile, schedule: Schedule) -> list[Option]:
+        """The option in which the nests inside have plans of their own, if there are any."""
+        nest, sizes, inside = profile.nest, profile.sizes, list[Plan]()
+        work = self._within(nest.body, sizes, inside) * sizes.points(nest.loops)
+        work += self._within(nest.prologue + nest.epilogue, sizes, inside) * sizes.points(nest.outer)
+        return [Option(schedule, work, work, tuple(inside))] if inside else []
 
     def _within(self, block: Block, sizes: Sizes, plans: list[Plan]) -> Samples:
         """Adds plans for the block's nests, and tells how long it then takes."""
         total = np.zeros(sizes.count)
         for statement in block:
-            if nest := cuttable_nest(statement, self.scop.twins):
+            if nest := self._nest_at(statement):
                 found, time = self._plan(nest, sizes, threads=False)
                 plans.append(found)
             else:
@@ -123,58 +167,5 @@ class _Planner:
         return total
 
 
-def _promising(profile: Profile) -> dict[Schedule, Samples]:
-    """The candidates, with their cycles, whose register tiles compute fastest. Only these are worth pricing in full."""
-    tiles: dict[object, dict[Schedule, Samples]] = defaultdict(dict)
-    for schedule in dict.fromkeys([Schedule.plain(profile.nest), *candidates(profile)]):
-        tiles[schedule.vector, schedule.unrolled][schedule] = cycles(Shape(profile, schedule))
-    groups = list(tiles.values())
-    if len(groups) > _MOST_TILES:
-        best = np.array([np.minimum.reduce([*group.values()]) + _CALL for group in groups])
-        groups = [groups[row] for row in shortlist(best, profile.sizes.weights, np.ones(len(groups)), _MOST_TILES)]
-    return {schedule: computing for group in groups for schedule, computing in group.items()}
-
-
-def _on_threads(profile: Profile, option: _Option, names: tuple[str, ...]) -> _Option:
-    steps = Shape(profile, option.schedule).steps
-    units = math.prod(np.ceil(profile.extents[name] / steps[name]) for name in names)
-    in_parts = names[0] in profile.folded
-    merging = 3 * profile.sizes.points(profile.loops[name] for name in profile.free) * in_parts
-    shared = [option.work * np.ceil(units / team) / units + _FORK + merging * team for team in _TYPICAL_TEAMS]
-    time = np.minimum.reduce([option.work + merging, *shared]) + _GRID + _PARTIALS * in_parts
-    return replace(option, schedule=replace(option.schedule, parallel=names), time=time)
-
-
-def _code_size(profile: Profile, option: _Option) -> float:
-    schedule = option.schedule
-    if schedule == Schedule.plain(profile.nest) and not option.inside:
-        return 0
-    tile = RegisterTile(schedule.vector, dict(schedule.unrolled))
-    packed = [each for each in profile.operands if any(str(each.source.array) == p.array for p in schedule.packs)]
-    fills = sum(80 if transposes(profile, schedule, operand) else 25 for operand in packed)
-    extras = 40 + 15 * bool(schedule.parallel) + fills + _BUDGET_INSIDE * len(option.inside)
-    deep = 1 + 0.15 * max(len(profile.loops) - 3, 0)  # the host compiler's loop passes slow down with the depth
-    return (operations(profile, tile, schedule.packs) + extras) * deep
-
-
-def _points(profile: Profile) -> list[For]:
-    """The loops around the statement that runs most often."""
-    whole = profile.nest.loops[:1]
-    chains = (
-        [loop for loop in (*around, statement) if isinstance(loop, For)] for statement, around in surrounded(whole)
-    )
-    return max(chains, key=lambda loops: float(np.log(profile.sizes.points(loops)).mean()))
-
-
-def _features(profile: Profile, points: list[For]) -> dict[Poly, Samples]:
-    sizes = profile.sizes
-    groups = [*([loop] for loop in find(profile.nest.loops[:1], For)), points, [profile.loops[n] for n in profile.free]]
-    return {sizes.product(loops): sizes.points(loops) for loops in groups if sizes.product(loops).value is None}
-
-
-def _threads(option: _Option, points: Poly, samples: Samples) -> Poly:
-    if not option.schedule.parallel:
-        return index(1)
-    nearest = np.argsort(abs(np.log(option.work / (2 * _GRAIN))))[:100]
-    grain = max(int(_GRAIN * np.quantile(samples[nearest] / option.work[nearest], 0.6)), 1)
-    return index(select(compare(Op.LESS, points, 2 * grain), index(1), minimum(points // grain, THREADS)))
+def _contents(nest: Nest) -> Block:
+    return nest.prologue + nest.body + nest.epilogue

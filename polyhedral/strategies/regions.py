@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 
-from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.commands.sections import on_machine
 from mdhcc.polyhedral.fusion.blocks import opened, passes_images, stretch
-from mdhcc.polyhedral.fusion.pipelines import fuse_pipeline
+from mdhcc.polyhedral.fusion.pipelines import UnfusedError, fuse_pipeline
+from mdhcc.polyhedral.fusion.placements import Outcome
 from mdhcc.polyhedral.fusion.stream_runs import streaming_runs
-from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Combine, For, SharedLoop, Statement
-from mdhcc.polyhedral.nests import is_users
+from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.restructuring.batching import has_products
-from mdhcc.polyhedral.restructuring.carrying import carry_stores
 from mdhcc.polyhedral.restructuring.collapsing import has_short_rows
-from mdhcc.polyhedral.restructuring.commands import COMMANDS, FUSE, Step, as_commanded
+from mdhcc.polyhedral.restructuring.commands import COMMANDS, FUSE, Step
 from mdhcc.polyhedral.restructuring.diamonds import is_stencil
 from mdhcc.polyhedral.restructuring.distribution import gains, has_serial_nests
 from mdhcc.polyhedral.restructuring.phases import resamples
@@ -58,28 +54,45 @@ _WORTH_KEEPING: dict[str, Callable[[For, Block], bool]] = {"privatise": frees, "
 """For the commands of which only the result tells."""
 
 
-def restructure(scop: Scop, machine: Machine) -> tuple[Scop, list[Step]]:
-    """A region with a `schedule` clause gets only what that says."""
-    scop = replace(scop, clauses=replace(scop.clauses, schedule=on_machine(scop.clauses.schedule, machine)))
-    setting = Setting(scop, machine)
-    if scop.clauses.schedule:
-        scop, steps = as_commanded(setting)
-        return hoist_factors(scop, setting.names), steps
-    strategy = _Strategy(setting)
-    body = carry_stores(strategy.block(scop.body, Site.of(scop)), scop.twins, setting.names)
-    return hoist_factors(replace(scop, body=body), setting.names), strategy.steps
-
-
 @dataclass
-class _Strategy:
+class Strategy:
+    """It also keeps track of the commands that a clause lists."""
+
     setting: Setting
+    named: Set[str]
+    """The loops of the clause's commands for nests. They and those around them are left alone."""
     steps: list[Step] = field(default_factory=list)
+    places: dict[str, Outcome] = field(default_factory=dict)
+    _written: dict[Var, For] = field(default_factory=dict)
+    """Each loop before any command has changed those inside."""
     _settled: set[Var] = field(default_factory=set)
     _tried: set[tuple[str, Var]] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._written = {loop.counter: loop for loop in find(self.setting.scop.body, For)}
+
+    def adopt(self, step: Step, result: Restructured) -> None:
+        knobs = self.setting.knobs
+        self.steps.append(replace(step, why=result.why, details=result.details, knobs=knobs, places=result.places))
+        self.places |= result.places
+        loops = {loop.counter: loop for loop in find(result.block, For)}
+        self._written |= loops
+        self._settled |= loops.keys() - result.open
+        if step.command == FUSE:
+            self._tried |= {(FUSE, counter) for counter in result.open}
 
     def block(self, block: Block, end: Site) -> Block:
         block = self._fused(block, end)
         return tuple(new for statement, site in end.along(block) for new in self._statement(statement, site))
+
+    def shared(self, loop: For, _: Site) -> Block:
+        """An independent loop around a team's gets the threads itself."""
+        if loop.combine is Combine.CONCATENATE and find(loop.body, SharedLoop) and not self.is_named(loop):
+            return shared(self._written.get(loop.counter, loop), loop.body, self.setting)
+        return (loop,)
+
+    def is_named(self, loop: For) -> bool:
+        return loop_name(loop) in self.named
 
     def _fused(self, block: Block, end: Site) -> Block:
         loops = [statement for statement in opened(block)[0] if isinstance(statement, For)]
@@ -93,54 +106,49 @@ class _Strategy:
         start, stop = stretch(block)
         step = Step(FUSE, loops[0], "", others=tuple(loops[1:]))
         try:
-            result = fuse_pipeline(block[start:stop], end.before(block[stop:]), self.setting)
+            with self.setting.attempt():
+                result = fuse_pipeline(block[start:stop], end.before(block[stop:]), self.setting)
         except InapplicableError as error:
-            runs = [] if is_inner else list(streaming_runs(block, end, self.setting))
-            if not runs and not end.path and passes_images(loops):
+            self.places |= error.places if isinstance(error, UnfusedError) else {}
+            streamed = block if is_inner else self._streamed(block, end)
+            if streamed == block and not end.path and passes_images(loops):
                 self.steps.append(replace(step, why=str(error), applied=False))
-            for run in runs:
-                self._adopt_fused(Step(FUSE, run.first, "", others=(run.last,)), run.fused)
-                block = block[: block.index(run.first)] + run.fused.block + block[block.index(run.last) + 1 :]
-            return block
-        self._adopt_fused(step, result)
+            return streamed
+        self.adopt(step, result)
         return block[:start] + result.block + block[stop:]
 
-    def _adopt_fused(self, step: Step, result: Restructured) -> None:
-        self._adopt(replace(step, why=result.why, details=result.details), result)
-        self._tried |= {(FUSE, counter) for counter in result.open}
+    def _streamed(self, block: Block, end: Site) -> Block:
+        for run in streaming_runs(block, end, self.setting):
+            self.adopt(Step(FUSE, run.first, "", others=(run.last,)), run.fused)
+            block = block[: block.index(run.first)] + run.fused.block + block[block.index(run.last) + 1 :]
+        return block
 
     def _statement(self, statement: Statement, site: Site) -> Block:
         if isinstance(statement, For) and (restructured := self._restructured(statement, site)):
             return self.block(restructured, site)
-        result = site.rebuilt(statement, self.block)
-        if isinstance(result, For) and result.combine is Combine.CONCATENATE and find(result.body, SharedLoop):
-            assert isinstance(statement, For)
-            return shared(statement, result.body, self.setting)
-        return (result,)
+        return (site.rebuilt(statement, self.block),)
 
     def _is_new(self, command: str, loop: For) -> bool:
         """Each command is tried once on a loop."""
         is_new = is_users(loop) and loop.counter not in self._settled and (command, loop.counter) not in self._tried
         self._tried.add((command, loop.counter))
-        return is_new
-
-    def _adopt(self, step: Step, result: Restructured) -> None:
-        self.steps.append(step)
-        self._settled |= {each.counter for each in find(result.block, For)} - result.open
+        return is_new and not (self.named and any(map(self.is_named, find(loop, For))))
 
     def _restructured(self, loop: For, site: Site) -> Block | None:
-        for name, is_worth_trying in _WORTH_TRYING.items():
+        for name in _WORTH_TRYING:
             try:
-                if not self._is_new(name, loop) or not is_worth_trying(loop, site, self.setting):
-                    continue
-                result = COMMANDS[name](loop, site, self.setting)
-                if name in _WORTH_KEEPING and not _WORTH_KEEPING[name](loop, result.block):
-                    continue
+                if self._is_new(name, loop) and _WORTH_TRYING[name](loop, site, self.setting.draft()):
+                    return self._applied(name, loop, site)
             except TooIntricateError as error:
                 self.steps.append(Step(name, loop, str(error), applied=False))
             except InapplicableError:
                 pass
-            else:
-                self._adopt(Step(name, loop, result.why), result)
-                return result.block
         return None
+
+    def _applied(self, name: str, loop: For, site: Site) -> Block:
+        with self.setting.attempt():
+            result = COMMANDS[name](loop, site, self.setting)
+            if name in _WORTH_KEEPING and not _WORTH_KEEPING[name](loop, result.block):
+                raise InapplicableError("it gains nothing")
+        self.adopt(Step(name, loop, result.why), result)
+        return result.block

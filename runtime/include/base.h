@@ -14,6 +14,7 @@
     __optimize__(MDH_SEMANTICS, MDH_WORKAROUNDS, MDH_IDLE_PASSES)
 #endif
 #define MDH_APART static __attribute__((MDH_ATTRIBUTES, __noinline__))
+#define MDH_RARE static __attribute__((MDH_ATTRIBUTES, __noinline__, __cold__))
 #define MDH_INLINE static __inline__ __attribute__((MDH_ATTRIBUTES, __always_inline__))
 /* This one has the options of the user's code, so that it can become a part of it. */
 #define MDH_WITHIN_CALLER static __inline__ __attribute__((__unused__, __no_profile_instrument_function__))

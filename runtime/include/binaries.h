@@ -1,6 +1,5 @@
 /* Built OpenCL programs, on disk. A key chooses one of a fixed number of files, which bounds the cache. */
 
-extern char *mdh_secure_getenv(const char *) __asm__("secure_getenv");
 extern void *mdh_fopen(const char *, const char *) __asm__("fopen");
 extern unsigned long mdh_fread(void *, unsigned long, unsigned long, void *) __asm__("fread");
 extern unsigned long mdh_fwrite(const void *, unsigned long, unsigned long, void *) __asm__("fwrite");

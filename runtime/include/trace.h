@@ -12,17 +12,24 @@ struct mdh_time {
 };
 
 extern char *mdh_getenv(const char *) __asm__("getenv");
+extern char *mdh_secure_getenv(const char *) __asm__("secure_getenv");
 extern int mdh_dprintf(int, const char *, ...) __asm__("dprintf");
 extern int mdh_clock_gettime(int, struct mdh_time *) __asm__("clock_gettime");
 extern int *mdh_errno(void) __asm__("__errno_location");
 
 enum { MDH_STDERR = 2, MDH_MONOTONIC_CLOCK = 1 };
-enum { MDH_UNREAD, MDH_SILENT, MDH_TRACING };
-static int mdh_trace_setting;
+enum { MDH_SETTINGS_READ = 1, MDH_NO_TRACE = 2, MDH_NO_CAPTURE = 4 };
+static int mdh_settings;
 
 MDH_INLINE int mdh_may_trace(void)
 {
-  return __builtin_expect(__atomic_load_n(&mdh_trace_setting, __ATOMIC_RELAXED) != MDH_SILENT, 0);
+  return __builtin_expect(!(__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED) & MDH_NO_TRACE), 0);
+}
+
+/* After mdh_begin. */
+MDH_INLINE int mdh_captures(void)
+{
+  return __builtin_expect(!(__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED) & MDH_NO_CAPTURE), 0);
 }
 
 MDH_APART double mdh_microseconds(void)
@@ -32,17 +39,18 @@ MDH_APART double mdh_microseconds(void)
   return now.seconds * 1e6 + now.nanoseconds * 1e-3;
 }
 
-MDH_APART void mdh_read_trace_setting(void)
+MDH_APART void mdh_read_settings(void)
 {
-  const char *value = mdh_getenv("MDH_TRACE");
-  int wanted = value && value[0] && (value[0] != '0' || value[1]);
-  __atomic_store_n(&mdh_trace_setting, wanted ? MDH_TRACING : MDH_SILENT, __ATOMIC_RELAXED);
+  const char *trace = mdh_getenv("MDH_TRACE"), *folder = mdh_secure_getenv("MDH_CAPTURE");
+  int traces = trace && trace[0] && (trace[0] != '0' || trace[1]);
+  int settings = MDH_SETTINGS_READ | (traces ? 0 : MDH_NO_TRACE) | (folder && folder[0] ? 0 : MDH_NO_CAPTURE);
+  __atomic_store_n(&mdh_settings, settings, __ATOMIC_RELAXED);
 }
 
 MDH_INLINE int mdh_traces(void)
 {
-  if (__atomic_load_n(&mdh_trace_setting, __ATOMIC_RELAXED) == MDH_UNREAD)
-    mdh_read_trace_setting();
+  if (!__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED))
+    mdh_read_settings();
   return mdh_may_trace();
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mdhcc.backends.ir import Routine, Vector
-from mdhcc.backends.openmp import emit
+from mdhcc.backends.openmp import Body, emit
 from mdhcc.polyhedral import machine as machines
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.directives import Clauses
@@ -88,7 +88,7 @@ def region(body, inputs, guard=(), **others):
 
 def source(scop, bodies, main):
     """A unit in which `main`'s CALL runs the region."""
-    kernel = emit(scop, bodies, 1)
+    kernel = emit(scop, [Body(*each) for each in bodies.items()], 1)
     return prelude([kernel.definitions]) + main.replace("CALL", kernel.call)
 
 

@@ -80,7 +80,8 @@ def _legal_region(pick):
         nest = _nest(pick)
         directive = f"schedule({_commands(pick, 'ijk' if 'int k' in nest else 'ij')})"
         try:
-            scheduled_nests(analyse(modelled(nest, directive, TABLES)))
+            scop = analyse(modelled(nest, directive, TABLES))
+            scheduled_nests(scop, scop.clauses.schedule)
         except SourceError:
             continue
         return f"#pragma mdh {directive}\n{nest}"

@@ -19,7 +19,8 @@ TWO = f"{{ {I} x[i] = 0; {J} y[j] = x[j]; }}"
 
 
 def _schedules(code, commands, clause=""):
-    return list(scheduled_nests(analyse(modelled(code, f"{clause} schedule({commands})"))).values())
+    scop = analyse(modelled(code, f"{clause} schedule({commands})"))
+    return [each.versions[0].schedule for each in scheduled_nests(scop, scop.clauses.schedule).values()]
 
 
 @pytest.mark.parametrize(
@@ -39,12 +40,12 @@ def _schedules(code, commands, clause=""):
         (PRODUCT, "order(k, j)", "order(k, j)"),
         (DOTS, "interchange(j, k)", "order(i, k:1, j, k)"),
         (DOTS, "tile(i:8, k:8); vectorize(k)", "order(i:8, k:8, i, j, k); vectorize(k)"),
-        (WAVE, "parallel(j); tile(j:4)", "order(i, j:4, j); parallel(j)"),
+        (WAVE, "parallel(j); tile(j:4)", "order(j:4, j); parallel(j)"),
         (WAVE, "tile(i:4); vectorize(j)", "order(i:4, i, j); vectorize(j)"),
         (WAVE, "tile(i:4, j:4); skew(i, j:1)", "order(i:4, j:4, i, j); skew(i, j:1)"),
         (WAVE, "skew(i, j:1); interchange(i, j)", "order(j, i); skew(i, j:1)"),
         (SWEEP, "skew(i, j:1); interchange(i, j); parallel(i)", "order(j, i); skew(i, j:1); parallel(i)"),
-        (SWEEP, "unroll(j:4)", "order(i, j); unroll(j:4)"),
+        (SWEEP, "unroll(j:4)", "order(j); unroll(j:4)"),
         (TOTAL, "interchange(i, j); parallel(i)", "order(j, i); parallel(i)"),
         (SEARCH, "tile(i:4); parallel(i); vectorize(j)", "order(i:4, i, j); parallel(i); vectorize(j)"),
         (TWO, "parallel(i); vectorize(j)", "order(i); parallel(i); order(j); vectorize(j)"),
@@ -52,7 +53,7 @@ def _schedules(code, commands, clause=""):
 )
 def test_a_schedule_is_spelt_so_that_it_can_be_pasted_back(code, commands, spelt):
     found = _schedules(code, commands)
-    assert "; ".join(spell(schedule) for _, schedule in found) == spelt
+    assert "; ".join(map(spell, found)) == spelt
     assert _schedules(code, spelt) == found
 
 

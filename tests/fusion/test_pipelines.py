@@ -10,7 +10,7 @@ from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.model.memory import Element, Storage
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Workspace
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from tests import targets
 from tests.analysis.regions import modelled
 from tests.fusion.random_pipelines import program

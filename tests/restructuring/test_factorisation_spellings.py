@@ -8,7 +8,7 @@ from mdhcc.polyhedral.model.dataflow import stores
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Combine, For
 from mdhcc.polyhedral.nests import is_users
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from tests.extraction.kernels import scop_of
 from tests.toolchain import Builds
 from tests.turns import THOROUGH

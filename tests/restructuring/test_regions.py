@@ -9,7 +9,7 @@ from mdhcc.polyhedral.commands.script import scheduled_nests
 from mdhcc.polyhedral.machine import AVX2
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.restructuring import instances
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from tests.analysis.regions import modelled
 from tests.properties.test_random_nests import HERE as DRIVER
 from tests.restructuring.random_regions import FAMILIES, program
@@ -102,7 +102,7 @@ def test_illegal_commands(code, command, reason):
 def test_a_schedule_is_checked_within_the_tiles(command, reason):
     scop, _ = restructure(analyse(modelled(JACOBI, f"schedule(diamond(t); {command})")), AVX2)
     with pytest.raises(SourceError, match=reason) as error:
-        scheduled_nests(scop)
+        scheduled_nests(scop, scop.clauses.schedule)
     assert "tile" not in error.value.hint
 
 

@@ -7,7 +7,7 @@ import pytest
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import AVX2
 from mdhcc.polyhedral.model.diagnostics import SourceError
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from tests.extraction.kernels import scop_of
 from tests.restructuring.random_rows import program
 from tests.toolchain import HOSTS, Builds, need

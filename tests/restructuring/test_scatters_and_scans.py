@@ -7,7 +7,7 @@ import pytest
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import GENERIC
 from mdhcc.polyhedral.model.diagnostics import SourceError
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from tests.analysis.regions import modelled
 from tests.properties.test_random_nests import HERE as DRIVER
 from tests.restructuring.random_scans import program

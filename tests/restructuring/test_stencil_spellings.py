@@ -7,7 +7,7 @@ import pytest
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import AVX2
 from mdhcc.polyhedral.strategies.planning import plan
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from tests.extraction.kernels import scop_of
 from tests.toolchain import Builds
 

@@ -17,7 +17,7 @@ from mdhcc.frontend.unmarked import is_exact
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import machines
 from mdhcc.polyhedral.strategies.profit import Prospect, UnprofitableError
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from tests.frontend.units import predefined, preprocess
 from tests.toolchain import HOSTS, Builds, need, run
 from tests.wrapper.test_wrapper_cache import work_done

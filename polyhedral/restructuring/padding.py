@@ -35,17 +35,15 @@ from mdhcc.polyhedral.model.scalars import INDEX, INT32, Kind
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Reduce, Statement, guarded
 from mdhcc.polyhedral.nests import Nest, is_box, nest_at
-from mdhcc.polyhedral.strategies.borders import bordered
+from mdhcc.polyhedral.restructuring.borders import bordered
 
 _LARGEST_COPY = 2 << 30
 
 
-def pad_with_zeros(scop: Scop) -> Scop:
-    """The loops with their test stay behind as serial ones."""
-    if scop.clauses.schedule:
-        return scop
-    names = Names("p")
-    return replace(scop, body=tuple(new for each in scop.body for new in _padded(each, scop, names, False)))
+def pad(loop: For, scop: Scop, names: Names) -> Block | None:
+    """For an outermost loop. The loops with their test stay behind as serial ones."""
+    block = _padded(loop, scop, names, False)
+    return None if block == (loop,) else block
 
 
 def pad_for_device(scop: Scop) -> Scop:

@@ -1,0 +1,96 @@
+"""All that a region's body needs in order to run elsewhere: the values of its parameters, and some memory."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+from mdhcc.polyhedral.analysis.effects import elements
+from mdhcc.polyhedral.gpu.inspection import Ends, inspection
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned, stores
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.indices import index
+from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import INDEX, POINTER
+from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Assign, Block, Invoke, guarded
+from mdhcc.polyhedral.sizing import loop_sizes
+
+SLOT = 32
+"""The bytes for each value, which suit the widest type."""
+_FAR = 1 << 62
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What the body reaches through one pointer."""
+
+    base: Var
+    ends: Ends
+    elements: tuple[Element, ...]
+    stores: tuple[Element, ...]
+    is_temp: bool
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    sizes: dict[str, Var]
+    memories: tuple[Memory, ...]
+    values: tuple[Var, ...]
+    """What the guard leaves behind for the body."""
+    measuring: Block
+    """Sets the memories' ends."""
+    reads_indices: bool
+    """Whether it has to look at arrays for that."""
+
+    @property
+    def slots(self) -> list[Var]:
+        """The sizes come first, and then three for each memory."""
+        spans = (variable for each in self.memories for variable in (each.base, each.ends.first, each.ends.stop))
+        return [*self.sizes.values(), *spans, *self.values]
+
+    @property
+    def layout(self) -> str:
+        """It differs where the slots do."""
+        return hashlib.sha256(" ".join(f"{slot.name}:{slot.type}" for slot in self.slots).encode()).hexdigest()[:8]
+
+
+def snapshot(scop: Scop) -> Snapshot:
+    """Raises `UnmodelledError` if there is no telling what the region touches."""
+    if find(scop.body, Invoke):
+        raise UnmodelledError(scop.location, "it calls a function that mdhcc cannot see")
+    names, memories = Names("t"), list[Memory]()
+    for base, touched in _by_base(scop).items():
+        ends = Ends(names.variable("first", INDEX), names.variable("stop", INDEX))
+        written = tuple(dict.fromkeys(each for each in stores(scop.body) if each.base == base))
+        memories.append(Memory(base, ends, touched, written, str(touched[0].array) in scop.clauses.temp))
+
+    owners = {element.array: each.ends for each in memories for element in each.elements}
+    hulls = [hull for hull in scop.hulls if hull.array in owners]
+    measuring: Block = ()
+    for ends in (each.ends for each in memories):
+        measuring += (Assign(ends.first, index(_FAR)), Assign(ends.stop, index(-_FAR)))
+    for hull in hulls:
+        measuring += guarded(hull.reach, owners[hull.array].covering(hull.first, hull.stop))
+    unbounded = {array: ends for array, ends in owners.items() if all(hull.array != array for hull in hulls)}
+    measuring += inspection(scop, unbounded, names) if unbounded else ()
+
+    limits = tuple(end for array in owners for pair in array.limits for end in pair or ())
+    outputs = {capture.variable for capture in scop.outputs}
+    wanted = live_before(scop.body, outputs) | mentioned((*limits, *(hull.fits for hull in hulls)))
+    known = {capture.variable for capture in scop.inputs} | assigned(scop.guard)
+    values = sorted((wanted | live_before(measuring)) & known, key=lambda variable: variable.name)
+    return Snapshot(loop_sizes(scop), tuple(memories), tuple(values), measuring, bool(find(measuring, Element)))
+
+
+def _by_base(scop: Scop) -> dict[Var, tuple[Element, ...]]:
+    found: dict[Var, dict[Element, None]] = {}
+    changing = assigned(scop.body)
+    for element in (each for each in elements(scop.body) if each.array.storage is not Storage.LOCAL):
+        if not isinstance(element.base, Var) or element.base in changing or element.type == POINTER:
+            raise UnmodelledError(scop.location, f"it reaches '{element.array}' through pointers that it loads")
+        found.setdefault(element.base, {})[element] = None
+    return {base: tuple(touched) for base, touched in found.items()}
