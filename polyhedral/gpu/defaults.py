@@ -17,7 +17,7 @@ from mdhcc.polyhedral.model.scop import Scop
 
 def versions(nest: GridNest, device: Device, scop: Scop) -> tuple[Version, ...]:
     kept: list[Version] = []
-    for version in _candidates(Shape(nest, device, scop)):
+    for version in candidates(Shape(nest, device, scop)):
         if version.condition != FALSE and not (kept and kept[-1].condition == TRUE):
             kept.append(version)
     return tuple(kept)
@@ -33,7 +33,7 @@ def second_mapping(nest: GridNest, device: Device) -> Mapping:
     )
 
 
-def _candidates(shape: Shape) -> Iterator[Version]:
+def candidates(shape: Shape) -> Iterator[Version]:
     nest = shape.nest
     if not nest.loops:
         yield Version(TRUE, Mapping(), "it has no parallel loop")

@@ -9,6 +9,8 @@ from mdhcc.offloading import offload
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.device import OPENCL_CPU, OPENCL_GPU, cuda_device
 from mdhcc.polyhedral.gpu.offloaded import kernels_of
+from mdhcc.polyhedral.gpu.space import spaces
+from mdhcc.polyhedral.model.indices import index, substitute
 from tests.analysis.regions import host_macros, modelled
 from tests.toolchain import HOSTS, need
 
@@ -34,3 +36,21 @@ def placed(scop, device, text="", tuned=()):
 
 def kernels(scop, device, text="", tuned=()):
     return kernels_of(placed(scop, device, text, tuned))
+
+
+def spaces_of(scop, device, **sizes):
+    """A loop whose extent these sizes do not decide counts as 50 iterations."""
+
+    def trips(loop):
+        known = {each: index(sizes[str(each)]) for each in loop.extent.variables if str(each) in sizes}
+        return substitute(loop.extent, known).value or 50
+
+    return spaces(placed(scop, device), device, scop, trips)
+
+
+def with_schedules(source, device, choose, *flags):
+    """The file's text, with the commands that `choose` gives for each region."""
+    lines = source.read_text().splitlines()
+    for scop in analysed_regions(source, *flags):
+        lines[scop.location.line - 1] += f" schedule(on({device.language}); {choose(scop)})"
+    return "\n".join(lines) + "\n"
