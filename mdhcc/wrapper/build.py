@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
@@ -26,6 +27,9 @@ from mdhcc.wrapper.scan import preprocess
 
 _TARGET_CLAUSE = re.compile(r"\btarget\s*\(\s*(\w+)")
 
+_Reports = list[tuple[Job, str]]
+"""What waits for the command's one page."""
+
 
 def build(host: Host, command: Command, options: Options, marked: dict[Argument, bytes]) -> int:
     """Compile each marked source by itself; then leave the rest of the command to the host."""
@@ -36,9 +40,11 @@ def build(host: Host, command: Command, options: Options, marked: dict[Argument,
             for source, unit in units.items()
             if "__cplusplus" not in unit.predefined
         ]
-        unmarked = {job.source: _translate_unmarked(job) for job in candidates if not job.unit.directives}
+        reports: _Reports = []
+        unmarked = {job.source: _translate_unmarked(job, reports) for job in candidates if not job.unit.directives}
         jobs = [job for job in candidates if job.unit.directives or unmarked[job.source].insertions]
-        status = max((_process(job, unmarked.get(job.source)) for job in jobs), default=0)
+        status = max((_process(job, unmarked.get(job.source), reports) for job in jobs), default=0)
+        _write_page(reports)
         if command.stage:
             return max(status, _finish(host, command, jobs) if len(jobs) < len(command.inputs) else 0)
         return status or _finish(host, command, jobs)
@@ -54,14 +60,17 @@ def emit_source(host: Host, command: Command, options: Options) -> int:
     unit = Preprocessed(preprocess(host, command, source))
     with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
         job = Job(host, command, options, source, unit, Path(folder), Cache())
-        return _process(job, None if unit.directives else _translate_unmarked(job))
+        reports: _Reports = []
+        status = _process(job, None if unit.directives else _translate_unmarked(job, reports), reports)
+        _write_page(reports)
+        return status
 
 
-def _process(job: Job, translation: Translation | None) -> int:
+def _process(job: Job, translation: Translation | None, reports: _Reports) -> int:
     if status := check(job):
         return status
     try:
-        translation = translation or _translate(job)
+        translation = translation or _translate(job, reports)
         if any(diagnostic.severity is Severity.ERROR for diagnostic in translation.diagnostics):
             return 1
         return _deliver(job, translation)
@@ -94,11 +103,11 @@ def _as_written(job: Job) -> Translation:
     return Translation("", ("",) * len(job.unit.directives), ())
 
 
-def _translate_unmarked(job: Job) -> Translation:
+def _translate_unmarked(job: Job, reports: _Reports) -> Translation:
     """The host has not seen the source yet, so it may be invalid. Nobody has asked for messages about its loops."""
     try:
         if _seeks_nests(job) and _has_prospects(job):
-            return _translate(job)
+            return _translate(job, reports)
     except Exception as error:
         if debugging():
             traceback.print_exception(error)
@@ -123,7 +132,7 @@ def _flags(job: Job) -> tuple[str, ...]:
     return tuple(name for name in names if name.startswith(("-m", "-f", "-std", "-ansi")))
 
 
-def _translate(job: Job) -> Translation:
+def _translate(job: Job, reports: _Reports) -> Translation:
     if job.options.off:
         return _as_written(job)
     expanded, options = macros.expand_directives(job.host, job.unit), job.options
@@ -141,8 +150,26 @@ def _translate(job: Job) -> Translation:
     )
     translation = reuse.translated(request, job.cache)
     messages.show(job, translation.diagnostics)
-    process.write(sys.stderr if _fills_stdout(job) else sys.stdout, translation.report)
+    if options.report == "html":
+        reports.append((job, translation.report))
+    else:
+        _write_report(job, translation.report)
     return translation
+
+
+def _write_report(job: Job, text: str) -> None:
+    process.write(sys.stderr if _fills_stdout(job) else sys.stdout, text)
+
+
+def _write_page(reports: _Reports) -> None:
+    if not reports:
+        return
+    from mdhcc.page import page
+
+    found = [(job, region) for job, report in reports for region in json.loads(report)["regions"]]
+    readers = {region["file"]: job for job, region in found}
+    text = page([region for _, region in found], lambda file: readers[file].source_bytes(readers[file].real_name(file)))
+    _write_report(reports[0][0], text)
 
 
 def _devices(options: Options, directives: list[str]) -> tuple[Device, ...]:

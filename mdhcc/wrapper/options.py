@@ -24,7 +24,7 @@ OPTIONS = {
     "target": Option("what the regions run on", "TARGET", ("openmp", "opencl", "cuda")),
     "device": Option("the device to compile for: native, gpu or cpu for OpenCL, sm_NN for CUDA", "DEVICE"),
     "emit": Option("only write the transformed C, or its device code", "FORMAT", ("c", "kernels", "ptx"), "c"),
-    "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json"), "text"),
+    "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json", "html"), "text"),
     "auto": Option("also optimise the unmarked loop nests that gain from it, silently and exactly"),
     "strict": Option("make it an error if a marked region is left as written"),
     "exact": Option("regroup no reduction and fuse no multiply-add, in every region"),
