@@ -35,6 +35,17 @@ class Pack:
     array: str
     within: Level | None
     """The copy is made at the top of this loop's body. None makes it before the nest's first loop."""
+    layout: tuple[str, ...] = ()
+    """The copy's outermost axes. The others follow in the order of their loops, and then the slots of the strips."""
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """The body prefetches what it will touch of an array some iterations of a loop later."""
+
+    array: str
+    loop: str
+    distance: int
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,9 @@ class Schedule:
     unrolled: tuple[tuple[str, int], ...] = ()
     """Dimensions of which that many points, or vectors, run in lock-step too: unroll and jam."""
     packs: tuple[Pack, ...] = ()
+    prefetches: tuple[Fetch, ...] = ()
+    isolated: tuple[str, ...] = ()
+    """Dimensions whose smallest tiles have code of their own where they are full."""
 
     @staticmethod
     def plain(nest: Nest) -> Schedule:

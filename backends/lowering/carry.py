@@ -21,9 +21,10 @@ class Carry:
     def __init__(self, nest: Nest, context: Context) -> None:
         self._nest, self._context = nest, context
         self._tables: dict[Var, Table] = {}
+        self._unallocated: list[Table] = []
 
     def lay_out(self, outer: Sequence[str], space: Space, strips: Mapping[str, Strip]) -> None:
-        """At the outermost tile."""
+        """At the outermost tile, once for each copy of its loop."""
         axes = []
         for name in sorted(outer, key=lambda name: strips[name].lanes if name in strips else 1):
             if name not in space.fixed:
@@ -33,10 +34,12 @@ class Carry:
         live = live_before(self._nest.body) | live_before(self._nest.epilogue)
         for variable in sorted(assigned(self._nest.prologue) & live, key=lambda variable: variable.name):
             self._tables[variable] = Table.over(f"carried {variable}", variable.type, axes, self._context.names)
+        self._unallocated += self._tables.values()
 
     def allocated(self, block: Block) -> Block:
-        for table in self._tables.values():
+        for table in self._unallocated:
             block = table.around(block)
+        self._unallocated.clear()
         return block
 
     def enter(self, first_tile: Expr) -> Block:

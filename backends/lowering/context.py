@@ -14,11 +14,23 @@ from mdhcc.polyhedral.model.statements import Assign, Block
 
 
 @dataclass(frozen=True)
+class Lead:
+    """How far ahead of an access to prefetch, in iterations of a loop."""
+
+    counter: Var
+    distance: int
+    step: int
+    """The iterations that the loop runs together."""
+
+
+@dataclass(frozen=True)
 class Context:
     machine: Machine
     twins: Twins
     exact: bool
     names: Names = field(default_factory=lambda: Names("l"))
+    leads: dict[Var, Lead] = field(default_factory=dict)
+    """By the variables that mark the accesses to prefetch, as `prefetches` explains."""
 
     def counter(self, hint: str) -> Var:
         return self.names.variable(hint, INDEX)

@@ -13,6 +13,7 @@ from mdhcc.backends.lowering.lane_scans import scan_in_lanes
 from mdhcc.backends.lowering.narrow.placing import place_loads
 from mdhcc.backends.lowering.ordering import share_loads
 from mdhcc.backends.lowering.parts import in_parts
+from mdhcc.backends.lowering.prefetches import with_prefetches
 from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements
 from mdhcc.polyhedral.model.folds import expand
@@ -26,7 +27,7 @@ def finish(block: Block, context: Context) -> Block:
         block = rewrite_statements(block, fuse_multiply_adds)
     block = rewrite_statements(in_parts(block, context), lambda statement: _in_order(statement, context))
     block = rewrite_statements(block, lambda statement: place_loads(statement, context))
-    return hoist_addresses(block, context)
+    return hoist_addresses(with_prefetches(block, context), context)
 
 
 def _plain(statement: Statement, context: Context) -> Statement | Block:

@@ -37,6 +37,8 @@ class _Place:
 
     space: Space
     body: Block
+    isolating: tuple[str, ...]
+    """The dimensions whose full tiles are yet to be told from the others."""
     first_tile: Expr = TRUE
     last_tile: Expr = TRUE
     """Of the inner loops."""
@@ -73,7 +75,7 @@ class LevelWriter:
         self._peeling_depth = self._lanes_to_peel()
 
     def block(self, windows: Mapping[str, Window] | None = None) -> Block:
-        place = _Place(replace(self._space, windows=windows or {}), self._nest.body)
+        place = _Place(replace(self._space, windows=windows or {}), self._nest.body, self._schedule.isolated)
         return guarded(self._space.conditions[0], self._inside(0, place))
 
     def _packed_operands(self, nest: Nest) -> Mapping[int, list[Operand]]:
@@ -107,8 +109,10 @@ class LevelWriter:
         return self._grid.around(block) if self._grid else block
 
     def _with_packs(self, depth: int, place: _Place) -> Block:
+        layouts = {each.array: each.layout for each in self._schedule.packs}
         packed = {
-            each.value: pack(each, place.space, self._strips, self._context) for each in self._packs.get(depth, ())
+            each.value: pack(each, layouts[str(each.source.array)], place.space, self._strips, self._context)
+            for each in self._packs.get(depth, ())
         }
         place = replace(place, body=substitute(place.body, {value: each.element for value, each in packed.items()}))
         block = self._between(depth, place)
@@ -152,12 +156,30 @@ class LevelWriter:
         name, tile = self._levels[depth].loop, self._levels[depth].tile
         if tile:
             return self._tiles(depth, name, tile, place)
+        sizes = {level.loop: level.tile for level in self._levels[:depth] if level.tile}
+        pending = {level.loop for level in self._levels[depth:] if level.tile}
+        if tiled := {each: sizes[each] for each in place.isolating if each in sizes and each not in pending}:
+            return self._isolated(depth, tiled, place)
+        return self._points(depth, name, place)
+
+    def _isolated(self, depth: int, tiles: Mapping[str, int], place: _Place) -> Block:
+        """Within a partial tile nothing more is isolated, so the code grows by one copy for each test."""
+        space, conditions = place.space, []
+        for name in (name for name in place.space.ranges if name in tiles):
+            conditions.append(space.fills(name, tiles[name]))
+            space = space.filled(name, tiles[name])
+        full = replace(place, space=space, isolating=tuple(name for name in place.isolating if name not in tiles))
+        return guarded(all_of(*conditions), self._level(depth, full), self._level(depth, replace(place, isolating=())))
+
+    def _points(self, depth: int, name: str, place: _Place) -> Block:
         start, stop = place.space.points(name)
         place = replace(place, space=place.space.inside(name))
         body = self._inside(depth + 1, place)
         if name not in self._strips:
             return (For(place.space.counter(name), start, stop, body),)
         strip = self._strips[name]
+        if name in place.space.full:
+            strip = replace(strip, edge=strip.edge if (stop - start).constant % strip.step else Edge.NONE, uncut=True)
         if depth != self._peeling_depth:
             return self._in_strips(depth, strip, start, stop, body)
         middle = core(body, self._range(name), self._changing)

@@ -11,6 +11,7 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.jam import may_repeat
 from mdhcc.backends.lowering.levels import LevelWriter
 from mdhcc.backends.lowering.partials import Partials
+from mdhcc.backends.lowering.prefetches import marked
 from mdhcc.backends.lowering.space import Space
 from mdhcc.backends.lowering.strips import Edge, Strip
 from mdhcc.backends.lowering.threads import Cut, Grid
@@ -33,6 +34,8 @@ def lower_nest(nest: Nest, schedule: Schedule, threads: Poly, context: Context) 
     """The nest's rectangular loops are not empty."""
     if schedule.packs:
         schedule = _with_whole_strips(schedule, _strips(nest, schedule, context))
+    if schedule.prefetches:
+        nest = marked(nest, schedule, _strips(nest, schedule, context), context)
     found = accumulations(nest, context.twins)
     carrying = {counter for each in found for counter in each.folded | each.scattered}
     summed = [name for name in schedule.parallel if nest.loop(name).counter in carrying]
@@ -74,7 +77,7 @@ def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip
     names = [name for name in space.ranges if name == schedule.vector or copies.get(name, 1) > 1]
     if not names:
         return {}
-    plain = LevelWriter(nest, replace(schedule, packs=()), {}, None, context).block()
+    plain = LevelWriter(nest, replace(schedule, packs=(), isolated=()), {}, None, context).block()
     plain = rewrite(plain, lambda node: () if isinstance(node, Prefetch) else node)
     bodies = {loop.counter: loop.body for loop in statements(plain) if isinstance(loop, For)}
     vector = space.counter(schedule.vector) if schedule.vector else None

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mdhcc.backends.lowering.context import Context
+from mdhcc.backends.lowering.prefetches import marked_like
 from mdhcc.backends.lowering.space import Space, Window
 from mdhcc.backends.lowering.strips import Strip, strip_loop
 from mdhcc.backends.lowering.transposition import transposing_fill
@@ -36,15 +37,20 @@ class Packed:
         return (Local(self.element.array, self.element.base, self.size, self.fill + loops),)
 
 
-def pack(operand: Operand, space: Space, strips: Mapping[str, Strip], context: Context) -> Packed:
-    """The layout is `[strips and plain loops, in their order][slots in the strips]`, the vector's slot last."""
+def pack(operand: Operand, first: Sequence[str], space: Space, strips: Mapping[str, Strip], context: Context) -> Packed:
+    """The layout is `[strips and plain loops][slots in the strips]`, the vector's slot last.
+
+    The loops come in their own order, but for those that are named `first`.
+    """
     used = [name for name in space.ranges if space.counter(name) in operand.value.variables]
     axes = [_Axis(space.counter(n), space.window(n), strips.get(n)) for n in used if n not in space.fixed]
     for loop in operand.loops:
         if loop.counter in operand.value.variables:
             axes.append(_Axis(loop.counter, Window(loop.start, loop.stop, maximum(loop.extent, 0)), None))
     slots = sorted((strips[name] for name in used if name in strips), key=lambda strip: strip.lanes)
-    offset, size = _layout(axes, slots, operand.value.type.size)
+    ranks = {space.counter(name): rank for rank, name in enumerate(first)}
+    laid_out = sorted(axes, key=lambda axis: ranks.get(axis.counter, len(ranks)))
+    offset, size = _layout(laid_out, slots, operand.value.type.size)
     name = context.names.name(f"packed {operand.source.array}")
     element = Element(operand.value.type, Array(name, Storage.PADDED, True), Var(POINTER, name), offset)
     fill: Block = (Assign(element, operand.value),)
@@ -59,7 +65,8 @@ def pack(operand: Operand, space: Space, strips: Mapping[str, Strip], context: C
         axes = [axis for axis in axes[1:] if axis is not rows]
     for axis in axes:
         fill = _loop(axis, fill, context)
-    return Packed(element, size, fill)
+    positions = {axis.counter: axis.strip.base if axis.strip else axis.counter for axis in laid_out}
+    return Packed(marked_like(element, operand.value, positions, context), size, fill)
 
 
 def _transposes(operand: Operand, rows: Strip, columns: _Axis) -> bool:

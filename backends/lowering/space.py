@@ -8,8 +8,8 @@ from itertools import takewhile
 
 from mdhcc.polyhedral.commands.bounds import Permuted, permuted
 from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
-from mdhcc.polyhedral.model.expressions import Expr, Var
-from mdhcc.polyhedral.model.indices import Poly, maximum, minimum, substitute
+from mdhcc.polyhedral.model.expressions import FALSE, Expr, Op, Var, all_of
+from mdhcc.polyhedral.model.indices import Poly, compare, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.statements import For
 from mdhcc.polyhedral.nests import Nest, loop_name
@@ -38,6 +38,8 @@ class Space:
     """Of the dimensions that are cut into blocks or tiles so far."""
     fixed: frozenset[str] = frozenset()
     """The dimensions whose point loops are open."""
+    full: frozenset[str] = frozenset()
+    """The dimensions that have all the points of their windows."""
 
     @staticmethod
     def of(nest: Nest, schedule: Schedule) -> Space:
@@ -66,8 +68,7 @@ class Space:
     def window(self, name: str) -> Window:
         if name in self.windows:
             return self.windows[name]
-        free = {other: self._narrow_range(other) for other in self.ranges if other not in self.fixed}
-        return Window(*self._hull(name, free), self.whole(name).capacity)
+        return Window(*self._hull(name, self._free()), self.whole(name).capacity)
 
     def whole(self, name: str) -> Window:
         start, stop = self._hull(name, self.ranges)
@@ -78,7 +79,7 @@ class Space:
         span, window = self.ranges[name], self.windows.get(name)
         if window is None:
             return span.first, span.last + 1
-        if self.is_box(name):
+        if name in self.full or self.is_box(name):
             return window.start, window.stop
         return maximum(window.start, span.first), minimum(window.stop, span.last + 1)
 
@@ -88,8 +89,31 @@ class Space:
     def inside(self, name: str) -> Space:
         return replace(self, fixed=self.fixed | {name})
 
+    def fills(self, name: str, tile: int) -> Expr:
+        """That its window has so many points, wherever in their own windows the loops around its points stand."""
+        span, window, before = self.ranges[name], self.windows[name], self._before(name, self._free())
+        whole = compare(Op.EQUAL, window.stop - window.start, tile)
+        if self.is_box(name):
+            return whole
+        first, last = greatest(span.first, before), least(span.last, before)
+        if first is None or last is None:
+            return FALSE
+        return all_of(whole, compare(Op.LESS_EQUAL, first, window.start), compare(Op.LESS_EQUAL, window.stop, last + 1))
+
+    def filled(self, name: str, tile: int) -> Space:
+        """Where `fills` holds."""
+        start = self.windows[name].start
+        window = Window(start, start + tile, self.windows[name].capacity)
+        return replace(self.narrowed(name, window), full=self.full | {name})
+
+    def _free(self) -> dict[str, Range]:
+        return {name: self._narrow_range(name) for name in self.ranges if name not in self.fixed}
+
+    def _before(self, name: str, free: Mapping[str, Range]) -> list[Range]:
+        return [free[other] for other in takewhile(name.__ne__, self.ranges) if other in free]
+
     def _hull(self, name: str, free: Mapping[str, Range]) -> tuple[Poly, Poly]:
-        before = [free[other] for other in takewhile(name.__ne__, self.ranges) if other in free]
+        before = self._before(name, free)
         start, last = least(self.ranges[name].first, before), greatest(self.ranges[name].last, before)
         if start is None or last is None:
             raise UnmodelledError(self.origin, f"loop '{name}' has no bounds that hold for all its tiles or blocks")

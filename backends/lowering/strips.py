@@ -35,7 +35,7 @@ class Strip:
     copies: int
     edge: Edge
     uncut: bool
-    """The loop has no tiles and no blocks."""
+    """The loop has no tiles and no blocks, or runs over a full tile."""
     independent: bool
     base: Var
     """The strip's first value of the counter."""

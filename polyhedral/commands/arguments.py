@@ -12,17 +12,28 @@ MAX_TILE = 1 << 30
 
 USAGE = {
     "tile": "tile(i:64, j:32)",
+    "split": "split(i:4)",
     "interchange": "interchange(i, j)",
     "order": "order(k:256, i, j, k)",
     "skew": "skew(t, i:1)",
     "parallel": "parallel(i, j)",
     "vectorize": "vectorize(j)",
     "unroll": "unroll(k:4)",
+    "jam": "jam(i:4)",
     "pack": "pack(B:k:256)",
+    "cache": "cache(B:k:256)",
+    "layout": "layout(B, j, k)",
+    "prefetch": "prefetch(A:i:8)",
+    "isolate": "isolate(i, j)",
     "serial": "serial(i)",
 }
+_OTHER_NAMES = {"jam": "unroll", "cache": "pack"}
 
 Argument = tuple[str, ...]
+
+
+def usual_name(command: CommandText) -> str:
+    return _OTHER_NAMES.get(command.name, command.name)
 
 
 def spelt(command: CommandText) -> str:
@@ -45,8 +56,10 @@ def loops_named(command: CommandText) -> list[str]:
         raise malformed(command, "an argument is empty")
     if not command.arguments and command.name != "serial":
         raise malformed(command, "it needs arguments")
-    if command.name == "pack":
+    if usual_name(command) in ("pack", "prefetch"):
         return [argument[1] for argument in command.arguments if len(argument) > 1]
+    if command.name == "layout":
+        return [argument[0] for argument in command.arguments[1:]]
     return [argument[0] for argument in command.arguments]
 
 

@@ -16,4 +16,9 @@ def spell(schedule: Schedule) -> str:
         ("unroll", [f"{name}:{copies}" for name, copies in schedule.unrolled]),
         ("pack", [f"{p.array}:{level_text(p.within)}" if p.within else p.array for p in schedule.packs]),
     ]
+    commands += [("layout", [pack.array, *pack.layout]) for pack in schedule.packs if pack.layout]
+    commands += [
+        ("prefetch", [f"{fetch.array}:{fetch.loop}:{fetch.distance}" for fetch in schedule.prefetches]),
+        ("isolate", list(schedule.isolated)),
+    ]
     return "; ".join(f"{name}({', '.join(arguments)})" for name, arguments in commands if arguments)

@@ -14,20 +14,22 @@ from mdhcc.polyhedral.commands.arguments import (
     level_text,
     malformed,
     refusal,
+    usual_name,
     with_number,
 )
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.nests import Nest, loop_name
-from mdhcc.polyhedral.schedule import Level, Pack, Schedule, Skew
+from mdhcc.polyhedral.schedule import Fetch, Level, Pack, Schedule, Skew
 
 MAX_COPIES = 256
 """Of the body, by all of a nest's `unroll` commands together."""
 MAX_SKEW = 1024
 MAX_LEVELS = 32
+MAX_DISTANCE = 1 << 16
 
 
 def applied(command: CommandText, schedule: Schedule, nest: Nest) -> Schedule:
-    schedule = _COMMANDS[command.name](command, schedule, nest)
+    schedule = _COMMANDS[usual_name(command)](command, schedule, nest)
     if len(schedule.levels) > MAX_LEVELS + len(nest.loops):
         raise refusal(command, f"a nest may have at most {MAX_LEVELS} levels of tiles")
     for loop in map(loop_name, nest.loops):
@@ -56,6 +58,14 @@ def _tile(command: CommandText, schedule: Schedule, _: Nest) -> Schedule:
     tiles = sorted((Level(*size) for size in sizes), key=lambda tile: schedule.levels.index(Level(tile.loop)))
     depth = schedule.levels.index(Level(tiles[0].loop))
     return replace(schedule, levels=(*schedule.levels[:depth], *tiles, *schedule.levels[depth:]))
+
+
+def _split(command: CommandText, schedule: Schedule, _: Nest) -> Schedule:
+    levels = list(schedule.levels)
+    for argument in command.arguments:
+        name, size = with_number(command, argument, 1, MAX_TILE)
+        levels.insert(levels.index(Level(name)), Level(name, size))
+    return replace(schedule, levels=tuple(levels))
 
 
 def _interchange(command: CommandText, schedule: Schedule, _: Nest) -> Schedule:
@@ -113,6 +123,34 @@ def _pack(command: CommandText, schedule: Schedule, _: Nest) -> Schedule:
     return replace(schedule, packs=tuple(packs))
 
 
+def _layout(command: CommandText, schedule: Schedule, _: Nest) -> Schedule:
+    array, *axes = _names(command)
+    if not axes:
+        raise malformed(command, "it needs an array and its loops")
+    _check_distinct(command, axes, "an axis")
+    if all(pack.array != array for pack in schedule.packs):
+        raise refusal(command, f"'{array}' is not packed", f"put 'pack({array})' before it")
+    packs = (replace(pack, layout=tuple(axes)) if pack.array == array else pack for pack in schedule.packs)
+    return replace(schedule, packs=tuple(packs))
+
+
+def _prefetch(command: CommandText, schedule: Schedule, _: Nest) -> Schedule:
+    fetches = list(schedule.prefetches)
+    for array, *ahead in command.arguments:
+        if not ahead:
+            raise malformed(command, f"'{array}' needs a loop and a distance")
+        fetches.append(Fetch(array, *with_number(command, tuple(ahead), 1, MAX_DISTANCE)))
+    _check_distinct(command, [f"{fetch.array}:{fetch.loop}" for fetch in fetches], "prefetched")
+    return replace(schedule, prefetches=tuple(fetches))
+
+
+def _isolate(command: CommandText, schedule: Schedule, _: Nest) -> Schedule:
+    for name in _names(command):
+        if not any(each.loop == name and each.tile for each in schedule.levels):
+            raise refusal(command, f"loop '{name}' has no tiles", f"put 'tile({name}:32)' before it")
+    return replace(schedule, isolated=tuple(dict.fromkeys([*schedule.isolated, *_names(command)])))
+
+
 def _names(command: CommandText) -> list[str]:
     return [bare_name(command, argument) for argument in command.arguments]
 
@@ -132,6 +170,7 @@ def _check_distinct(command: CommandText, names: Sequence[str], deed: str) -> No
 
 _COMMANDS: dict[str, Callable[[CommandText, Schedule, Nest], Schedule]] = {
     "tile": _tile,
+    "split": _split,
     "interchange": _interchange,
     "order": _order,
     "skew": _skew,
@@ -139,5 +178,8 @@ _COMMANDS: dict[str, Callable[[CommandText, Schedule, Nest], Schedule]] = {
     "vectorize": _vectorize,
     "unroll": _unroll,
     "pack": _pack,
+    "layout": _layout,
+    "prefetch": _prefetch,
+    "isolate": _isolate,
     "serial": _serial,
 }
