@@ -76,7 +76,7 @@ class LevelWriter:
 
     def block(self, windows: Mapping[str, Window] | None = None) -> Block:
         place = _Place(replace(self._space, windows=windows or {}), self._nest.body, self._schedule.isolated)
-        return guarded(self._space.conditions[0], self._inside(0, place))
+        return guarded(self._space.conditions[0], self._carry.allocated(self._inside(0, place)))
 
     def _packed_operands(self, nest: Nest) -> Mapping[int, list[Operand]]:
         """By the number of the first level after the pack."""
@@ -105,7 +105,9 @@ class LevelWriter:
             return self._with_packs(depth, place)
         if self._grid:
             place = replace(place, space=replace(place.space, windows={**place.space.windows, **self._grid.windows}))
-        block = self._carry.allocated(self._with_packs(depth, place))
+        block = self._with_packs(depth, place)
+        if depth <= self._inner_depth:  # or else what is carried has to outlast the team
+            block = self._carry.allocated(block)
         return self._grid.around(block) if self._grid else block
 
     def _with_packs(self, depth: int, place: _Place) -> Block:
