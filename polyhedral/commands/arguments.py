@@ -26,6 +26,8 @@ USAGE = {
     "prefetch": "prefetch(A:i:8)",
     "isolate": "isolate(i, j)",
     "serial": "serial(i)",
+    "affine": "affine(i: i + j, j: j)",
+    "shift": "shift(i:2)",
 }
 _OTHER_NAMES = {"jam": "unroll", "cache": "pack"}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -15,11 +15,13 @@ from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.analysis.witnesses import explain
 from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import Op, Var
-from mdhcc.polyhedral.model.indices import Poly, compare, index
+from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
 from mdhcc.polyhedral.model.scalars import INDEX
-from mdhcc.polyhedral.model.statements import Combine
+from mdhcc.polyhedral.model.statements import Combine, For
 from mdhcc.polyhedral.nests import Nest, loop_name
 from mdhcc.polyhedral.schedule import Level, Schedule
+
+_TOO_INTRICATE = "the dependences are too intricate to check"
 
 
 class Fault(StrEnum):
@@ -52,6 +54,27 @@ def violation(nest: Nest, schedule: Schedule, site: Site, exact: bool) -> Violat
     return None
 
 
+def reversed_dependence(
+    dependences: Dependences, loops: Sequence[For], times: Sequence[Poly], exact: bool
+) -> str | None:
+    """One that is broken if perfectly nested loops run in the order of these linear forms of their counters.
+
+    The dependences are those of the outermost, and only those that it carries are looked at.
+    """
+    nest = Nest(tuple(loops), (), (), loops[-1].body, ())
+    for conflict in _binding(dependences, exact):
+        update = conflict.first.reduction if conflict and conflict.is_reduction else None
+        if update and update.operator.reorders(exact):
+            continue
+        with limited():
+            broken = _Pairs.of(conflict, dependences, nest, Schedule.plain(nest)).reversed_by(times, loops)
+            if broken.is_empty():
+                continue
+            return _explained(conflict, broken, dependences)
+        return _TOO_INTRICATE
+    return None
+
+
 def _binding(dependences: Dependences, exact: bool) -> Iterator[Conflict | None]:
     """The conflicts that constrain the order. None stands for all pairs of iterations."""
     serial = dependences.loop.combine is Combine.SERIAL
@@ -73,7 +96,7 @@ def _checked(
             if not broken.is_empty():
                 return Violation(fault, name, _explained(conflict, broken, dependences))
         return None
-    return Violation(Fault.ORDER, loop_name(dependences.loop), "the dependences are too intricate to check")
+    return Violation(Fault.ORDER, loop_name(dependences.loop), _TOO_INTRICATE)
 
 
 @dataclass(frozen=True)
@@ -113,6 +136,19 @@ class _Pairs:
         if distance is None:
             return self.points
         return self.points.intersect(self.space.where(compare(relation, distance, 0)).points)
+
+    def reversed_by(self, times: Sequence[Poly], loops: Sequence[For]) -> isl.Set:
+        """Those whose second comes first in the lexicographic order of linear forms of the loops' counters."""
+        steps = {loop.counter: self.distances[loop_name(loop)] for loop in loops}
+        known = {counter: step for counter, step in steps.items() if step is not None}
+        if len(known) < len(steps):
+            return self.points
+        tied, broken = self.points, self.points.subtract(self.points)
+        for time in times:
+            distance = substitute(time - time.constant, known)
+            broken = broken.union(tied.intersect(self.space.where(compare(Op.LESS, distance, 0)).points))
+            tied = tied.intersect(self.space.where(compare(Op.EQUAL, distance, 0)).points)
+        return broken
 
 
 def _share_a_tile(first: Access, second: Access, nest: Nest) -> bool:

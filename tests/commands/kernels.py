@@ -1,6 +1,7 @@
 """Kernels over arrays of run-time sizes, each under a clause: what mdhcc makes of one, and whether it is right."""
 
 import re
+from contextlib import suppress
 
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.unit import regions
@@ -8,7 +9,7 @@ from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import AVX512
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.strategies.planning import plan
-from mdhcc.polyhedral.strategies.regions import restructure
+from mdhcc.polyhedral.strategies.restructure import restructure
 from mdhcc.translation import Request
 from mdhcc.units import translate
 from tests.analysis.regions import host_macros
@@ -16,6 +17,8 @@ from tests.properties.test_random_nests import HERE as DRIVER
 from tests.properties.test_random_nests import SANITIZERS, TARGETS
 from tests.toolchain import Builds, need
 
+ROWS, COLUMNS, DEPTH = (f"for (int {c} = 0; {c} < {size}; {c}++)" for c, size in zip("ijk", "mnp", strict=True))
+INTERIOR = "for (int i = 1; i < m - 1; i++) for (int j = 1; j < n - 1; j++)"
 _KERNEL = """long kernel{number}(int m, int n, int p, {type} A[m][p], {type} B[p][n], {type} C[m][n], {type} P[m][n],
     {type} Q[m][n], {type} *r, const int *row_of) {{
     int u = 0, v = 0;
@@ -53,16 +56,18 @@ def _unit(code, clause, element):
 def planned(code, clause, element="unsigned"):
     """The restructured region, and its plans. Raises `SourceError`."""
     (region,) = regions(_unit(code, clause, element), host_macros())
+    assert not isinstance(region.outcome, Exception), region.outcome
     scop = restructure(analyse(extract(region.outcome)), AVX512)[0]
     return scop, plan(scop, AVX512, None)
 
 
-def is_legal(code, clause, element):
-    try:
-        planned(code, clause, element)
-    except SourceError:
-        return False
-    return True
+def extended(code, element, first, others):
+    """A clause with the first command, and each of the others that is legal after those before it."""
+    for commands in others:
+        with suppress(SourceError):
+            planned(code, f"schedule({first}; {commands})", element)
+            first += f"; {commands}"
+    return f"schedule({first})"
 
 
 def generated(code, clause, element="float"):

@@ -5,11 +5,9 @@ import random
 
 import pytest
 
-from tests.commands.kernels import compare, is_legal
+from tests.commands.kernels import COLUMNS, DEPTH, INTERIOR, ROWS, compare, extended
 
 PROGRAMS, KERNELS = int(os.environ.get("RANDOM_SCHEDULES", "2")), 5
-ROWS, COLUMNS, DEPTH = (f"for (int {c} = 0; {c} < {size}; {c}++)" for c, size in zip("ijk", "mnp", strict=True))
-INTERIOR = "for (int i = 1; i < m - 1; i++) for (int j = 1; j < n - 1; j++)"
 NESTS = [
     f"{ROWS} {COLUMNS} {DEPTH} C[i][j] += A[i][k] * B[k][j];",
     f"{ROWS} {COLUMNS} {{ int e = Q[i][j]; {DEPTH} e += (int)A[i][k] * (int)B[k][j]; C[i][j] = e & 63; }}",
@@ -52,18 +50,19 @@ def _commands(pick, loops):
 
 
 def _kernel(pick):
-    """Each command that is legal after those before it stays."""
     code, element = pick(NESTS), pick(["unsigned", "float", "unsigned char"])
     loops = "ijk" if "int k" in code else "ij"
-    clause = pick([f"order({', '.join(loops)})", "parallel(i)", f"tile({loops[-1]}:64)"])
-    clause = clause if is_legal(code, f"schedule({clause})", element) else "tile(i:64)"
-    for _ in range(pick([4, 8, 12])):
-        longer = f"{clause}; {_commands(pick, loops)}"
-        clause = longer if is_legal(code, f"schedule({longer})", element) else clause
-    return code, f"schedule({clause})", element
+    commands = [pick([f"order({', '.join(loops)})", "parallel(i)"]), *(_commands(pick, loops) for _ in range(10))]
+    return code, extended(code, element, "serial(i)", commands), element
 
 
 @pytest.mark.parametrize("seed", range(PROGRAMS))
 def test_a_legal_schedule_keeps_the_result(seed, tmp_path):
     pick = random.Random(seed).choice
     compare([_kernel(pick) for _ in range(KERNELS)], tmp_path, seed)
+
+
+def test_what_is_carried_between_tiles_outlasts_the_team_inside_them(tmp_path):
+    body = f"{{ int e = P[i - 1][j]; {DEPTH} e += A[i][k] * B[k][j]; P[i][j] = e; }}"
+    code = f"{{ if (n > 60) for (int i = 1; i < m; i++) for (int j = 0; j < 60; j++) {body} }}"
+    compare([(code, "schedule(order(i, k:8, j, k); parallel(j))", "unsigned")], tmp_path, 0)
