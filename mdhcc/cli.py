@@ -38,7 +38,7 @@ def _run(program: str, arguments: list[str]) -> int:
     if options.query:
         from mdhcc.wrapper.queries import answer
 
-        process.write(sys.stdout, answer(options.query, program, launched or options.cc))
+        process.write(sys.stdout, answer(options, program, launched or options.cc))
         return 0
 
     host = Host.find(launched or options.cc, program)

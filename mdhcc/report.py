@@ -211,10 +211,7 @@ def _region_lines(region: _Region) -> Iterator[str]:
     yield from (f"  checked at run time: {claim}" for claim in region.assumes)
     yield from (f"  line {remark.line}: {remark.text}" for remark in region.advice)
     yield from (f"  {line}" for line in _code_lines(region))
-    for record in region.tuning:
-        sizes = ", ".join(f"{name}={size}" for name, size in record.sizes.items()) or "its constant sizes"
-        result = f"{record.gain:.2f} times as fast" if record.schedule else "nothing faster was found"
-        yield f"  tuned on {record.target} for {sizes}: {result}"
+    yield from (f"  {record.summary}" for record in region.tuning)
     for variant in region.variants:
         yield f"  {variant.kind}, {variant.when}:"
         yield from (f"    {line}" for line in _code_lines(variant))

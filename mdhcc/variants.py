@@ -27,7 +27,7 @@ from mdhcc.tuning.records import Record
 Budgets = Mapping[Machine, float | None]
 """The machines to build for, best first, each with the size that the versions of a nest may have."""
 
-_MOST_RECORDS = 4
+MOST_RECORDS = 4
 """For one region and target. Each adds to the code."""
 
 
@@ -82,7 +82,7 @@ def serving(scop: Scop, records: Sequence[Record], target: str) -> Iterator[tupl
     sizes, latest = loop_sizes(scop), dict[Expr, Record]()
     for record in (record for record in reversed(records) if record.target == target):
         latest.setdefault(have(_values(record, sizes)), record)
-    kept = dict(list(latest.items())[:_MOST_RECORDS])
+    kept = dict(list(latest.items())[:MOST_RECORDS])
     for record in (record for record in kept.values() if record.schedule):
         own = near(_values(record, sizes))
         rivals = (test for test, other in kept.items() if other is not record and test != TRUE)

@@ -46,6 +46,12 @@ class Record:
     def gain(self) -> float:
         return self.start_seconds / self.best_seconds if self.best_seconds else 1
 
+    @property
+    def summary(self) -> str:
+        sizes = ", ".join(f"{name}={size}" for name, size in self.sizes.items()) or "its constant sizes"
+        result = f"{self.gain:.2f} times as fast" if self.schedule else "nothing faster was found"
+        return f"tuned on {self.target} for {sizes}: {result}"
+
 
 def processor() -> str:
     """This machine's model."""
@@ -73,6 +79,13 @@ class RecordFile:
     def read(self) -> tuple[Record, ...]:
         """The latest comes last. Raises `Failure` for a file that is damaged or too new."""
         return tuple(map(self._record, self._document()["records"]))
+
+    def check_writable(self) -> None:
+        """Before a search, whose result would otherwise be lost. Raises `Failure`."""
+        path = Path(os.path.realpath(self.path))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not all(os.access(each, os.W_OK) for each in (path, path.parent) if each.exists()):
+            raise Failure(f"cannot write the tuning records in '{self.path}': permission denied")
 
     def add(self, record: Record) -> None:
         """It replaces one with the same key. Whatever else the file holds stays, understood or not."""

@@ -8,12 +8,13 @@ import re
 import sys
 import tempfile
 import traceback
+from dataclasses import replace
 from pathlib import Path
 
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.translation import Request, Translation
-from mdhcc.wrapper import linking, macros, messages, process, reuse, splice
+from mdhcc.wrapper import linking, macros, messages, process, reuse, splice, tuning
 from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.check import auxiliary_prefix, check
 from mdhcc.wrapper.command import Argument, Command
@@ -148,6 +149,11 @@ def _translate(job: Job, reports: _Reports) -> Translation:
         options.plain_fallback,
         _seeks_nests(job),
     )
+    if job.unit.directives:
+        request = replace(request, records=tuning.records(options))
+    if job.unit.directives and options.tune and job.command.stage != "-fsyntax-only":
+        tuning.tune(job, request)
+        request = replace(request, records=tuning.record_file(options).read())
     translation = reuse.translated(request, job.cache)
     messages.show(job, translation.diagnostics)
     if options.report == "html":

@@ -23,10 +23,14 @@ _SHARDS = 16
 """Each has its share of the limit, so that a new entry has only one to trim."""
 
 
+def cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("MDHCC_CACHE_DIR") or os.path.join(home, "mdhcc"))
+
+
 class Cache:
     def __init__(self) -> None:
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        self._folder = Path(os.environ.get("MDHCC_CACHE_DIR") or os.path.join(home, "mdhcc"))
+        self._folder = cache_folder()
         size = os.environ.get("MDHCC_CACHE_SIZE") or str(_DEFAULT_MEGABYTES)
         if not size.isdecimal():
             raise Failure(f"MDHCC_CACHE_SIZE is '{size}', but must be a whole number of megabytes")

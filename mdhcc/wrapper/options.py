@@ -25,6 +25,8 @@ OPTIONS = {
     "device": Option("the device to compile for: native, gpu or cpu for OpenCL, sm_NN for CUDA", "DEVICE"),
     "emit": Option("only write the transformed C, or its device code", "FORMAT", ("c", "kernels", "ptx"), "c"),
     "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json", "html"), "text"),
+    "tune": Option("search so long for each region's fastest schedule, and record it", "SECONDS", default="60"),
+    "tuning": Option("read and write tuning records in this file, which a project can commit", "FILE"),
     "auto": Option("also optimise the unmarked loop nests that gain from it, silently and exactly"),
     "strict": Option("make it an error if a marked region is left as written"),
     "exact": Option("regroup no reduction and fuse no multiply-add, in every region"),
@@ -49,6 +51,7 @@ class Options:
         self.device = given.get("device", "native")
         self.emit = given.get("emit", "")
         self.report = given.get("report")
+        self.tune, self.tuning = int(given.get("tune", 0)), given.get("tuning")
         self.strict = "strict" in given
         self.exact = "exact" in given
         self.plain_fallback = "plain-fallback" in given
@@ -79,6 +82,8 @@ def _parse(word: str) -> tuple[str, str]:
         raise Failure(f"'{word}' is not supported; use {' or '.join(option.choices)}")
     if name == "device" and not re.fullmatch(r"native|gpu|cpu|sm_[0-9]{2,3}", value):
         raise Failure(f"'{word}' is not supported; use native, gpu, cpu or a CUDA architecture such as sm_90")
+    if name == "tune" and not re.fullmatch(r"[1-9][0-9]{0,5}", value):
+        raise Failure(f"'{word}' is not supported; give a whole number of seconds from 1 to 999999")
     return name, value
 
 

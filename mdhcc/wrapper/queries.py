@@ -15,7 +15,8 @@ from mdhcc.wrapper.cache import digest, host_stamp
 from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.linking import RUNTIME_FLAGS
-from mdhcc.wrapper.options import OPTIONS, PREFIX, QUERIES, Option
+from mdhcc.wrapper.options import OPTIONS, PREFIX, QUERIES, Option, Options
+from mdhcc.wrapper.tuning import record_file
 
 _USAGE = """\
 usage: mdhcc [COMPILER] [--mdh-OPTION...] ARGUMENT...
@@ -34,17 +35,17 @@ _VARIABLES = {
 }
 
 
-def answer(query: str, program: str, compiler: list[str]) -> str:
+def answer(options: Options, program: str, compiler: list[str]) -> str:
     answers: dict[str, Callable[[], object]] = {
         "devices": _devices,
         "link-flags": lambda: " ".join(RUNTIME_FLAGS),
         "cmake-toolchain": lambda: _cmake_folder(program) / "mdhcc-toolchain.cmake",
         "cmake-dir": lambda: _cmake_folder(program),
-        "identity": lambda: _identity(Host.find(compiler, program)),
+        "identity": lambda: _identity(Host.find(compiler, program), options),
         "version": lambda: f"mdhcc {mdhcc.__version__}",
         "help": _help,
     }
-    return f"{answers[query]()}\n"
+    return f"{answers[options.query or 'help']()}\n"
 
 
 def _devices() -> str:
@@ -53,9 +54,11 @@ def _devices() -> str:
     return listing()
 
 
-def _identity(host: Host) -> str:
+def _identity(host: Host, options: Options) -> str:
     """Covers what ccache cannot see on the command line."""
-    return digest((os.environ.get("MDHCC_FLAGS", ""), host_stamp(host), nvcc.stamp()))
+    records = record_file(options).path
+    content = records.read_bytes() if records.is_file() else b""
+    return digest((os.environ.get("MDHCC_FLAGS", ""), host_stamp(host), nvcc.stamp(), content))
 
 
 def _cmake_folder(program: str) -> Path:

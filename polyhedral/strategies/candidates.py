@@ -48,7 +48,7 @@ def candidates(profile: Profile) -> Iterator[Schedule]:
     for shape in _register_tiles(profile):
         for tile, reductions in _reduction_orders(profile, shape):
             unrolled = tuple((name, tile.copies[name]) for name in profile.loops if tile.copies.get(name, 1) > 1)
-            if unrolled and not _fits_registers(profile, tile):
+            if unrolled and not fits_registers(profile, tile):
                 continue
             for levels, packs in _arrangements(profile, tile, reductions):
                 compact = not unrolled or operations(profile, tile, packs) <= _MOST_OPERATIONS
@@ -103,7 +103,7 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
             for height, width in _SHAPES + _TALL_SHAPES * _is_dense(profile, row):
                 if width == 1 or (vector in profile.free) or (vector and (height, width) == (4, 2)):
                     tiles = (_balanced(profile, vector, width, {row: count}) for count in (height, height - 1))
-                    yield from [tile for tile in tiles if _fits_registers(profile, tile)][:1]
+                    yield from [tile for tile in tiles if fits_registers(profile, tile)][:1]
         if vector not in profile.free or (profile.known_extent(vector) or math.inf) <= profile.lanes[vector]:
             for pair in combinations([row for row in rows if row in profile.free], 2):
                 for shape in _PAIR_SHAPES:
@@ -187,7 +187,7 @@ def _reduction_orders(profile: Profile, tile: RegisterTile) -> Iterator[tuple[Re
             yield tile, moved
 
 
-def _fits_registers(profile: Profile, tile: RegisterTile) -> bool:
+def fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     chains = [chain for chain in profile.chains if chain.site.in_body and (chain.accumulation or chain.site.loops)]
     if not chains:  # In a lone loop, copies save only its own overhead.
         return tile.count(tile.copies) <= 4 and (len(profile.loops) > 1 or operations(profile, tile, ()) <= _SHORT_BODY)

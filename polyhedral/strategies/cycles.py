@@ -150,7 +150,7 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
             units[chain.site]["wait"] = max(units[chain.site]["wait"], _wait(shape, chain))
     costs = {}
     for site, used in units.items():
-        crowding = max(used["rows"] - _ROWS_AT_EASE, 0) if profile.sizes.count > 1 and profile.chains else 0
+        crowding = max(used["rows"] - _ROWS_AT_EASE, 0) if profile.sizes.vary and profile.chains else 0
         loads = used["load"] + crowding / 2
         busiest = max(used["alu"] / 2, loads / 2, used["store"], used["wait"])
         costs[site] = busiest + 0.03 * used["alu"] + 0.11 * (loads + used["store"]) + 0.12 * crowding + 0.4

@@ -32,7 +32,7 @@ from mdhcc.polyhedral.restructuring.tabulating import repeats_its_neighbours
 from mdhcc.polyhedral.restructuring.unwinding import has_short_loops
 from mdhcc.polyhedral.restructuring.wavefronts import has_no_independent_loop
 
-_WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
+WORTH_TRYING: dict[str, Callable[[For, Site, Setting], bool]] = {
     "privatise": reuses_scratch,
     "batch": has_products,
     "block": lambda loop, *_: has_triangular_product(loop),
@@ -135,9 +135,9 @@ class Strategy:
         return is_new and not (self.named and any(map(self.is_named, find(loop, For))))
 
     def _restructured(self, loop: For, site: Site) -> Block | None:
-        for name in _WORTH_TRYING:
+        for name in WORTH_TRYING:
             try:
-                if self._is_new(name, loop) and _WORTH_TRYING[name](loop, site, self.setting.draft()):
+                if self._is_new(name, loop) and WORTH_TRYING[name](loop, site, self.setting.draft()):
                     return self._applied(name, loop, site)
             except TooIntricateError as error:
                 self.steps.append(Step(name, loop, str(error), applied=False))

@@ -62,6 +62,11 @@ class Sizes:
             for unknown in unknowns
         }
 
+    @property
+    def vary(self) -> bool:
+        """Whether any is unknown to the compiler."""
+        return bool(self._samples)
+
     def of(self, loop: For) -> Samples:
         extent, unknown = self.extents[loop.counter], self._unknown(loop)
         if not unknown.terms:
@@ -95,6 +100,20 @@ class Sizes:
                 known = extent is not None and not extent.variables & changing and not find(extent, Element)
                 self.extents[statement.counter] = extent if extent is not None and known else index(UNKNOWN_TRIPS)
             self._measure(inner, [*ranges, Range.of(statement)] if isinstance(statement, For) else ranges, changing)
+
+
+class KnownSizes(Sizes):
+    """A sample of one, for the tuner: it has seen how long the loops are."""
+
+    def __init__(self, first: For, trips: Callable[[For], int]) -> None:
+        super().__init__(first)
+        self.count, self.weights, self._trips = 1, np.ones(1), trips
+
+    def of(self, loop: For) -> Samples:
+        return np.full(1, float(max(self._trips(loop), 1)))
+
+    def chance_of_one(self, stride: Var) -> Samples:
+        return np.full(1, 0.3)
 
 
 def _bits(generator: np.random.Generator, unknowns: int, depth: int, first_is_long: bool) -> list[Samples]:

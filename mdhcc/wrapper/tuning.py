@@ -1,0 +1,64 @@
+"""`--mdh-tune` and `--mdh-tuning`: which records a build follows, and the search that adds to them."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from mdhcc.polyhedral.model.diagnostics import Severity
+from mdhcc.translation import Request, Translation
+from mdhcc.tuning.records import Record, RecordFile
+from mdhcc.wrapper import messages, process
+from mdhcc.wrapper.cache import cache_folder
+from mdhcc.wrapper.failure import Failure
+from mdhcc.wrapper.host import quiet_environment
+from mdhcc.wrapper.job import Job
+from mdhcc.wrapper.options import Options
+
+
+def record_file(options: Options) -> RecordFile:
+    return RecordFile(Path(options.tuning) if options.tuning else cache_folder() / "tuning.json")
+
+
+def records(options: Options) -> tuple[Record, ...]:
+    """A build that has not asked for any must not fail over them."""
+    file = record_file(options)
+    if options.tuning and not options.tune and not file.path.exists():
+        process.write(sys.stderr, f"mdhcc: note: there are no tuning records in '{file.path}' yet\n")
+    try:
+        return file.read()
+    except (Failure, OSError) as error:
+        if options.tuning or options.tune:
+            raise
+        process.write(sys.stderr, f"mdhcc: warning: {Failure.of(error)}\n")
+        return ()
+
+
+def tune(job: Job, request: Request) -> None:
+    """A unit with errors is left for its translation to refuse."""
+    from mdhcc.frontend.lowered import LoweredRegion
+    from mdhcc.tuning.bench import Runner
+    from mdhcc.tuning.libraries import Compiler
+    from mdhcc.tuning.tuner import Tuner
+    from mdhcc.units import translate
+    from mdhcc.wrapper.device_code import with_image
+
+    def with_device_code(translation: Translation, folder: Path) -> Translation:
+        return with_image(replace(job, folder=folder), translation)
+
+    file, regions = record_file(job.options), list[LoweredRegion]()
+    file.check_writable()
+    diagnostics = translate(replace(request, auto=False, report=None), regions.append).diagnostics
+    if any(each.severity is Severity.ERROR for each in diagnostics):
+        return
+    gc.enable()  # a search is long, and its exceptions leave cycles
+    argv = [job.host.path, *job.host.argv[1:], *(flag for flag in request.flags if flag.startswith("-m"))]
+    runner = Runner(Compiler(argv, quiet_environment(job.host.path), with_device_code), job.folder)
+    captures = Path(folder) if (folder := os.environ.get("MDH_CAPTURE")) else None
+    home = cache_folder() / "tuner"
+    tuner = Tuner(request, runner, file, home, job.options.tune, captures, lambda each: messages.show(job, [each]))
+    for region in regions:
+        tuner.tune(region)
