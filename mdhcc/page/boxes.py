@@ -9,7 +9,12 @@ from itertools import zip_longest
 from xml.etree.ElementTree import Element
 
 from mdhcc.page.markup import picture, points, tag
-from mdhcc.page.tiling import ALL, ONE, Box, Extent, Kind, Tiling
+from mdhcc.page.tiling import ONE, Box, Extent, Kind, Tiling
+
+LEGEND = (
+    "In a drawing, the filled part of each box is the next box, enlarged. "
+    "Dashed cuts are only a sketch: their number depends on the run-time sizes, or is too large to draw."
+)
 
 _TITLES = {
     Kind.SPACE: "All iterations",
@@ -18,14 +23,14 @@ _TITLES = {
     Kind.REGISTER: "Register tile",
     Kind.VECTOR: "Vector",
 }
-_SKETCHED_PARTS = {Kind.THREAD: 2, Kind.CACHE: 3}
-"""Where the true number is unknown, or too large to draw. Other kinds get `_SMALL_PARTS`."""
-_SMALL_PARTS, _MOST_PARTS = 5, 64
+_SKETCHED_PARTS = {Kind.THREAD: 2, Kind.CACHE: 3, Kind.REGISTER: 4, Kind.VECTOR: 4}
+"""Where the true number is unknown, or too large to draw. Single iterations are sketched as `_LAYERS`."""
+_LAYERS, _MOST_PARTS = 8, 64
 
-_PICTURE = 160, 132
-_LEFT, _BOTTOM = 18, 114
-_WIDTH, _HEIGHT, _ROW = 96, 80, 12
-_DEPTH = 34, -28
+_MARGIN, _WIDTH, _HEIGHT, _ROW = 18, 100, 80, 12
+_DEPTH = 36, -30
+_SHORT_LABEL = 2
+"""Up to this length, a label is easier to read upright than along its edge."""
 
 
 @dataclass(frozen=True)
@@ -42,16 +47,27 @@ class _Cut:
 
 @dataclass(frozen=True)
 class _Projection:
-    """Oblique. Coordinates run from 0 to 1: across, down, and into the page."""
+    """Oblique, with the lower left corner at the origin. It takes fractions: across, down, and into the page."""
 
     height: float
     is_solid: bool
 
-    def __call__(self, across: float, down: float, into: float) -> tuple[float, float]:
-        top = _BOTTOM - self.height
-        return _LEFT + across * _WIDTH + into * _DEPTH[0], top + down * self.height + into * _DEPTH[1]
+    @staticmethod
+    def of(box: Box, axes: Sequence[str]) -> _Projection:
+        extents = [box.extents[loop] for loop in axes] + [ONE, ONE]
+        down, into = extents[1:3]
+        return _Projection(min(_HEIGHT, _ROW * down.count) if down.count else _HEIGHT, is_solid=into != ONE)
 
-    def faces(self, across: float, down: float, into: float) -> Iterator[Element]:
+    def __call__(self, across: float, down: float, into: float) -> tuple[float, float]:
+        return across * _WIDTH + into * _DEPTH[0], (down - 1) * self.height + into * _DEPTH[1]
+
+    @property
+    def view(self) -> tuple[float, float, float, float]:
+        """With room for the labels."""
+        top = self(0, 0, self.is_solid)[1] - 1
+        return -_MARGIN, top, _MARGIN + _WIDTH + _DEPTH[0] + _MARGIN / 2, _MARGIN - top
+
+    def faces(self, across: float = 1, down: float = 1, into: float = 1) -> Iterator[Element]:
         """What shows of a part of that size, in the box's first corner."""
         yield self._face("front", (0, 0, 0), (across, 0, 0), (across, down, 0), (0, down, 0))
         if self.is_solid:
@@ -79,17 +95,15 @@ def drawing(tiling: Tiling) -> Element:
 
 
 def _panel(box: Box, part: Box | None, tiling: Tiling) -> Element:
-    extents = [box.extents[loop] for loop in tiling.axes]
-    _, down, into = [*extents, ONE, ONE][:3]
-    project = _Projection(min(_HEIGHT, _ROW * (down.count or _HEIGHT)), is_solid=into != ONE)
-    shapes = [tag("g.whole", project.faces(1, 1, 1))]
+    project = _Projection.of(box, tiling.axes)
+    shapes = [tag("g.whole", project.faces())]
     if part:
         cuts = [_cut(box.extents[loop], part.extents[loop], part.kind) for loop in tiling.axes]
-        shapes.append(tag(f"g.part.{part.kind}", project.faces(*[*(1 / cut.parts for cut in cuts), 1, 1][:3])))
+        shapes.append(tag(f"g.part.{part.kind}", project.faces(*(1 / cut.parts for cut in cuts))))
     else:
-        cuts = [_cut(extents[0], ONE, box.kind)] if box.kind is Kind.VECTOR else []
+        cuts = [_cut(box.extents[tiling.axes[0]], ONE, box.kind)] if box.kind is Kind.VECTOR else []
     title, sizes = _TITLES[box.kind], _sizes(box, tiling)
-    svg = picture(*_PICTURE, f"{title}: {sizes}", shapes, _seams(cuts, project), _labels(box, tiling.axes, project))
+    svg = picture(project.view, title, shapes, _seams(cuts, project), _labels(box, tiling.axes, project))
     return tag(f"figure.{box.kind}", svg, tag("figcaption", tag("b", title), tag("span.note", sizes)))
 
 
@@ -99,7 +113,7 @@ def _cut(whole: Extent, part: Extent, kind: Kind) -> _Cut:
     parts = whole.over(part)
     if parts and parts <= _MOST_PARTS:
         return _Cut(max(parts, 1))
-    return _Cut(_SKETCHED_PARTS.get(kind, _SMALL_PARTS), is_sketched=True)
+    return _Cut(_LAYERS if part == ONE else _SKETCHED_PARTS[kind], is_sketched=True)
 
 
 def _seams(cuts: Sequence[_Cut], project: _Projection) -> Iterator[Element]:
@@ -109,13 +123,13 @@ def _seams(cuts: Sequence[_Cut], project: _Projection) -> Iterator[Element]:
 
 
 def _labels(box: Box, axes: Sequence[str], project: _Projection) -> Iterator[Element]:
-    """Each runs along its edge."""
     slope = math.degrees(math.atan2(_DEPTH[1], _DEPTH[0]))
-    edges = [(project(0.5, 1, 0), 0, 13), (project(0, 0.5, 0), -90, -5), (project(1, 1, 0.5), slope, 13)]
-    for loop, (middle, angle, offset) in zip(axes, edges, strict=False):
+    edges = [(project(0.5, 1, 0), 0, 9, 0), (project(0, 0.5, 0), -9, 0, -90), (project(1, 1, 0.5), 6, 8, slope)]
+    for loop, ((x, y), right, down, angle) in zip(axes, edges, strict=False):
         if (extent := box.extents[loop]) != ONE:
             text = loop if extent.count is None else f"{loop}: {extent.label}"
-            yield tag("text", text, y=offset, transform=f"translate({points([middle])}) rotate({angle:.0f})")
+            turn = round(angle) if len(text) > _SHORT_LABEL else 0
+            yield tag("text", text, y=4, transform=f"translate({points([(x + right, y + down)])}) rotate({turn})")
 
 
 def _sizes(box: Box, tiling: Tiling) -> str:
@@ -125,7 +139,7 @@ def _sizes(box: Box, tiling: Tiling) -> str:
     if box.kind is Kind.THREAD:
         return f"a share of {', '.join(tiling.parallel)}"
     if box.kind is Kind.VECTOR:
-        return f"{tiling.lanes or 'all'} lanes along {tiling.vector}"
-    hidden = ONE if box.kind is Kind.REGISTER else ALL
-    sizes = (f"{extent.label} of {loop}" for loop, extent in box.extents.items() if extent.count and extent != hidden)
-    return " \N{MULTIPLICATION SIGN} ".join(sizes)
+        return f"{tiling.lanes or ''} lanes along {tiling.vector}".lstrip()
+    loops = [*tiling.unrolled, tiling.vector] if box.kind is Kind.REGISTER else tiling.loops
+    sizes = (f"{loop}: {extent.label}" for loop, extent in box.extents.items() if extent.count and loop in loops)
+    return ", ".join(size.replace(" ", "\N{NO-BREAK SPACE}") for size in sizes)

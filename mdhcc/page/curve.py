@@ -10,8 +10,8 @@ from xml.etree.ElementTree import Element
 from mdhcc.page.markup import counted, picture, points, tag
 from mdhcc.tuning.records import Record
 
-_PICTURE = 420, 230
-_LEFT, _RIGHT, _TOP, _BOTTOM = 48, 404, 12, 190
+_VIEW = 0, 0, 420, 230
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 404, 12, 190
 _MOST_TICKS = 6
 _SHORTEST_AXIS, _LONGEST_AXIS = 1e-3, 1e9
 _TIMES = "\N{MULTIPLICATION SIGN}"
@@ -37,8 +37,8 @@ class _Axis:
 
 
 def tuning(record: Record) -> Element:
-    sizes = ", ".join(f"{name} = {size}" for name, size in record.sizes.items()) or "its constant sizes"
-    result = f"{record.gain:.2f} times as fast" if record.schedule else "Nothing faster was confirmed"
+    sizes = ", ".join(f"{name}={size}" for name, size in record.sizes.items()) or "its constant sizes"
+    result = f"Confirmed: {record.gain:.2f} times as fast" if record.schedule else "Nothing faster was confirmed"
     facts = ((tag("dt", name), tag("dd", text)) for name, text in _facts(record) if text)
     return tag(
         "div.card",
@@ -70,7 +70,7 @@ def _chart(record: Record) -> Element | None:
     x = _Axis.reaching(curve[-1][0], _LEFT, _RIGHT)
     y = _Axis.reaching(max(1, *(speed for _, speed in curve)), _BOTTOM, _TOP)
     svg = picture(
-        *_PICTURE,
+        _VIEW,
         "The speed of each candidate, by when it was measured",
         _frame(x, y),
         tag("line.start", x1=_LEFT, x2=_RIGHT, y1=y(1), y2=y(1)),

@@ -8,6 +8,7 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element
 
 from mdhcc import __version__
+from mdhcc.page.boxes import LEGEND
 from mdhcc.page.curve import tuning
 from mdhcc.page.listing import Listing
 from mdhcc.page.markup import Fields, counted, printed, tag
@@ -32,7 +33,7 @@ def page(regions: list[Fields], source: Callable[[str], bytes]) -> str:
     )
     body = tag(
         "body",
-        tag("header", tag("h1", "mdhcc report"), tag("p.note", _tally(regions))),
+        tag("header", tag("h1", "mdhcc report"), tag("p", _tally(regions)), tag("p.note", LEGEND) if regions else None),
         tag("nav", tag("ol", map(_index_entry, regions, listings)), aria_label="Regions") if regions else None,
         tag("main", map(_section, regions, listings)),
         tag("footer.note", f"mdhcc {__version__}"),
@@ -42,7 +43,8 @@ def page(regions: list[Fields], source: Callable[[str], bytes]) -> str:
 
 def _tally(regions: Sequence[Fields]) -> str:
     refused = sum(bool(region["refused"]) for region in regions)
-    return f"{counted(len(regions) - refused, 'region')} optimised" + f", {refused} compiled as written" * bool(refused)
+    optimised = f"{counted(len(regions) - refused, 'region')} optimised"
+    return f"{optimised}, and {refused} compiled as written." if refused else f"{optimised}."
 
 
 def _index_entry(region: Fields, listing: Listing) -> Element:

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 
 from mdhcc.page.markup import Fields, tag
 
+_TAB = 4
 _CONTEXT = 4
 """Lines to show after a refused region's first, since the report does not know its last."""
 
@@ -30,4 +31,6 @@ class Listing:
     def _line(self, number: int) -> Element:
         text = self._lines[number].decode("utf-8", "surrogateescape")
         kind = ".context" if number > self._last else ".directive" if text.lstrip().startswith("#") else ""
-        return tag(f"span.line{kind}", text, "\n", id=f"{self.anchor}-{number}", data_number=str(number))
+        spaced = text.expandtabs(_TAB)
+        style = f"--indent: {len(spaced) - len(spaced.lstrip())}ch"  # a long line wraps under its own start
+        return tag(f"span.line{kind}", spaced, "\n", id=f"{self.anchor}-{number}", data_number=str(number), style=style)

@@ -15,7 +15,7 @@ Content: TypeAlias = "Element | str | Iterable[Content] | None"
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-def tag(name: str, *content: Content, **attributes: str | float | bool) -> Element:
+def tag(name: str, /, *content: Content, **attributes: str | float | bool) -> Element:
     """The name may end in classes, as in `p.note`. In attributes `_` stands for `-`, and a false one is left out."""
     name, *classes = name.split(".")
     element = Element(name, {"class": " ".join(classes)} if classes else {})
@@ -32,11 +32,13 @@ def tag(name: str, *content: Content, **attributes: str | float | bool) -> Eleme
     return element
 
 
-def picture(width: int, height: int, description: str, *content: Content) -> Element:
-    return tag("svg", content, viewBox=f"0 0 {width} {height}", role="img", aria_label=description)
+def picture(view: Iterable[float], description: str, *content: Content) -> Element:
+    """`view` is the left, the top, the width and the height."""
+    return tag("svg", content, viewBox=" ".join(map(_attribute, view)), role="img", aria_label=description)
 
 
 def points(pairs: Iterable[tuple[float, float]]) -> str:
+    """As SVG spells a list of them."""
     return " ".join(f"{_attribute(x)},{_attribute(y)}" for x, y in pairs)
 
 

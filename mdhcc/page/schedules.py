@@ -38,7 +38,11 @@ def _nest(nest: Fields, listing: Listing) -> Element:
     rule = f"{len(versions)} versions; the first whose condition holds is the one that runs."
     return tag(
         "div.nest",
-        tag("h4", f"Loops {loops} ", tag("span.note", listing.link(nest["line"]))),
+        tag(
+            "h4",
+            f"{'Loop' if len(nest['loops']) == 1 else 'Loops'} {loops} ",
+            tag("span.note", listing.link(nest["line"])),
+        ),
         tag("p.formula", tag("code", tag("b", nest["md_hom"]), " \N{RING OPERATOR} ", nest["view"])),
         tag("p.note", rule) if len(versions) > 1 else None,
         (_version(version, listing, is_open=version is versions[-1]) for version in versions),

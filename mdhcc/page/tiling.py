@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
 from mdhcc.page.markup import Fields, counted
 
@@ -60,6 +60,7 @@ class Tiling:
 
     @staticmethod
     def of(version: Fields) -> Tiling:
+        """Only mdhcc's own choices have reasons that count the lanes."""
         shape, lanes = version["shape"], re.search(r"(\d+) lanes run over", version["why"])
         levels = [(level["loop"], level["tile"]) for level in shape["levels"]]
         return Tiling(levels, shape["parallel"], shape["vector"], shape["unrolled"], int(lanes[1]) if lanes else None)
@@ -74,11 +75,11 @@ class Tiling:
 
         def interest(loop: str) -> tuple[int, int]:
             tiles, copies = len(self._tiles(loop)), self.unrolled.get(loop, 1)
-            return 2 * tiles + (loop in self.parallel) + 2 * (copies > 1), copies
+            return 3 * tiles + (loop in self.parallel) + 2 * (copies > 1), copies
 
         across = self.vector or self.loops[-1]
         others = sorted((loop for loop in reversed(self.loops) if loop != across), key=interest, reverse=True)
-        return [across, *sorted(others[:2], key=lambda loop: (-self.unrolled.get(loop, 1), self.loops.index(loop)))]
+        return [across, *sorted(others[:2], key=lambda loop: (loop not in self.unrolled, self.loops.index(loop)))]
 
     @cached_property
     def boxes(self) -> list[Box]:
@@ -89,15 +90,20 @@ class Tiling:
 
     def order(self) -> Iterator[tuple[Kind, str]]:
         """The loops that result, outermost first."""
-        if self.parallel:
-            yield Kind.THREAD, f"{', '.join(self.parallel)} in threads"
-        for loop, tile in self.levels:
+        for depth, (loop, tile) in enumerate(self.levels):
+            if self.parallel and depth == self._grid_depth():
+                yield Kind.THREAD, f"{', '.join(self.parallel)} in threads"
             if tile:
                 yield Kind.CACHE, f"{loop} by {tile}"
             elif (step := self._step(loop)) != ONE:
                 yield Kind.REGISTER if loop in self.unrolled else Kind.VECTOR, f"{loop} by {step.label}"
             else:
                 yield Kind.SPACE, loop
+
+    def _grid_depth(self) -> int:
+        """Each thread runs through its own tiles, but a level of iterations further out may order all threads."""
+        outside = takewhile(lambda level: level[0] not in self.parallel, self.levels)
+        return max((depth for depth, (_, tile) in enumerate(outside, 1) if tile is None), default=0)
 
     def _cuts(self) -> Iterator[tuple[Kind, Mapping[str, Extent]]]:
         if self.parallel:
