@@ -78,7 +78,7 @@ class _Projection:
     def seam(self, axis: int, at: float) -> str:
         """Where a cut through that axis meets the faces that show."""
         back = int(self.is_solid)
-        corners = [
+        corners: list[list[tuple[float, float, float]]] = [
             [(at, 1, 0), (at, 0, 0), (at, 0, back)],
             [(0, at, 0), (1, at, 0), (1, at, back)],
             [(0, 0, at), (1, 0, at), (1, 1, at)],
