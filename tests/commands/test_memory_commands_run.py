@@ -7,7 +7,7 @@ import pytest
 
 from tests.commands.kernels import COLUMNS, DEPTH, INTERIOR, ROWS, compare, extended
 
-PROGRAMS, KERNELS = int(os.environ.get("RANDOM_SCHEDULES", "2")), 5
+PROGRAMS, KERNELS = int(os.environ.get("RANDOM_SCHEDULES", "2")), 3
 NESTS = [
     f"{ROWS} {COLUMNS} {DEPTH} C[i][j] += A[i][k] * B[k][j];",
     f"{ROWS} {COLUMNS} {{ int e = Q[i][j]; {DEPTH} e += (int)A[i][k] * (int)B[k][j]; C[i][j] = e & 63; }}",

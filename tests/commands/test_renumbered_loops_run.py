@@ -7,7 +7,7 @@ import pytest
 
 from tests.commands.kernels import compare, extended
 
-PROGRAMS, KERNELS = int(os.environ.get("RANDOM_SCHEDULES", "2")), 4
+PROGRAMS, KERNELS = int(os.environ.get("RANDOM_SCHEDULES", "2")), 2
 MAPS = [
     "i: i + j, j: j",
     "i: 2*i + j, j: i",

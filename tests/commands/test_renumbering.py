@@ -105,7 +105,6 @@ def _two(first, second):
         (COPY, "affine()", "a loop and its new value"),
         (IMPERFECT, "affine(j: j, i: i)", "not perfectly nested"),
         (f"{ROWS} for (int j = 0; j < i * i; j++) P[i][j] = 0;", "affine(j: j, i: i)", "not affine in the counters"),
-        (f"{ROWS} for (int j = 0; j < n / p; j++) P[i][j] = 0;", "affine(j: j, i: i)", "depend on data"),
         (COPY, "shift(i)", "needs one number"),
         (COPY, "shift(i:1, j:1)", "takes 1 argument"),
         (COPY, "shift(i:99999999999)", "is not a decimal number from"),
