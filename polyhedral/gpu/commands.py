@@ -29,18 +29,17 @@ def mapping_of(commands: Sequence[CommandText], shape: Shape, defaults: Sequence
     With no cut among them, they get the cuts of the first default of their kind with which they are legal.
     """
     reader = _Reader(commands, shape)
-    cuts = reader.cuts()
-    if not cuts and not reader.one("serial"):
+    choices: list[Sequence[Cut]] = [reader.cuts()]
+    if not choices[0] and not reader.one("serial"):
         kind = bool(reader.one("local")), bool(reader.one("vectorize"))
-        for default in (each for each in defaults if (bool(each.staging), bool(each.vector)) == kind):
-            if not legality.objection(mapping := reader.mapping(default.cuts), shape):
-                return mapping
-    mapping = reader.mapping(cuts)
-    if found := legality.objection(mapping, shape):
-        blamed = [each for each in commands if each.name == found.command] or commands
-        exactly = (each for each in blamed if each.arguments[:1] == ((found.subject,),))
-        raise refusal(next(exactly, blamed[-1]), found.reason, found.hint)
-    return mapping
+        choices = [each.cuts for each in defaults if (bool(each.staging), bool(each.vector)) == kind] or choices
+    for mapping in map(reader.mapping, choices):
+        if not (found := legality.objection(mapping, shape)):
+            return mapping
+    assert found
+    blamed = [each for each in commands if each.name == found.command] or commands
+    exactly = (each for each in blamed if each.arguments[:1] == ((found.subject,),))
+    raise refusal(next(exactly, blamed[-1]), found.reason, found.hint)
 
 
 @dataclass(frozen=True)

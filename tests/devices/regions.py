@@ -8,9 +8,13 @@ from mdhcc.frontend.unit import regions
 from mdhcc.offloading import offload
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.device import OPENCL_CPU, OPENCL_GPU, cuda_device
+from mdhcc.polyhedral.gpu.mapping import UNITS, spell
 from mdhcc.polyhedral.gpu.offloaded import kernels_of
+from mdhcc.polyhedral.gpu.scripts import steer
+from mdhcc.polyhedral.gpu.separation import separate
 from mdhcc.polyhedral.gpu.space import spaces
-from mdhcc.polyhedral.model.indices import index, substitute
+from mdhcc.polyhedral.model.expressions import Op
+from mdhcc.polyhedral.model.indices import compare, index, substitute
 from tests.analysis.regions import host_macros, modelled
 from tests.toolchain import HOSTS, need
 
@@ -36,6 +40,14 @@ def placed(scop, device, text="", tuned=()):
 
 def kernels(scop, device, text="", tuned=()):
     return kernels_of(placed(scop, device, text, tuned))
+
+
+def pasted_back(found, scripts, device, scop):
+    """Each kernel's mappings, from the text of scripts that hold a version for each kernel."""
+    sometimes = compare(Op.LESS, UNITS, 7)
+    texts = ("; ".join(map(spell, versions)) for versions in scripts)
+    steered = steer(tuple(found), [(sometimes, commands(text)) for text in texts], device, separate(scop)[0])
+    return [[version.mapping for version in kernel.versions[: len(scripts)]] for kernel in steered]
 
 
 def spaces_of(scop, device, **sizes):

@@ -11,7 +11,7 @@ from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.model.expressions import TRUE, Op
 from mdhcc.polyhedral.model.indices import compare
 from tests.analysis.regions import modelled
-from tests.devices.regions import DEVICES, analysed_regions, commands, kernels
+from tests.devices.regions import DEVICES, analysed_regions, commands, kernels, pasted_back
 from tests.toolchain import ROOT
 
 KERNELS = ROOT / "benchmarks" / "kernels"
@@ -23,18 +23,20 @@ SOURCES = {
     },
     **{name: (ROOT / "tests/devices/programs" / f"{name}.c",) for name in ("convolutions", "reductions", "scratch")},
 }
+QUICK = ["correlation", "doitgen", "gramschmidt", "syr2k", "trmm", "reductions", *workloads()]
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize(
+    "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.thorough) for name in SOURCES]
+)
 def test_every_default_can_be_pasted_back(name):
     for scop in analysed_regions(*SOURCES[name]):
         for device in (DEVICES[each] for each in ("gpu", "cpu", "sm_80", "sm_90")):
-            defaults = [kernel.versions for kernel in kernels(scop, device)]
-            rounds = [[own[turn % len(own)] for own in defaults] for turn in range(max(map(len, defaults)))]
-            sizes = compare(Op.LESS, scop.inputs[0].variable, 7)
-            tuned = [(sizes, commands("; ".join(map(spell, reversed(versions))))) for versions in rounds]
-            for kernel, *wanted in zip(kernels(scop, device, tuned=tuned), *rounds, strict=True):
-                assert [v.mapping for v in kernel.versions[: len(rounds)]] == [v.mapping for v in wanted]
+            found = kernels(scop, device)
+            turns = range(max(len(kernel.versions) for kernel in found))
+            defaults = [[kernel.versions[turn % len(kernel.versions)] for turn in turns] for kernel in found]
+            scripts = [versions[::-1] for versions in zip(*defaults, strict=True)]
+            assert pasted_back(found, scripts, device, scop) == [[v.mapping for v in own] for own in defaults]
 
 
 I, J, K = (f"for (int {c} = 0; {c} < {size}; {c}++)" for c, size in zip("ijk", "mnp", strict=True))  # noqa: E741
@@ -134,14 +136,15 @@ def test_a_default_takes_the_sizes_that_are_shorter_than_a_run():
         (PRODUCT, "gpu", "layout(A, i)", "needs operands in local memory"),
         (PRODUCT, "gpu", "local(C, k:4)", "'C' is not read in the reduction the operands to choose from are A, B"),
         (PRODUCT, "gpu", "local(A, j:4)", "must go through a reduction"),
-        (PRODUCT, "gpu", "local(A, k:4); layout(A, j)", "does not extend along 'j'"),
+        (PRODUCT, "gpu", "cut(i, lanes:4); local(A, k:4); layout(A, j)", "does not extend along 'j'"),
         (PRODUCT, "gpu", "cut(j, lanes:4); local(A, k:1)", "only one element of 'A'"),
         (PRODUCT, "gpu", "cut(j, lanes:256); local(k:256)", "and has 32768"),
+        (PRODUCT, "gpu", "local(k:64)", "bytes of local memory"),
         (PRODUCT, "gpu", "cut(j); local(k:4); unroll(2)", "unrolled whole"),
         (PRODUCT, "cpu", "local(k:4)", "no faster"),
         (PRODUCT, "cpu", "cut(j, run:12); vectorize(j:8)", "no multiple of 8 lanes"),
         (PRODUCT, "cpu", "cut(i, lanes:2); vectorize(j)", "no lanes, warps or copies"),
-        (PRODUCT, "cpu", "vectorize(j:6)", "2, 4, 8 or 16 lanes"),
+        (PRODUCT, "cpu", "cut(i); vectorize(j:6)", "2, 4, 8 or 16 lanes"),
         (PRODUCT, "cpu", "vectorize(k)", "along a loop around it"),
         (PRODUCT, "sm_80", f"{FRAGMENTS}; local(k:8); tensor(warp)", "needs the 'tf32' clause"),
         (HALVES, "sm_75", f"{FRAGMENTS}; local(k:16); tensor(warp)", "cuda sm_75 lacks"),
