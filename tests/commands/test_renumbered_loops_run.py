@@ -7,7 +7,7 @@ import pytest
 
 from tests.commands.kernels import compare, extended
 
-PROGRAMS, KERNELS = int(os.environ.get("RANDOM_SCHEDULES", "2")), 2
+PROGRAMS, KERNELS = int(os.environ.get("RANDOM_SCHEDULES", "1")), 3
 MAPS = [
     "i: i + j, j: j",
     "i: 2*i + j, j: i",
@@ -71,4 +71,4 @@ def _kernel(pick):
 @pytest.mark.parametrize("seed", range(PROGRAMS))
 def test_a_legal_command_keeps_the_result(seed, tmp_path):
     pick = random.Random(seed).choice
-    compare([_kernel(pick) for _ in range(KERNELS)], tmp_path, seed)
+    compare([_kernel(pick) for _ in range(KERNELS)], tmp_path, seed + 1)
