@@ -22,13 +22,15 @@ from benchmarks.builds import NO_OMP, Workshop
 from benchmarks.gpu import race as gpu
 from benchmarks.gpu.workloads import workloads as gpu_workloads
 from benchmarks.race import MDHCC, Race
+from benchmarks.tuning import gains
 from benchmarks.workload import Suite, Workload, load_suite
 
 
 def parse_options() -> argparse.Namespace:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("benchmark", choices=[*names, "scale", "spellings", "small", "compile", "gpu", "clblast"])
+    others = ["scale", "spellings", "small", "compile", "gpu", "clblast", "tune-naive", "tune-model", "tune-search"]
+    parser.add_argument("benchmark", choices=[*names, *others])
     parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
     beside_python = shutil.which("mdhcc", path=sysconfig.get_path("scripts"))
     parser.add_argument("--mdhcc", default=beside_python or "mdhcc", help="the command")
@@ -36,6 +38,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--flags", default="-O3 -march=native", help="its flags, as in --flags='-O2'")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the builds in a new folder under this one")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--tune", type=int, metavar="SECONDS", help="race a suite's tuned builds against the default")
     races = parser.add_argument_group(f"for {', '.join(names)}")
     races.add_argument("--peers", default="*", help="names, with commas and wildcards, or 'none'")
     races.add_argument("--peers-only", action="store_true", help="leave mdhcc out")
@@ -91,6 +94,15 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
         case "gpu":
             workloads = gpu_workloads(options.small)
             return gpu.run(options, workshop, [workloads[name] for name in choose(list(workloads), options.patterns)])
+        case "tune-naive":
+            return gains.run_from_naive(workshop, choose(list(gains.NAIVE), options.patterns), options.tune or 60)
+        case "tune-model" | "tune-search":
+            from benchmarks.tuning import searches  # it needs mdhcc as a package
+
+            check = searches.run_model if options.benchmark == "tune-model" else searches.run_searches
+            return check(workshop, choose(list(searches.WORKLOADS), options.patterns), options.tune or 60)
+        case _ if options.tune and options.benchmark != "clblast":
+            return gains.run(workshop, chosen_workloads(load_suite(options.benchmark), options.patterns), options.tune)
         case "clblast":
             from benchmarks.gpu import clblast  # it needs pyopencl
 

@@ -36,7 +36,8 @@ class ContenderError(Exception):
     """A contender did not build, did not run, or gave wrong results."""
 
 
-def output_of(command: Sequence[str], environment: Mapping[str, str]) -> str:
+def output_of(command: Sequence[str], environment: Mapping[str, str], complaints: bool = False) -> str:
+    """With `complaints`, its warnings are shown."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_S, env=environment, cwd=ROOT)
     except (OSError, subprocess.TimeoutExpired) as error:
@@ -44,6 +45,8 @@ def output_of(command: Sequence[str], environment: Mapping[str, str]) -> str:
     if done.returncode:
         lines = done.stderr.strip().splitlines() or [f"exit {done.returncode}"]
         raise ContenderError(next((line for line in lines if "error:" in line), lines[-1])[:300])
+    if complaints and "warning:" in done.stderr:
+        print(done.stderr, end="")
     return done.stdout
 
 

@@ -176,7 +176,8 @@ class Unit:
         self._check_place(site)
         exact = clauses.exact or any(map(says_exact, _pragmas_around(site)))
         region = lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact))
-        tokens = self._source.tokens([(site.start, site.node.end)])
+        start = max((pragma.offset + len(pragma.value) for pragma in site.node.pragmas), default=site.start)
+        tokens = self._source.tokens([(start, site.node.end)])
         text = " ".join(token.value for token in tokens if token.type != "PPPRAGMA")
         return replace(region, text=text, end=self._source.location(site.node.end - 1))
 

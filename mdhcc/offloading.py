@@ -13,11 +13,12 @@ from mdhcc.polyhedral.gpu import obstacles
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.gpu.pipelines import fuse_pipelines
 from mdhcc.polyhedral.gpu.placement import place
+from mdhcc.polyhedral.gpu.scripts import Script
 from mdhcc.polyhedral.gpu.separation import separate
 from mdhcc.polyhedral.gpu.survey import survey
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.model.directives import CommandText
-from mdhcc.polyhedral.model.expressions import TRUE, Expr
+from mdhcc.polyhedral.model.expressions import TRUE
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
@@ -25,9 +26,6 @@ from mdhcc.polyhedral.restructuring.padding import pad_for_device
 from mdhcc.translation import Request
 from mdhcc.tuning.records import Record
 from mdhcc.variants import serving
-
-Script = tuple[Expr, Sequence[CommandText]]
-"""Commands for a device, and the condition on the sizes under which they apply."""
 
 
 def device_for(scop: Scop, request: Request) -> Device | None:

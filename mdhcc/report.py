@@ -169,7 +169,7 @@ def _on_device(offload: Offload | None) -> dict[str, list[_Nest]]:
 
 def _kernel(kernel: Offloaded) -> _Nest:
     grid, count = kernel.nest, len(kernel.versions)
-    versions = [_Version(_when(v.condition, count), str(v.mapping), v.why, []) for v in kernel.versions]
+    versions = [_Version(_when(v.condition, count), str(v), v.why, []) for v in kernel.versions]
     operators = "; ".join(dict.fromkeys(partial.operator.name for partial in grid.partials))
     combines = ", ".join(["++"] * len(grid.free) + [operators] * len(grid.reduced))
     names = [*map(loop_name, grid.loops)]

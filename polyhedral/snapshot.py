@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.effects import elements
 from mdhcc.polyhedral.gpu.inspection import Ends, inspection
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned, stores
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.expressions import Cast, Const, Var
 from mdhcc.polyhedral.model.indices import index
-from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.scalars import INDEX, POINTER
+from mdhcc.polyhedral.model.nodes import find, rewrite_once
+from mdhcc.polyhedral.model.scalars import INDEX, INT64, POINTER
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Invoke, guarded
 from mdhcc.polyhedral.sizing import loop_sizes
@@ -63,6 +63,7 @@ def snapshot(scop: Scop) -> Snapshot:
     if find(scop.body, Invoke):
         raise UnmodelledError(scop.location, "it calls a function that mdhcc cannot see")
     names, memories = Names("t"), list[Memory]()
+    scop, nulls = _from_null(scop, names)
     for base, touched in _by_base(scop).items():
         ends = Ends(names.variable("first", INDEX), names.variable("stop", INDEX))
         written = tuple(dict.fromkeys(each for each in stores(scop.body) if each.base == base))
@@ -70,7 +71,7 @@ def snapshot(scop: Scop) -> Snapshot:
 
     owners = {element.array: each.ends for each in memories for element in each.elements}
     hulls = [hull for hull in scop.hulls if hull.array in owners]
-    measuring: Block = ()
+    measuring: Block = tuple(Assign(each, Const(POINTER, 0)) for each in nulls)
     for ends in (each.ends for each in memories):
         measuring += (Assign(ends.first, index(_FAR)), Assign(ends.stop, index(-_FAR)))
     for hull in hulls:
@@ -83,14 +84,33 @@ def snapshot(scop: Scop) -> Snapshot:
     wanted = live_before(scop.body, outputs) | mentioned((*limits, *(hull.fits for hull in hulls)))
     known = {capture.variable for capture in scop.inputs} | assigned(scop.guard)
     values = sorted((wanted | live_before(measuring)) & known, key=lambda variable: variable.name)
-    return Snapshot(loop_sizes(scop), tuple(memories), tuple(values), measuring, bool(find(measuring, Element)))
+    return Snapshot(
+        loop_sizes(scop), tuple(memories), tuple(values), measuring, bool(nulls or find(measuring, Element))
+    )
+
+
+def _from_null(scop: Scop, names: Names) -> tuple[Scop, list[Var]]:
+    """What the body reaches through pointers that it loads is found by its address, from a null pointer of its own."""
+    changing, nulls = assigned(scop.body), dict[Array, Var]()
+
+    def rule(node: object) -> object:
+        if not isinstance(node, Element) or node.array.storage is Storage.LOCAL:
+            return node
+        if isinstance(node.base, Var) and node.base not in changing:
+            return node
+        if node.array not in nulls:
+            nulls[node.array] = names.variable("null", POINTER)
+        return replace(node, base=nulls[node.array], offset=index(Cast(INT64, node.base)) + node.offset)
+
+    body = rewrite_once(scop.body, rule)
+    return replace(scop, body=body, hulls=tuple(hull for hull in scop.hulls if hull.array not in nulls)), [
+        *nulls.values()
+    ]
 
 
 def _by_base(scop: Scop) -> dict[Var, tuple[Element, ...]]:
-    found: dict[Var, dict[Element, None]] = {}
-    changing = assigned(scop.body)
+    found: dict[Var, list[Element]] = {}
     for element in (each for each in elements(scop.body) if each.array.storage is not Storage.LOCAL):
-        if not isinstance(element.base, Var) or element.base in changing or element.type == POINTER:
-            raise UnmodelledError(scop.location, f"it reaches '{element.array}' through pointers that it loads")
-        found.setdefault(element.base, {})[element] = None
+        assert isinstance(element.base, Var)
+        found.setdefault(element.base, []).append(element)
     return {base: tuple(touched) for base, touched in found.items()}

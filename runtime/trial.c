@@ -17,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MOST_LIBRARIES = 16, MOST_ROUNDS = 2000, REFUSED = 3 };
+enum { MOST_LIBRARIES = 16, MOST_ROUNDS = 2000, REFUSED = 3 };
 static const double shortest_sample = 2e-4;
 
 struct span {
@@ -27,9 +27,9 @@ struct span {
 /* The lists follow in this order, and the memory starts at an offset of its own. */
 struct image {
   struct span memory;
-  long pointers; /* slots that hold an offset into the memory, and need an address */
+  char *address; /* for which the pointers in the memory are meant */
   long results;  /* what the region stores */
-  long restored; /* what it also reads */
+  long restored; /* what each run must find as it was */
   struct span lists[];
 };
 
@@ -64,15 +64,14 @@ static void load(const char *path)
   int file = open(path, O_RDONLY);
   require(file >= 0 && !fstat(file, &status), path);
   require((image = mmap(0, status.st_size, PROT_READ, MAP_PRIVATE, file, 0)) != MAP_FAILED, path);
-  require((memory = aligned_alloc(PAGE, image->memory.bytes)) != 0, "memory");
+  memory = mmap(image->address, image->memory.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(memory == image->address, "memory");
   restore((struct span){0, image->memory.bytes});
-  for (long n = 0; n < image->pointers; ++n)
-    *(unsigned long *)(memory + image->lists[n].start) += (unsigned long)memory;
 }
 
 static void save_results(const char *path)
 {
-  const struct span *results = image->lists + image->pointers;
+  const struct span *results = image->lists;
   FILE *file = fopen(path, "wb");
   require(file != 0, path);
   for (long n = 0; n < image->results; ++n)
@@ -84,7 +83,7 @@ static double time_of_a_run(candidate *run)
 {
   double start;
   for (long n = 0; n < image->restored; ++n)
-    restore(image->lists[image->pointers + image->results + n]);
+    restore(image->lists[image->results + n]);
   start = now();
   if (!run(memory))
     exit(REFUSED);

@@ -52,7 +52,7 @@ class Contest(Generic[P]):
     def __init__(self, subject: Subject[P], bench: Bench, search: Search[P], clock: Callable[[], float]) -> None:
         """The clock tells the seconds that have been spent."""
         self._subject, self._bench, self._search, self._clock = subject, bench, search, clock
-        self._entries: list[Entry] = []
+        self.entries: list[Entry] = []
         self._pacer: Entry | None = None
         self._build_limit = float(_FIRST_BUILD)
         self.curve: list[tuple[float, float]] = []
@@ -62,11 +62,11 @@ class Contest(Generic[P]):
 
     @property
     def start(self) -> Entry:
-        return self._entries[0]
+        return self.entries[0]
 
     @property
     def best(self) -> Entry:
-        return min(self._entries, key=lambda entry: entry.seconds)
+        return min(self.entries, key=lambda entry: entry.seconds)
 
     @property
     def is_checked(self) -> bool:
@@ -89,7 +89,7 @@ class Contest(Generic[P]):
             raise UntunableError(f"its own schedule gives other results, which is a bug in mdhcc: {error}") from None
         except TrialError as error:
             raise UntunableError(f"its code {error}") from None
-        self._entries.append(Entry(None, library, seconds))
+        self.entries.append(Entry(None, library, seconds))
         self._search.note(self._subject.point(None), self.start.seconds)
 
     def search(self, earlier: Sequence[str], seconds: float, show: Callable[[float], None]) -> None:
@@ -112,13 +112,13 @@ class Contest(Generic[P]):
 
         Of many noisy timings the best is too good, so a race picks the winner, and further ones have to confirm it.
         """
-        ranked = sorted(self._entries[1:], key=lambda entry: entry.seconds)[:_FINALISTS]
+        ranked = sorted(self.entries[1:], key=lambda entry: entry.seconds)[:_FINALISTS]
         finalists = [entry for entry in ranked if entry.seconds < self.start.seconds]
         if not finalists:
             return "", 1
         share = self._final_seconds(seconds) / (2 + _HEATS)
         try:
-            rounds = self._race(finalists, 2 * share).rounds if len(finalists) > 1 else np.ones((1, 1))
+            rounds = self.race(finalists, 2 * share).rounds if len(finalists) > 1 else np.ones((1, 1))
             winner = finalists[int(np.median(rounds / rounds.mean(axis=1, keepdims=True), axis=0).argmin())]
             gains = (
                 [self.start.seconds / winner.seconds]
@@ -126,7 +126,7 @@ class Contest(Generic[P]):
                 else []
             )
             while not gains or (len(gains) < _HEATS and _WORTH_KEEPING < min(gains) < _CLEAR_WIN):
-                gains.append(1 / _ratio(self._race([winner, self.start], share)))
+                gains.append(1 / _ratio(self.race([winner, self.start], share)))
         except TrialError as error:
             self.faults[finalists[0].schedule or ""] = f"in the final race, it or another {error}"
             return "", 1
@@ -163,9 +163,9 @@ class Contest(Generic[P]):
         except TrialError as error:
             self.discarded += 1
             if not isinstance(error, RefusedError):
-                self.faults[entry.schedule or ""] = str(error)
+                self.faults[entry.schedule or ""] = f"{error}" if isinstance(error, WrongResultError) else f"it {error}"
         else:
-            self._entries.append(Entry(entry.schedule, library, seconds))
+            self.entries.append(Entry(entry.schedule, library, seconds))
             self._search.note(point, seconds)
             self.curve.append((round(self._clock(), 1), round(self.start.seconds / seconds, 3)))
 
@@ -175,9 +175,9 @@ class Contest(Generic[P]):
             return self._time_alone(entry.library, 2 + self._subject.warm_up + 3 * best.seconds + self._bench.loading)
         if self._pacer is None or self._pacer.seconds > _CLEAR_WIN * best.seconds:
             self._pacer = best
-        seconds = self._pacer.seconds * _ratio(self._race([entry, self._pacer], _GLANCE))
+        seconds = self._pacer.seconds * _ratio(self.race([entry, self._pacer], _GLANCE))
         if seconds < best.seconds:  # in another process, with other addresses
-            seconds = self._pacer.seconds * _ratio(self._race([entry, self._pacer], _SECOND_LOOK))
+            seconds = self._pacer.seconds * _ratio(self.race([entry, self._pacer], _SECOND_LOOK))
         return seconds
 
     def _time_alone(self, library: Path, limit: float) -> float:
@@ -186,7 +186,7 @@ class Contest(Generic[P]):
             return first
         return max(float(np.median(self._bench.race([library], _GLANCE, limit).rounds)), 1e-9)
 
-    def _race(self, entries: Sequence[Entry], seconds: float) -> Timing:
+    def race(self, entries: Sequence[Entry], seconds: float) -> Timing:
         runs = _PATIENCE * self.best.seconds + 4 * sum(entry.seconds for entry in entries)
         limit = 1 + len(entries) * self._subject.warm_up + seconds + runs + self._bench.loading
         return self._bench.race([entry.library for entry in entries], seconds, limit)

@@ -7,12 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scalars import POINTER, Scalar
 from mdhcc.polyhedral.snapshot import SLOT
 from mdhcc.tuning.inputs import PAGE, Bytes, Inputs, number_in, slot_of
 from mdhcc.tuning.libraries import Frame
+
+_ADDRESS = 1 << 36
+"""Of a trial's memory. It is the same in every process, so that results may hold pointers."""
+_NEAR = 1 << 20
+"""A word that is further from all memories is no pointer into one."""
 
 Span = tuple[int, int]
 """An offset in the memory, and a length."""
@@ -30,40 +36,57 @@ class Result:
 def write_slots(path: Path, frame: Frame, values: Mapping[Var, bytes]) -> None:
     """With no arrays. The results are the slots that come out."""
     outputs = SLOT * len(frame.inputs), SLOT * len(frame.outputs)
-    _write(path, [(0, _joined(frame, values))], [], [outputs], [])
+    _write(path, [(0, _joined(frame, values))], [outputs], [])
 
 
 def write_inputs(path: Path, frame: Frame, inputs: Inputs) -> list[Result]:
     """Arrays that overlap still do, and each keeps its place within a page."""
-    slots, pieces, results, restored = dict(inputs.slots), [], [], []
-    for number, start in _placed(inputs, SLOT * (len(frame.inputs) + len(frame.outputs))):
-        memory, content = inputs.snapshot.memories[number], inputs.contents[number]
-        slots[memory.base] = slot_of(memory.base, start - number_in(slots[memory.ends.first]) * bool(len(content)))
-        pieces.append((start, content))
-        if memory.stores and not memory.is_temp:
-            types = [*dict.fromkeys(element.type for element in memory.stores)]
-            results.append(Result(str(memory.stores[0].array), types, (start, len(content))))
-            restored.append((start, len(content)))
+    moves = _Moves(inputs, SLOT * (len(frame.inputs) + len(frame.outputs)))
+    slots, pieces, results = dict(inputs.slots), [], []
+    for memory, content in zip(inputs.snapshot.memories, inputs.contents, strict=True):
+        if len(content):
+            shift = int(moves.shifts(np.array([inputs.address(memory)]))[0])
+            slots[memory.base] = slot_of(memory.base, number_in(slots[memory.base]) + shift)
+            pieces.append((start := inputs.address(memory) + shift - _ADDRESS, content))
+            types = [*dict.fromkeys(element.type for element in memory.stores if not memory.is_temp)]
+            results += [Result(str(memory.stores[0].array), types, (start, len(content)))] if types else []
+    pieces += moves.pointers()
+    restored = [each.span for each in results]
     for number, variable in enumerate(frame.outputs, len(frame.inputs)):
-        if variable.type != POINTER:
-            results.append(Result(str(variable), [variable.type], (SLOT * number, variable.type.size)))
-    bases = {memory.base for memory in inputs.snapshot.memories}
-    pointers = [(SLOT * number, SLOT) for number, variable in enumerate(frame.inputs) if variable in bases]
-    _write(path, [(0, _joined(frame, slots)), *pieces], pointers, [each.span for each in results], restored)
+        results.append(Result(str(variable), [variable.type], (SLOT * number, variable.type.size)))
+    _write(path, [(0, _joined(frame, slots)), *pieces], [each.span for each in results], restored)
     return results
 
 
-def _placed(inputs: Inputs, end: int) -> Iterator[tuple[int, int]]:
-    """The number of each memory, with its offset."""
-    addresses = [inputs.address(memory) for memory in inputs.snapshot.memories]
-    shift, stop = 0, None
-    for number in sorted(range(len(addresses)), key=addresses.__getitem__):
-        address = addresses[number]
-        if stop is None or address > stop:
-            shift, stop = (end // PAGE + 2) * PAGE - (address - address % PAGE), address
-        stop = max(stop, address + len(inputs.contents[number]))
-        end = stop + shift
-        yield number, address + shift
+class _Moves:
+    """From the program's addresses to the trial's. Memories that overlap move as one."""
+
+    def __init__(self, inputs: Inputs, taken: int) -> None:
+        self._inputs, rows = inputs, list[list[int]]()
+        spans = zip(map(inputs.address, inputs.snapshot.memories), map(len, inputs.contents), strict=True)
+        for start, length in sorted(span for span in spans if span[1]):
+            if not rows or start > rows[-1][1]:
+                end = rows[-1][1] + rows[-1][2] if rows else _ADDRESS + taken
+                rows.append([start, start, (end // PAGE + 2 - start // PAGE) * PAGE])
+            rows[-1][1] = max(rows[-1][1], start + length)
+        self._starts, self._stops, self._shifts = np.array(rows, np.int64).reshape(-1, 3).T
+
+    def shifts(self, addresses: NDArray[np.int64]) -> NDArray[np.int64]:
+        """A pointer goes with the nearest memory: the loops need not touch the very byte that it points at."""
+        nearest = np.searchsorted((self._stops[:-1] + self._starts[1:]) // 2, addresses)
+        is_near = (addresses > self._starts[nearest] - _NEAR) & (addresses < self._stops[nearest] + _NEAR)
+        found: NDArray[np.int64] = self._shifts[nearest] * is_near
+        return found
+
+    def pointers(self) -> Iterator[tuple[int, Bytes]]:
+        """The pieces of the memories that hold pointers which the region loads, with those moved."""
+        for memory, content in zip(self._inputs.snapshot.memories, self._inputs.contents, strict=True):
+            start = self._inputs.address(memory)
+            if len(content) and any(element.type == POINTER for element in memory.elements):
+                moved = np.array(content)
+                words = moved[-start % 8 :][: (len(moved) - -start % 8) // 8 * 8].view(np.int64)
+                words += self.shifts(words)
+                yield start + int(self.shifts(np.array([start]))[0]) - _ADDRESS, moved
 
 
 def _joined(frame: Frame, values: Mapping[Var, bytes]) -> Bytes:
@@ -73,10 +96,10 @@ def _joined(frame: Frame, values: Mapping[Var, bytes]) -> Bytes:
 
 def _write(path: Path, pieces: Sequence[tuple[int, Bytes]], *lists: Sequence[Span]) -> None:
     numbers = [*map(len, lists), *(number for spans in lists for span in spans for number in span)]
-    start = (8 * (2 + len(numbers)) // PAGE + 1) * PAGE
+    start = (8 * (3 + len(numbers)) // PAGE + 1) * PAGE
     size = (max(offset + len(content) for offset, content in pieces) // PAGE + 2) * PAGE
     with path.open("wb") as file:
-        file.write(np.array([start, size, *numbers], np.int64).tobytes())
+        file.write(np.array([start, size, _ADDRESS, *numbers], np.int64).tobytes())
         for offset, content in pieces:
             file.seek(start + offset)
             file.write(content.data)

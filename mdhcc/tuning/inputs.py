@@ -96,7 +96,7 @@ class Rehearsal:
     def of(scop: Scop, snapshot: Snapshot, sizes: Mapping[str, int]) -> Rehearsal:
         """Raises `UntunableError` unless the sizes are enough."""
         if snapshot.reads_indices:
-            raise UntunableError("its subscripts come from arrays, which cannot be made up; use MDH_CAPTURE")
+            raise UntunableError("it loads subscripts or pointers, which cannot be made up; use MDH_CAPTURE")
         loaded = {each.target for each in find(scop.guard, Assign) if find(each.value, Element)}
         block = tuple(_without_memory(scop.guard, loaded)) + snapshot.measuring
         ends = {end for memory in snapshot.memories for end in (memory.ends.first, memory.ends.stop)}

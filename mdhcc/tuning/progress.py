@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import time
 from typing import Self
@@ -19,7 +20,10 @@ class Progress:
         self._begun, self._budget, self._count = time.monotonic(), record.budget_seconds, 0
         tqdm.monitor_interval = 0  # its thread would not survive the forks
         title = f"tuning {record.place}"
-        self._bar = tqdm(desc=title, total=self._budget, bar_format=_LAYOUT, disable=None, leave=False)
+        columns, rows = shutil.get_terminal_size()  # tqdm shows nothing on a terminal that tells no size
+        self._bar = tqdm(
+            desc=title, total=self._budget, leave=False, bar_format=_LAYOUT, disable=None, ncols=columns - 1, nrows=rows
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -45,27 +45,27 @@ class Space(Protocol[P]):
 
 class Search(Generic[P]):
     def __init__(self, space: Space[P], model: CostModel, seed: int = 0) -> None:
-        self.space, self.model, self._rng = space, model, random.Random(seed)
-        self._measured: list[tuple[float, P]] = []
+        self.space, self.model, self.rng = space, model, random.Random(seed)
+        self.measured: list[tuple[float, P]] = []
         self._proposed: set[str] = set()
 
     def note(self, point: P, seconds: float) -> None:
         self._proposed.add(self.space.text(point))
-        self._measured.append((seconds, point))
+        self.measured.append((seconds, point))
         self.model.add(self.space.estimate(point), seconds)
 
     def propose(self, count: int, progress: float, may_go_on: Callable[[], bool]) -> list[P]:
         """New and legal ones, unless there are no more. `progress` is the share of the time that has passed."""
         found: list[P] = []
         for group in islice(self._groups(count, progress), _ATTEMPTS * count):
-            found += islice(self._likeliest(group), 1)
+            found += islice(self.likeliest(group), 1)
             if len(found) == count or not may_go_on():
                 break
         return found
 
     def _groups(self, count: int, progress: float) -> Iterator[Sequence[P]]:
         """The model picks one candidate from each."""
-        rng, space = self._rng, self.space
+        rng, space = self.rng, self.space
         if progress < _BEAM_SHARE:
             beam = [space.alternatives(point, rng) for point in self._best(_BEAM_WIDTH)]
             groups = [group for own in beam for group in own if group]
@@ -81,13 +81,14 @@ class Search(Generic[P]):
                 yield space.mutants(first, rng)
 
     def _best(self, count: int) -> list[P]:
-        ranked = sorted(self._measured, key=lambda each: each[0])[:count]
+        ranked = sorted(self.measured, key=lambda each: each[0])[:count]
         return [point for seconds, point in ranked if seconds < _WITHIN_REACH * ranked[0][0]]
 
-    def _likeliest(self, group: Iterable[P]) -> Iterator[P]:
+    def likeliest(self, group: Iterable[P]) -> Iterator[P]:
+        """Those that are new and legal, the fastest first by the model."""
         new = {text: point for point in group if (text := self.space.text(point)) not in self._proposed}
         times = self.model.predict([*map(self.space.estimate, new.values())])
-        doubted = {text: time * self._rng.lognormvariate(0, _DOUBT) for text, time in zip(new, times, strict=True)}
+        doubted = {text: time * self.rng.lognormvariate(0, _DOUBT) for text, time in zip(new, times, strict=True)}
         for text in sorted(new, key=doubted.__getitem__):
             self._proposed.add(text)
             if self.space.is_legal(new[text]):

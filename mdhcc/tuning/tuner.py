@@ -21,6 +21,7 @@ from mdhcc.tuning.problem import Problem, thread_count
 from mdhcc.tuning.progress import Progress
 from mdhcc.tuning.records import Record, RecordFile, locked, processor
 from mdhcc.tuning.search import Search
+from mdhcc.wrapper.failure import BUG_ADVICE, Failure, debugging, summary
 from mdhcc.wrapper.process import Interrupted
 
 _LEAST_PATIENCE = 60
@@ -51,6 +52,13 @@ class Tuner:
                     self._tune_on(problem, each, self.seconds / len(inputs))
         except UntunableError as error:
             self.tell(Diagnostic(Severity.WARNING, region.location, f"the region is not tuned: {error}"))
+        except (Failure, OSError):
+            raise
+        except Exception as error:  # it must not cost the build its kernels
+            if debugging():
+                raise
+            message = f"the region is not tuned: internal error: {summary(error)}"
+            self.tell(Diagnostic(Severity.WARNING, region.location, message, BUG_ADVICE))
 
     def _tune_on(self, problem: Problem, inputs: Inputs, seconds: float) -> None:
         """A search that has had this much time already is not repeated."""

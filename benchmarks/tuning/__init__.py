@@ -1,0 +1,1 @@
+"""What tuning gains, and how good its search and its model are."""
