@@ -58,7 +58,7 @@ class Search(Generic[P]):
         """New and legal ones, unless there are no more. `progress` is the share of the time that has passed."""
         found: list[P] = []
         for group in islice(self._groups(count, progress), _ATTEMPTS * count):
-            found += islice(self.likeliest(group), 1)
+            found += filter(self._is_worth_a_try, islice(self.likeliest(group), 1))
             if len(found) == count or not may_go_on():
                 break
         return found
@@ -79,6 +79,12 @@ class Search(Generic[P]):
                 yield rng.choice(space.alternatives(first, rng) or [[]])
             else:
                 yield space.mutants(first, rng)
+
+    def _is_worth_a_try(self, point: P) -> bool:
+        """The slower that it is thought to be, the less often it gets the chance to prove the model wrong."""
+        leader = self._best(1)[0]
+        own, best = self.model.predict([self.space.estimate(point), self.space.estimate(leader)])
+        return bool(self.rng.random() < (_WITHIN_REACH * best / own) ** 4)
 
     def _best(self, count: int) -> list[P]:
         ranked = sorted(self.measured, key=lambda each: each[0])[:count]
