@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.builds import Workshop, output_of
+from benchmarks.builds import ContenderError, Workshop, output_of
 from benchmarks.tuning.gains import capture
 from benchmarks.workload import Workload, load_suite
 from mdhcc.frontend.unit import regions
@@ -81,6 +81,8 @@ class Laboratory:
         contest = self._problem.contest(self._inputs, made, lambda: time.monotonic() - begun, 120)
         begun = time.monotonic()
         contest.search([], seconds, lambda _: None)
+        for schedule, fault in contest.faults.items():
+            raise ContenderError(f"{self.workload.name} fails under schedule({schedule}): {fault}")
         space, timed = searches[0].space, {entry.schedule for entry in contest.entries}
         return contest, [(space.estimate(p), each) for each, p in searches[0].measured if space.text(p) in timed]
 
