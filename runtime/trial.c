@@ -1,9 +1,11 @@
 /* Runs the tuner's candidates, which are shared libraries, in turns on the same memory.
 
-       trial IMAGE RESULTS ROUNDING SECONDS LIMIT LIBRARY...
+       trial IMAGE RESULTS MODE SECONDS LIMIT LIBRARY...
 
    The first library runs once, and what it stores goes to the file RESULTS. Rounds follow for SECONDS, and each prints
-   a line with the time of every library. After LIMIT seconds the process ends itself. */
+   a line with the time of every library. After LIMIT seconds the process ends itself.
+
+   In the MODE `upward`, the first run rounds upwards. In `repeated`, each run in a round follows one of its own. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -79,23 +81,25 @@ static void save_results(const char *path)
   require(!ferror(file) && !fclose(file), path);
 }
 
-static double time_of_a_run(candidate *run)
+static double time_of_a_run(candidate *run, int runs)
 {
-  double start;
+  double start = 0;
   for (long n = 0; n < image->restored; ++n)
     restore(image->lists[image->results + n]);
-  start = now();
-  if (!run(memory))
-    exit(REFUSED);
+  while (runs--) {
+    start = now();
+    if (!run(memory))
+      exit(REFUSED);
+  }
   return now() - start;
 }
 
-static double sample(candidate *run)
+static double sample(candidate *run, int in_a_row)
 {
   double total = 0, start = now();
   long runs = 0;
   do
-    total += time_of_a_run(run), ++runs;
+    total += time_of_a_run(run, in_a_row), ++runs;
   while (now() - start < shortest_sample);
   return total / runs;
 }
@@ -115,21 +119,21 @@ int main(int argc, char **argv)
     candidates[n] = (candidate *)dlsym(library, "mdh_trial");
   }
 
-  fesetround(strcmp(argv[3], "up") ? FE_TONEAREST : FE_UPWARD);
-  times[0] = time_of_a_run(candidates[0]);
+  fesetround(strcmp(argv[3], "upward") ? FE_TONEAREST : FE_UPWARD);
+  times[0] = time_of_a_run(candidates[0], 1);
   fesetround(FE_TONEAREST);
   save_results(argv[2]);
   printf("%g\n", times[0]);
   fflush(stdout);
   for (int n = 1; n < count; ++n)
-    time_of_a_run(candidates[n]);
+    time_of_a_run(candidates[n], 1);
 
   start = now();
   for (int round = 0; round < MOST_ROUNDS && now() - start < seconds; ++round) {
     for (int turn = 0; turn < count; ++turn) {
       int n = (round + turn) % count; /* none always follows the same other */
       n = round / count % 2 ? count - 1 - n : n;
-      times[n] = sample(candidates[n]);
+      times[n] = sample(candidates[n], strcmp(argv[3], "repeated") ? 1 : 2);
     }
     for (int n = 0; n < count; ++n)
       printf("%g%c", times[n], n + 1 < count ? ' ' : '\n');

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import accumulate
 from pathlib import Path
 
@@ -31,6 +32,14 @@ _REFUSED = 3
 _BYTES_PER_SECOND = 50e6
 _QUICK = 10
 """Seconds, for what only computes a few values."""
+
+
+class Mode(StrEnum):
+    """As in `runtime/trial.c`."""
+
+    PLAIN = "plain"
+    UPWARD = "upward"
+    REPEATED = "repeated"
 
 
 class TrialError(Exception):
@@ -70,15 +79,15 @@ class Runner:
         return Path(tempfile.mkdtemp(dir=self._folder), "file")
 
     def run(
-        self, image: Path, libraries: Sequence[Path], seconds: float, limit: float, rounding: str = "nearest"
+        self, image: Path, libraries: Sequence[Path], seconds: float, limit: float, mode: Mode = Mode.PLAIN
     ) -> tuple[Timing, Bytes]:
         """Also gives the first library's results. Raises `TrialError`."""
-        results = image.with_name(f"results-{rounding}")
+        results = image.with_name(f"results-{mode}")
         command: list[Path | str] = [
             self._program,
             image,
             results,
-            rounding,
+            mode,
             str(seconds),
             str(math.ceil(limit) + 1),
             *libraries,
@@ -127,7 +136,7 @@ class Bench:
 
     def learn_results(self, as_written: Path, limit: float) -> None:
         """From the loops as written. Raises `TrialError`."""
-        roundings = ["nearest", "up"][: 1 + self._regroups]
+        roundings = [Mode.PLAIN, Mode.UPWARD][: 1 + self._regroups]
         with ThreadPoolExecutor() as pool:
             runs = list(pool.map(lambda each: self.runner.run(self._image, [as_written], 0, limit, each), roundings))
         nearest, upward = (self._parts(results) for _, results in (runs[0], runs[-1]))
@@ -141,9 +150,9 @@ class Bench:
         """Whether the results are mostly finite, so that a comparison tells something."""
         return all(each.is_finite for each in self._expected)
 
-    def race(self, libraries: Sequence[Path], seconds: float, limit: float) -> Timing:
+    def race(self, libraries: Sequence[Path], seconds: float, limit: float, mode: Mode = Mode.PLAIN) -> Timing:
         """The first one's results are checked. Raises `TrialError`."""
-        timing, results = self.runner.run(self._image, libraries, seconds, limit)
+        timing, results = self.runner.run(self._image, libraries, seconds, limit, mode)
         for expected, found in zip(self._expected, self._parts(results), strict=True):
             if difference := expected.difference(found):
                 raise WrongResultError(difference)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from mdhcc.polyhedral.model.diagnostics import LocatedError
-from mdhcc.tuning.bench import Bench, RefusedError, Timing, TooSlowError, TrialError, WrongResultError
+from mdhcc.tuning.bench import Bench, Mode, RefusedError, Timing, TooSlowError, TrialError, WrongResultError
 from mdhcc.tuning.children import cores, run_apart
 from mdhcc.tuning.libraries import UntunableError
 from mdhcc.tuning.search import Search
@@ -25,6 +26,8 @@ _GLANCE, _SECOND_LOOK = 0.08, 0.3
 """Seconds of timing for any candidate, and for one that seems the best so far."""
 _SLOW = 0.15
 """Seconds for a run, beyond which noise matters less than the time for a second library beside it."""
+_IN_CACHE = 0.002
+"""Seconds for a run whose results may still be in the caches at the next."""
 _PATIENCE = 25
 """A candidate may take so many runs of the best."""
 _FINALISTS, _HEATS = 3, 3
@@ -130,7 +133,15 @@ class Contest(Generic[P]):
         except TrialError as error:
             self.faults[finalists[0].schedule or ""] = f"in the final race, it or another {error}"
             return "", 1
-        return (winner.schedule or "", float(np.median(gains))) if min(gains) > _WORTH_KEEPING else ("", 1)
+        gain = min(float(np.median(gains)), self._gain_in_a_loop(winner, share))
+        return (winner.schedule or "", gain) if min(*gains, gain) > _WORTH_KEEPING else ("", 1)
+
+    def _gain_in_a_loop(self, winner: Entry, seconds: float) -> float:
+        """Restoring a short run's results takes them from the other threads' caches, as a program's loop may not."""
+        if self.start.seconds < _IN_CACHE:
+            with suppress(TrialError):  # it runs on its own results, which the program may never do
+                return 1 / _ratio(self.race([winner, self.start], seconds, Mode.REPEATED))
+        return math.inf
 
     def _points(self, schedules: Sequence[str]) -> Iterator[P]:
         for schedule in dict.fromkeys(schedules):
@@ -186,10 +197,10 @@ class Contest(Generic[P]):
             return first
         return max(float(np.median(self._bench.race([library], _GLANCE, limit).rounds)), 1e-9)
 
-    def race(self, entries: Sequence[Entry], seconds: float) -> Timing:
+    def race(self, entries: Sequence[Entry], seconds: float, mode: Mode = Mode.PLAIN) -> Timing:
         runs = _PATIENCE * self.best.seconds + 4 * sum(entry.seconds for entry in entries)
         limit = 1 + len(entries) * self._subject.warm_up + seconds + runs + self._bench.loading
-        return self._bench.race([entry.library for entry in entries], seconds, limit)
+        return self._bench.race([entry.library for entry in entries], seconds, limit, mode)
 
 
 def _ratio(timing: Timing) -> float:
