@@ -21,14 +21,17 @@ _SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (8, 2), (6, 2), (4, 2), (12, 
 """Rows and vectors of a register tile."""
 _TALL_SHAPES = ((14, 2), (12, 2))
 """For rows that lie a constant apart."""
+_TWO_ROWS = ((2, 1),)
 _ROW_SHAPES = (8, 4, 2, 1)
 _PAIR_SHAPES = ((6, 4), (4, 4), (4, 3), (3, 3), (2, 2))
 """Rows and columns, where the lanes run along a reduction, or along no more than one vector."""
 _MOST_OPERATIONS, _SHORT_BODY = 320, 24
 """In the unrolled body."""
+_MOST_SLIDING = 8
+"""Vectors of a filter's results in one tile."""
 _GATHER, _SCATTER = 14, 3
 _SHORT_LOOP, _SHORT_ROW = 9, 32
-_PANEL_DEPTH, _SLIVER_DEPTH, _STREAMS, _PLANE_ROWS = 512, 128, 8, 16
+_PANEL_DEPTH, _SLIVER_DEPTH, _STREAMS, _PLANE_ROWS = 512, 128, 8, 64
 """Iterations in tiles that stay in the second cache, in the first, within the prefetchers' reach, and of a stencil."""
 
 
@@ -100,7 +103,7 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
         for width in _ROW_SHAPES if vector else (1,):
             yield _balanced(profile, vector, width, {})
         for row in rows:
-            for height, width in _SHAPES + _TALL_SHAPES * _is_dense(profile, row):
+            for height, width in _SHAPES + _TALL_SHAPES * _is_dense(profile, row) + _TWO_ROWS * (not profile.chains):
                 if width == 1 or (vector in profile.free) or (vector and (height, width) == (4, 2)):
                     tiles = (_balanced(profile, vector, width, {row: count}) for count in (height, height - 1))
                     yield from [tile for tile in tiles if fits_registers(profile, tile)][:1]
@@ -144,9 +147,12 @@ def _runs_in_lockstep(profile: Profile, name: str) -> bool:
 
 
 def _row_dimensions(profile: Profile, names: Sequence[str]) -> list[str]:
-    """Those along which copies share a load or hide a wait. Of those alike, the innermost stands for all."""
+    """Those along which copies share a load or hide a wait. Of those alike, the innermost stands for all.
+
+    In a spelt-out stencil the outermost does: copies across planes leave each plane one long run to read.
+    """
     found = {}
-    for name in names:
+    for name in names if profile.chains or profile.load_share(((names[-1], 2),) if names else ()) == 1 else names[::-1]:
         in_body = [access for access in profile.accesses if access.site.in_body and not access.stores]
         pattern = tuple(name in access.dimensions for access in in_body)
         hides = any(name in chain.dimensions and (chain.accumulation or chain.site.loops) for chain in profile.chains)
@@ -197,7 +203,7 @@ def fits_registers(profile: Profile, tile: RegisterTile) -> bool:
     sides = sorted(count for name, count in tile.copies.items() if name in (tile.vector, *tile.rows))[-2:]
     temporaries = min(sum(a.cost for a in profile.arithmetic if a.site.in_body and len(a.site.loops) == deepest), 3)
     sliding = {name for _, name in profile.windows}
-    if tile.vector in sliding and sliding.intersection(tile.rows) and held > profile.machine.registers // 2:
+    if tile.vector in sliding and sliding.intersection(tile.rows) and held > _MOST_SLIDING:
         return False  # a stencil's rows also hold the weights, and the loads that they share
     taps = tile.count(window for window, name in profile.windows if name in tile.rows and tile.vector not in sliding)
     if taps > 1 and held + taps * tile.count([tile.vector or ""]) >= profile.machine.registers * 9 // 8:

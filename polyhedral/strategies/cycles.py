@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT
+from mdhcc.polyhedral.machine import CACHE_LINE
 from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Op, Select, Var
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.nodes import walk
@@ -136,11 +137,7 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
             gathers = vector in access.dimensions and not (
                 _is_contiguous(shape, access) or (unit_strides and _stride(shape, access))
             )
-            split = (
-                1 + profile.machine.vector_bytes / 128
-                if vector in access.dimensions and not shape.is_packed(access)
-                else 1
-            )
+            split = _lines(shape, access)
             pieces, each_piece = _pieces(shape, access) if gathers else (0, 0)
             units[access.site]["store" if access.stores else "load"] += count * (pieces or split)
             units[access.site]["alu"] += count * pieces * each_piece
@@ -155,6 +152,15 @@ def _issue(shape: Shape, unit_strides: bool) -> dict[Site, float]:
         busiest = max(used["alu"] / 2, loads / 2, used["store"], used["wait"])
         costs[site] = busiest + 0.03 * used["alu"] + 0.11 * (loads + used["store"]) + 0.12 * crowding + 0.4
     return costs
+
+
+def _lines(shape: Shape, access: Access) -> float:
+    """How many cache lines a vector touches. Half of all rows are aligned; a window is not, wherever it slides."""
+    vector, profile = shape.schedule.vector, shape.profile
+    if vector not in access.dimensions or shape.is_packed(access):
+        return 1
+    slides = any(name == vector and window in access.dimensions for window, name in profile.windows)
+    return 1 + profile.machine.vector_bytes / CACHE_LINE / (1 if slides else 2)
 
 
 def _in_narrow_lanes(shape: Shape, operation: Arithmetic, usual: float) -> float:

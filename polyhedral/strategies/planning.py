@@ -21,6 +21,7 @@ from mdhcc.polyhedral.nests import Nest, nest_at
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 from mdhcc.polyhedral.strategies.candidates import candidates, threaded
 from mdhcc.polyhedral.strategies.completion import completions, thread_choices
+from mdhcc.polyhedral.strategies.prefetching import with_prefetches
 from mdhcc.polyhedral.strategies.pricing import BUDGET_INSIDE, Option, on_threads, priced
 from mdhcc.polyhedral.strategies.profile import Profile
 from mdhcc.polyhedral.strategies.reasons import why
@@ -88,11 +89,12 @@ class _Planner:
         return self.budget if threads or self.budget is None else BUDGET_INSIDE
 
     def _versions(self, profile: Profile, options: Sequence[Option]) -> tuple[Version, ...]:
-        nest, sizes = profile.nest, profile.sizes
-        return tuple(
-            version(nest, sizes, test, o.schedule, grain_of(profile, o), o.inside, why(profile, o.schedule))
-            for test, o in by_size(profile, options)
-        )
+        versions = []
+        for test, option in by_size(profile, options):
+            schedule, grain = with_prefetches(profile, option.schedule), grain_of(profile, option)
+            reason = why(profile, schedule)
+            versions.append(version(profile.nest, profile.sizes, test, schedule, grain, option.inside, reason))
+        return tuple(versions)
 
     def _directed(self, profile: Profile, given: Scheduled, threads: bool) -> tuple[Version, ...]:
         """The sizes that no `when` takes get the default."""

@@ -27,4 +27,6 @@ def why(profile: Profile, schedule: Schedule) -> str:
         reasons.append(f"tiles of {', '.join(tiled)} keep what is reused in cache")
     if schedule.packs:
         reasons.append(f"the packed copy of {' and '.join(pack.array for pack in schedule.packs)} is read in order")
+    if schedule.prefetches:
+        reasons.append("prefetches run ahead, where the processor's own would lose track")
     return "; ".join(reasons) or "nothing pays for its overhead at this level"

@@ -122,7 +122,7 @@ def test_a_capture_that_cannot_be_saved_harms_nothing(project):
     [
         ("", "", "sizes(n=9)", "its sizes are not known; add 'sizes(n=9, m=...)'"),
         ("", "", "sizes(m=100000, n=100000)", "more than 4 GiB"),
-        ("+ i;", "+ atoi(\"\");", "( , ) sizes(m=5, n=5)", "it calls a function that mdhcc cannot see"),
+        ("+ i;", '+ atoi("");', "( , ) sizes(m=5, n=5)", "it calls a function that mdhcc cannot see"),
         (
             "3 * from[i][j]",
             "3 / (from[i][j] - 7)",
