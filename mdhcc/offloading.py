@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.frontend.syntax.directives import parse_schedule
@@ -18,7 +19,7 @@ from mdhcc.polyhedral.gpu.separation import separate
 from mdhcc.polyhedral.gpu.survey import survey
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.model.directives import CommandText
-from mdhcc.polyhedral.model.expressions import TRUE
+from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
@@ -34,16 +35,23 @@ def device_for(scop: Scop, request: Request) -> Device | None:
 
 
 def offloaded(scop: Scop, request: Request, records: Sequence[Record], stale: dict[str, str]) -> Offload | None:
-    """Raises `LocatedError`. `stale` gets the reason if the records' schedules do not apply."""
+    """Raises `LocatedError`. `stale` gets the reason for each record's schedule that does not apply."""
     device = device_for(scop, request)
     if device is None:
         return None
+
+    def following(tuned: Sequence[tuple[Expr, Record]]) -> Offload | None:
+        return offload(scop, device, [(test, script(record.schedule, device)) for test, record in tuned])
+
     if tuned := list(serving(scop, records, device.title)):
+        with suppress(SourceError):
+            return following(tuned)
+    for test, record in tuned:
         try:
-            return offload(scop, device, [(test, script(record.schedule, device)) for test, record in tuned])
+            following([(test, record)])
         except SourceError as error:
-            stale[tuned[0][1].schedule] = error.message
-    return offload(scop, device)
+            stale[record.schedule] = error.message
+    return following([(test, record) for test, record in tuned if record.schedule not in stale])
 
 
 def script(text: str, device: Device) -> Sequence[CommandText]:
