@@ -6,6 +6,7 @@ import fcntl
 import json
 import math
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -162,7 +163,8 @@ def _text(document: dict[str, Any]) -> str:
 
 
 def _is_text(value: object) -> bool:
-    return isinstance(value, str)
+    """Of lone surrogates, only those that stand for bytes can be printed."""
+    return isinstance(value, str) and not re.search("[\ud800-\udc7f\udd00-\udfff]", value)
 
 
 def _is_count(value: object) -> bool:
@@ -174,7 +176,9 @@ def _is_measure(value: object) -> bool:
 
 
 def _are_sizes(value: object) -> bool:
-    return isinstance(value, dict) and all(type(size) is int and abs(size) < 1 << 62 for size in value.values())
+    return isinstance(value, dict) and all(
+        _is_text(name) and type(size) is int and abs(size) < 1 << 62 for name, size in value.items()
+    )
 
 
 def _is_curve(value: object) -> bool:

@@ -96,6 +96,7 @@ def test_writers_at_the_same_time_lose_nothing(tmp_path):
         ('"records": [', '"records": [3, ', "not an object"),
         ('"m": 300', '"m": "300"', 'a.c:5 has no valid "sizes"'),
         ('"schedule"', '"plan"', 'no valid "schedule"'),
+        ('"schedule": "', '"schedule": "\\ud800', 'no valid "schedule"'),
         ("2e-05", "NaN", 'no valid "best_seconds"'),
         ("[2.5, 0.8]", "[2.5]", 'no valid "curve"'),
         ("[2.5, 0.8]", "[" * 100_000, "too deep"),
