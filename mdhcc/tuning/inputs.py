@@ -106,6 +106,9 @@ class Rehearsal:
             example = ", ".join(f"{name}={sizes.get(name, '...')}" for name in [*sizes, *missing])
             raise UntunableError(f"its sizes are not known; add 'sizes({example})', or use MDH_CAPTURE")
         given = sorted(live_before(block, set(snapshot.slots)), key=lambda variable: variable.name)
+        for each in (each for each in given if each.type.is_integer and str(each) in sizes):
+            if sizes[str(each)] > np.iinfo(dtype_of(each.type).str).max:
+                raise UntunableError(f"the size {sizes[str(each)]} is too large for the type of '{each}'")
         return Rehearsal(block, {each: slot_of(each, sizes.get(str(each), _usual(each.type))) for each in given})
 
 

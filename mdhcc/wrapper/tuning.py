@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from mdhcc.polyhedral.model.diagnostics import Severity
+from mdhcc.polyhedral.model.diagnostics import Diagnostic, Severity
 from mdhcc.translation import Request, Translation
 from mdhcc.tuning.records import Record, RecordFile
 from mdhcc.wrapper import messages, process
@@ -41,7 +41,7 @@ def tune(job: Job, request: Request) -> None:
     """A unit with errors is left for its translation to refuse."""
     from mdhcc.frontend.lowered import LoweredRegion
     from mdhcc.tuning.bench import Runner
-    from mdhcc.tuning.libraries import Compiler
+    from mdhcc.tuning.libraries import Compiler, UntunableError
     from mdhcc.tuning.tuner import Tuner
     from mdhcc.units import translate
     from mdhcc.wrapper.device_code import with_image
@@ -55,8 +55,14 @@ def tune(job: Job, request: Request) -> None:
     if any(each.severity is Severity.ERROR for each in diagnostics):
         return
     gc.enable()  # a search is long, and its exceptions leave cycles
-    argv = [job.host.path, *job.host.argv[1:], *(flag for flag in request.flags if flag.startswith("-m"))]
-    runner = Runner(Compiler(argv, quiet_environment(job.host.path), with_device_code), job.folder)
+    target = (flag for flag in request.flags if flag.startswith("-m") and flag != "-mllvm")  # that lacks its value
+    argv = [job.host.path, *job.host.argv[1:], *target]
+    try:
+        runner = Runner(Compiler(argv, quiet_environment(job.host.path), with_device_code), job.folder)
+    except UntunableError as error:
+        message = f"the region is not tuned: no program to time it can be built: {error}"
+        messages.show(job, [Diagnostic(Severity.WARNING, region.location, message) for region in regions])
+        return
     captures = Path(folder) if (folder := os.environ.get("MDH_CAPTURE")) else None
     home = cache_folder() / "tuner"
     tuner = Tuner(request, runner, file, home, job.options.tune, captures, lambda each: messages.show(job, [each]))
