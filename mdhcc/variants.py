@@ -77,12 +77,17 @@ def region_key(text: str, scop: Scop) -> str:
     return hashlib.sha256("\n".join(parts).encode("utf-8", "surrogateescape")).hexdigest()[:20]
 
 
-def serving(scop: Scop, records: Sequence[Record], target: str) -> Iterator[tuple[Expr, Record]]:
-    """The records with a schedule for the target, each with the sizes at which it runs. Later ones come first."""
+def in_force(scop: Scop, records: Sequence[Record], target: str) -> dict[Expr, Record]:
+    """Those of a region's records that a build follows, by the test for their sizes. Later ones come first."""
     sizes, latest = loop_sizes(scop), dict[Expr, Record]()
     for record in (record for record in reversed(records) if record.target == target):
         latest.setdefault(have(_values(record, sizes)), record)
-    kept = dict(list(latest.items())[:MOST_RECORDS])
+    return dict(list(latest.items())[:MOST_RECORDS])
+
+
+def serving(scop: Scop, records: Sequence[Record], target: str) -> Iterator[tuple[Expr, Record]]:
+    """The records with a schedule for the target, each with the sizes at which it runs. Later ones come first."""
+    sizes, kept = loop_sizes(scop), in_force(scop, records, target)
     for record in (record for record in kept.values() if record.schedule):
         own = near(_values(record, sizes))
         rivals = (test for test, other in kept.items() if other is not record and test != TRUE)

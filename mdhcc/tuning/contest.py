@@ -28,6 +28,8 @@ _SLOW = 0.15
 """Seconds for a run, beyond which noise matters less than the time for a second library beside it."""
 _IN_CACHE = 0.002
 """Seconds for a run whose results may still be in the caches at the next."""
+_SHORTEST = 1e-6
+"""Seconds, below which a time tells nothing of the machine's load."""
 _PATIENCE = 25
 """A candidate may take so many runs of the best."""
 _FINALISTS, _HEATS = 3, 3
@@ -35,6 +37,12 @@ _FINAL_SHARE, _LONGEST_FINAL = 0.08, 20
 _WORTH_KEEPING = 1.02
 _CLEAR_WIN = 2
 """A gain that no noise explains."""
+_DISTURBED, _RETRIES = 10, 3
+"""A race in which the winner takes so many times its earlier time is run again: its threads have waited for a core."""
+
+
+class DisturbedError(Exception):
+    """Other work on the machine has kept the final race from deciding."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +122,7 @@ class Contest(Generic[P]):
         """The schedule to keep, if any, and its gain.
 
         Of many noisy timings the best is too good, so a race picks the winner, and further ones have to confirm it.
+        Raises `DisturbedError`.
         """
         ranked = sorted(self.entries[1:], key=lambda entry: entry.seconds)[:_FINALISTS]
         finalists = [entry for entry in ranked if entry.seconds < self.start.seconds]
@@ -121,7 +130,7 @@ class Contest(Generic[P]):
             return "", 1
         share = self._final_seconds(seconds) / (2 + _HEATS)
         try:
-            rounds = self.race(finalists, 2 * share).rounds if len(finalists) > 1 else np.ones((1, 1))
+            rounds = self._heat(finalists, 2 * share).rounds if len(finalists) > 1 else np.ones((1, 1))
             winner = finalists[int(np.median(rounds / rounds.mean(axis=1, keepdims=True), axis=0).argmin())]
             gains = (
                 [self.start.seconds / winner.seconds]
@@ -129,7 +138,7 @@ class Contest(Generic[P]):
                 else []
             )
             while not gains or (len(gains) < _HEATS and _WORTH_KEEPING < min(gains) < _CLEAR_WIN):
-                gains.append(1 / _ratio(self.race([winner, self.start], share)))
+                gains.append(1 / _ratio(self._heat([winner, self.start], share)))
         except TrialError as error:
             self.faults[finalists[0].schedule or ""] = f"in the final race, it or another {error}"
             return "", 1
@@ -140,8 +149,17 @@ class Contest(Generic[P]):
         """Restoring a short run's results takes them from the other threads' caches, as a program's loop may not."""
         if self.start.seconds < _IN_CACHE:
             with suppress(TrialError):  # it runs on its own results, which the program may never do
-                return 1 / _ratio(self.race([winner, self.start], seconds, Mode.REPEATED))
+                return 1 / _ratio(self._heat([winner, self.start], seconds, Mode.REPEATED))
         return math.inf
+
+    def _heat(self, entries: Sequence[Entry], seconds: float, mode: Mode = Mode.PLAIN) -> Timing:
+        """A race of entries that have been timed before, which shows whether the machine is as it was."""
+        for attempt in range(_RETRIES):
+            with suppress(TooSlowError):
+                timing = self.race(entries, seconds * 2**attempt, mode)
+                if np.median(timing.rounds[:, 0]) < _DISTURBED * max(entries[0].seconds, _SHORTEST):
+                    return timing
+        raise DisturbedError
 
     def _points(self, schedules: Sequence[str]) -> Iterator[P]:
         for schedule in dict.fromkeys(schedules):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -27,16 +27,16 @@ from mdhcc.tuning.children import cores
 from mdhcc.tuning.contest import Contest
 from mdhcc.tuning.inputs import Inputs, captured, number_in
 from mdhcc.tuning.libraries import UntunableError
-from mdhcc.tuning.records import processor_features
+from mdhcc.tuning.records import Record, processor_features
 from mdhcc.tuning.search import Search
 from mdhcc.tuning.subjects import OnDevice, OnProcessor, Subject
-from mdhcc.variants import MOST_RECORDS, region_key
+from mdhcc.variants import MOST_RECORDS, in_force, region_key
 
 
 def thread_count() -> int:
     """That of the candidates' teams."""
     given = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return int(given) if given.isascii() and given.isdecimal() and int(given) else cores()
+    return int(given) if given.isascii() and given.isdecimal() and len(given) < 10 and int(given) else cores()
 
 
 class Problem:
@@ -67,11 +67,27 @@ class Problem:
         return self._offload.device.title if self._offload else self._machine.name
 
     def inputs(self, captures: Path | None) -> list[Inputs]:
-        """A `sizes` clause picks among the captures, and has inputs made up if none suits it."""
-        paths = captures.glob(f"{Capturing(self._snapshot, self.key).stem}-*.capture") if captures else ()
+        """They are made up if no capture suits."""
+        real = self.captured(captures) if captures else []
+        return real or [self._runner.made_up(self.scop, self._snapshot, self._machine)]
+
+    def captured(self, folder: Path) -> list[Inputs]:
+        """Those that agree with the `sizes` clause."""
+        paths = folder.glob(f"{Capturing(self._snapshot, self.key).stem}-*.capture")
         real, fixed = captured(self._snapshot, [*paths]), fixed_sizes(self.scop).items()
         suitable = [each for each in real if all(number_in(each.slots[v]) == size.value for v, size in fixed)]
-        return suitable[:MOST_RECORDS] or [self._runner.made_up(self.scop, self._snapshot, self._machine)]
+        return suitable[:MOST_RECORDS]
+
+    def follows(self, record: Record, records: Sequence[Record], inputs: Inputs) -> bool:
+        """Whether a build would: later ones of the region's `records` may displace it, or it may no longer apply."""
+        if record not in in_force(self.scop, records, self.target).values():
+            return False
+        try:
+            if record.schedule:
+                self._subject(inputs).point(record.schedule)
+        except LocatedError:
+            return False
+        return True
 
     def contest(
         self, inputs: Inputs, search: Callable[[Subject[Any]], Search[Any]], clock: Callable[[], float], limit: float

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.translation import Request
 from mdhcc.tuning.bench import Runner
-from mdhcc.tuning.contest import Contest
+from mdhcc.tuning.contest import Contest, DisturbedError
 from mdhcc.tuning.inputs import Inputs
 from mdhcc.tuning.libraries import UntunableError
 from mdhcc.tuning.model import CostModel, Notebook
@@ -45,10 +46,14 @@ class Tuner:
     def tune(self, region: LoweredRegion) -> None:
         try:
             problem = Problem(region, self.request, self.runner)
+            if self.captures and not problem.captured(self.captures):
+                which = "this region at its sizes" if problem.scop.clauses.sizes else "this region"
+                self.tell(Diagnostic(Severity.NOTE, region.location, f"'{self.captures}' holds no capture of {which}"))
             inputs = problem.inputs(self.captures)
             self.home.mkdir(parents=True, exist_ok=True)
+            (lock := self.home / "lock").touch()  # not the folder's own, which records in it would need
             for each in inputs:
-                with locked(self.home):
+                with locked(lock):
                     self._tune_on(problem, each, self.seconds / len(inputs))
         except UntunableError as error:
             self.tell(Diagnostic(Severity.WARNING, region.location, f"the region is not tuned: {error}"))
@@ -61,13 +66,13 @@ class Tuner:
             self.tell(Diagnostic(Severity.WARNING, region.location, message, BUG_ADVICE))
 
     def _tune_on(self, problem: Problem, inputs: Inputs, seconds: float) -> None:
-        """A search that has had this much time already is not repeated."""
+        """A search that has had this much time already is not repeated, as long as builds follow its record."""
         where = problem.scop.location
         record = Record(problem.key, problem.target, inputs.sizes, "", processor(), thread_count())
         record = replace(record, place=f"{where.file}:{where.line}", budget_seconds=seconds)
         known = [each for each in self.records.read() if (each.region, each.target) == (record.region, record.target)]
+        old = next((each for each in known if each.key == record.key and problem.follows(each, known, inputs)), None)
         known.sort(key=lambda each: each.key == record.key)
-        old = known[-1] if known and known[-1].key == record.key else None
         if old and old.budget_seconds >= seconds:
             return
         notebook = Notebook(self.home / f"lessons-{_digest(record)}.jsonl")
@@ -78,12 +83,17 @@ class Tuner:
                 contest.search([each.schedule for each in known[-2:] if each.schedule], seconds, progress.show)
                 found = _completed(record, contest, seconds)
             except Interrupted:
-                found = _completed(replace(record, budget_seconds=0), contest, _LAST_RACE)
-                if found.gain > (old.gain if old else 1):
-                    self._keep(found, contest, progress, where)
+                with suppress(DisturbedError):
+                    found = _completed(replace(record, budget_seconds=0), contest, _LAST_RACE)
+                    if found.gain > (old.gain if old else 1):
+                        self._keep(found, contest, progress, where)
                 raise
+            except DisturbedError:
+                raise UntunableError("the machine is too busy to confirm the winner; tune when it is idle") from None
             finally:
                 notebook.add(model.lessons)
+            if old and old.schedule and not found.curve:
+                raise UntunableError("there was no time for any candidate, so it keeps its record")
             self._keep(found, contest, progress, where)
 
     def _keep(self, record: Record, contest: Contest[Any], progress: Progress, where: Location) -> None:

@@ -9,12 +9,14 @@ import pytest
 from mdhcc.frontend.unit import regions
 from mdhcc.polyhedral.model.scalars import FLOAT32, INT32
 from mdhcc.translation import Request
-from mdhcc.tuning.bench import Runner
+from mdhcc.tuning.bench import Runner, Timing
 from mdhcc.tuning.children import run_apart
 from mdhcc.tuning.comparison import Expected
+from mdhcc.tuning.contest import Contest, DisturbedError, Entry
 from mdhcc.tuning.libraries import Compiler
 from mdhcc.tuning.model import CostModel
 from mdhcc.tuning.problem import Problem
+from mdhcc.tuning.records import Record
 from mdhcc.tuning.search import Search
 from tests.analysis.regions import host_macros
 from tests.toolchain import need
@@ -67,6 +69,24 @@ def test_candidates_that_fail_are_discarded_and_owned_up_to(tmp_path):
     }
     assert contest.discarded == 4
     assert [entry.schedule for entry in contest.entries] == [None, "only(); order(i); unroll(i:6)"]
+
+
+@pytest.mark.parametrize("busy_races", [2, 3])
+def test_a_busy_machine_does_not_refute_a_winner(busy_races):
+    contest, times = Contest(None, None, None, lambda: 0), iter([0.008] * busy_races + [4e-6] * 2)
+    contest.entries += [Entry(None, None, 2e-4), Entry("parallel(i)", None, 4e-6)]
+    contest.race = lambda *_: Timing(0, np.array([[next(times), 2e-4]]))
+    if busy_races == 3:
+        with pytest.raises(DisturbedError):
+            contest.final(60)
+    else:
+        assert contest.final(60) == ("parallel(i)", pytest.approx(50, 0.01))
+
+
+def test_a_record_that_a_later_one_displaces_is_not_followed():
+    problem = Problem(regions(SOURCE, host_macros())[0].outcome, Request(SOURCE, host_macros()), None)
+    records = [Record(problem.key, problem.target, {"n": 5000}, "", threads=count) for count in (1, 2)]
+    assert [problem.follows(each, records, None) for each in records] == [False, True]
 
 
 def test_a_task_cannot_take_the_search_with_it():

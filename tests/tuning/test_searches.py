@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from mdhcc.tuning.records import processor
 from tests.toolchain import MDHCC, need
 from tests.tuning.conftest import PROGRAM
 
@@ -66,6 +67,8 @@ def _until_tuned(project, *options, **environment):
     """On a busy machine, the first search may end before it has tried anything."""
     for seconds in (4, 12, 40):
         outcome = project.mdhcc(f"--mdh-tune={seconds}", FILE, *options, **environment).succeeded()
+        if "too busy" in outcome.stderr:
+            continue
         assert "warning" not in outcome.stderr
         if all(record["curve"] for record in project.stored()):
             return outcome
@@ -88,6 +91,24 @@ def test_a_naive_schedule_is_beaten_and_later_builds_need_no_search(project):
     project.write(PRODUCT, f"schedule({record['schedule']})")
     project.mdhcc("--mdh-strict").succeeded()
     project.run(96, 128, 5, 7)
+
+
+def test_a_record_that_no_longer_applies_is_tuned_again(project):
+    project.write(clauses="sizes(m=20, n=30)")
+    own = project.record("tile(z:4)", m=20, n=30)
+    project.records = project.path / "cache/tuner/t.json"  # its lock must not be the search's
+    project.records.parent.mkdir()
+    project.store(own | {"processor": processor(), "threads": 1, "budget_seconds": 60})
+    outcome = project.mdhcc("--mdh-tune=1", f"--mdh-tuning={project.records}", MDH_CAPTURE="nowhere").succeeded()
+    assert "note: 'nowhere' holds no capture of this region at its sizes" in outcome.stderr
+    assert "too busy" in outcome.stderr or project.stored()[-1]["budget_seconds"] == 1
+
+
+def test_a_host_that_cannot_link_the_tuners_program_still_gets_kernels(project):
+    project.write(clauses="sizes(m=20, n=30)")
+    host = f"{need('gcc')} -Wl,--no-such-option"
+    outcome = project.mdhcc("-c", "--mdh-tune=1", "--mdh-report", MDHCC_CC=host).succeeded()
+    assert "no program to time it can be built" in outcome.messages[0].text and "specialised" in outcome.stdout
 
 
 def test_captured_inputs_serve_where_none_can_be_made_up(project):
@@ -121,6 +142,7 @@ def test_a_capture_that_cannot_be_saved_harms_nothing(project):
     ("old", "new", "clauses", "reason"),
     [
         ("", "", "sizes(n=9)", "its sizes are not known; add 'sizes(n=9, m=...)'"),
+        ("", "", "sizes(m=4294967300, n=9)", "the size 4294967300 is too large for the type of 'm'"),
         ("", "", "sizes(m=100000, n=100000)", "more than 4 GiB"),
         ("+ i;", '+ atoi("");', "( , ) sizes(m=5, n=5)", "it calls a function that mdhcc cannot see"),
         (
@@ -171,7 +193,8 @@ def test_on_an_opencl_device(project):
     _until_tuned(project, "--mdh-target=opencl", "--mdh-plain-fallback")
     (record,) = project.stored()
     assert record["target"].startswith("opencl ")
-    project.store(record | {"schedule": "on(opencl); cut(j, lanes:2); cut(i)"})
+    stale = record | {"sizes": {"m": 999, "n": 999}, "schedule": "on(opencl); cut(z)"}
+    project.store(record | {"schedule": "on(opencl); cut(j, lanes:2); cut(i)"}, stale)
     report = project.mdhcc(FILE, "--mdh-target=opencl", "--mdh-plain-fallback", "--mdh-report").succeeded().stdout
     assert "it was tuned for these sizes" in report
     assert [line.path for line in project.run(64, 96, 5, 7).trace] == ["opencl"] * 2
