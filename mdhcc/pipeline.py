@@ -23,7 +23,7 @@ from mdhcc.polyhedral.strategies.profit import Prospect
 from mdhcc.polyhedral.strategies.restructure import restructure
 from mdhcc.report import Optimised
 from mdhcc.translation import Request
-from mdhcc.variants import Budgets, Variant, as_written, planned, region_key, scheduled, special_variants
+from mdhcc.variants import Budgets, Variant, as_written, fitting, planned, region_key, scheduled, special_variants
 
 _CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (650, 500, 150)}
 """For each machine of a build. The host compiler's time goes where most programs will run."""
@@ -43,7 +43,8 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
     """Raises `LocatedError`. With `residents`, the unit may keep arrays on a device."""
     scop = analysed(region, request)
     key, stale, warnings = region_key(region.text, scop), dict[str, str](), []
-    records = [record for record in request.records if record.region == key]
+    own = [record for record in request.records if record.region == key]
+    records = list(fitting(scop, own, stale))
     try:
         offload = offloaded(scop, request, records, stale)
     except UnmodelledError as error:
@@ -53,9 +54,11 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
     general = as_written(scop, budgets) if offload and request.plain_fallback else scheduled(scop, budgets)
     special = list(special_variants(scop, {} if offload else budgets, records, stale))
     kernel = emit(general.final, _bodies(*special, general), number, offload, residents, _capturing(scop, key))
-    for reason in stale.values():
-        message = f"the region's tuning record is not used: {reason}"
-        warnings.append(Diagnostic(Severity.WARNING, scop.location, message, "tune it again with --mdh-tune"))
+    for record in {each.schedule: each for each in own if each.schedule in stale}.values():
+        message = f"the region's tuning record is not used: {stale[record.schedule]}"
+        sizes = ", ".join(f"{name}={size}" for name, size in record.sizes.items())
+        hint = f"tune it again with --mdh-tune{f' at {sizes}' * bool(sizes)}, or remove the record"
+        warnings.append(Diagnostic(Severity.WARNING, scop.location, message, hint))
     entry = Optimised(region.end, general, special, records, offload)
     return Compiled(on_machine(kernel, [*budgets][-1]), entry, warnings)
 

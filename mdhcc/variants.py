@@ -85,6 +85,16 @@ def in_force(scop: Scop, records: Sequence[Record], target: str) -> dict[Expr, R
     return dict(list(latest.items())[:MOST_RECORDS])
 
 
+def fitting(scop: Scop, records: Sequence[Record], stale: dict[str, str]) -> Iterator[Record]:
+    """One with a size that the region lacks would serve every value of the size that it means."""
+    known = loop_sizes(scop)
+    for record in records:
+        if unknown := [name for name in record.sizes if name not in known and record.schedule]:
+            stale[record.schedule] = f"the region has no size '{unknown[0]}'"
+        else:
+            yield record
+
+
 def serving(scop: Scop, records: Sequence[Record], target: str) -> Iterator[tuple[Expr, Record]]:
     """The records with a schedule for the target, each with the sizes at which it runs. Later ones come first."""
     sizes, kept = loop_sizes(scop), in_force(scop, records, target)

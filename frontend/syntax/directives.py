@@ -193,13 +193,15 @@ def _target(directive: Directive, arguments: Phrase) -> Directive:
 
 
 def _sizes(directive: Directive, arguments: Phrase) -> Directive:
-    sizes = []
+    sizes: list[tuple[str, int]] = []
     for entry in arguments.split(","):
         name, *values = entry.split("=")
         number = re.fullmatch(r"[(\s]*(0|[1-9][0-9]{0,18})[uUlL]*[)\s]*", values[0].text) if len(values) == 1 else None
         if number is None:
             raise entry.error(f"expected a name and a number, like 'N=500', not '{entry.text}'")
         spelling = "".join(name.text.split()).replace("->", ".")
+        if spelling in dict(sizes):
+            raise name.error(f"the size of '{name.text}' is given twice")
         if re.fullmatch(rf"{WORD}(\.{WORD})*", spelling):
             sizes.append((spelling, int(number[1])))
         elif not re.fullmatch(r"[-+*/<>()0-9uUlL]+", spelling):  # a macro's size is fixed already

@@ -27,7 +27,8 @@ from mdhcc.tuning.children import cores
 from mdhcc.tuning.contest import Contest
 from mdhcc.tuning.inputs import Inputs, captured, number_in
 from mdhcc.tuning.libraries import UntunableError
-from mdhcc.tuning.records import Record, processor_features
+from mdhcc.tuning.processors import processor_features
+from mdhcc.tuning.records import Record
 from mdhcc.tuning.search import Search
 from mdhcc.tuning.subjects import OnDevice, OnProcessor, Subject
 from mdhcc.variants import MOST_RECORDS, in_force, region_key

@@ -58,7 +58,8 @@ class Search(Generic[P]):
         """New and legal ones, unless there are no more. `progress` is the share of the time that has passed."""
         found: list[P] = []
         for group in islice(self._groups(count, progress), _ATTEMPTS * count):
-            found += filter(self._is_worth_a_try, islice(self.likeliest(group), 1))
+            # The model knows least about other structures, so the beam tries them whatever it says.
+            found += (p for p in islice(self.likeliest(group), 1) if progress < _BEAM_SHARE or self._is_worth_a_try(p))
             if len(found) == count or not may_go_on():
                 break
         return found

@@ -19,8 +19,9 @@ from mdhcc.tuning.inputs import Inputs
 from mdhcc.tuning.libraries import UntunableError
 from mdhcc.tuning.model import CostModel, Notebook
 from mdhcc.tuning.problem import Problem, thread_count
+from mdhcc.tuning.processors import processor
 from mdhcc.tuning.progress import Progress
-from mdhcc.tuning.records import Record, RecordFile, locked, processor
+from mdhcc.tuning.records import Record, RecordFile, locked
 from mdhcc.tuning.search import Search
 from mdhcc.wrapper.failure import BUG_ADVICE, Failure, debugging, summary
 from mdhcc.wrapper.process import Interrupted

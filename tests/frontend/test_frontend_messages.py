@@ -32,6 +32,7 @@ OPERATORS = "float add(float a, float b) { return a + b; } int neg(int a) { retu
         ("temp(z)", "'z' is not declared", "z"),
         ("target(fpga)", "unknown target", "fpga"),
         ("sizes(n)", "a name and a number", "n"),
+        ("sizes(n=5, n=6)", "given twice", "n"),
         ("schedule(tile)", "expected something like", "tile"),
     ],
 )

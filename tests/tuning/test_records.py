@@ -150,6 +150,12 @@ def test_a_record_that_does_not_apply_is_passed_over(schedule, project):
     assert project.variants(20, 30) == ["general"]
 
 
+def test_a_record_with_a_mistyped_size_is_passed_over(project):
+    project.store(project.record(TILED, mm=20, n=30))
+    assert "the region has no size 'mm'" in project.mdhcc(FILE).succeeded().stderr
+    assert project.variants(20, 30) == ["general"]
+
+
 def test_sizes_specialise_and_all_others_stay_right(project):
     project.write(clauses="sizes(m=20, n=33)")
     project.mdhcc().succeeded()

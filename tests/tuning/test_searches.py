@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from mdhcc.tuning.records import processor
+from mdhcc.tuning.processors import processor
 from tests.toolchain import MDHCC, need
 from tests.tuning.conftest import PROGRAM
 
