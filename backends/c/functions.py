@@ -14,14 +14,14 @@ from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.outlining import RUN, TASK_PARAMETERS, Function, Outlined, Team
 from mdhcc.backends.c.scratch import Abort
 from mdhcc.backends.c.simd.expressions import VectorPrinter
-from mdhcc.backends.c.spelling import call, cast, conditional
+from mdhcc.backends.c.spelling import call, cast, conditional, scalar_type, tag
 from mdhcc.backends.c.statements import Code, StatementPrinter
 from mdhcc.backends.ir import Hold, Insert, MaskedStore, Prefetch, Vector, vector_of
 from mdhcc.polyhedral.machine import CACHE_LINE, THREADS, Machine
 from mdhcc.polyhedral.model.expressions import TRUE, Call, Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import Kind
-from mdhcc.polyhedral.model.statements import Assign, Local, Reservation, Statement
+from mdhcc.polyhedral.model.statements import Assign, AtomicUpdate, Local, Reservation, Statement
 
 
 def function_definition(heading: str, name: str, parameters: Sequence[cgen.Declarator], body: Code) -> cgen.Generable:
@@ -112,6 +112,8 @@ class CpuPrinter(StatementPrinter[VectorPrinter]):
                 return [cgen.Assign(f"{text(statement.variable)}[{statement.position}]", text(statement.value))]
             case Prefetch():
                 return [cgen.Statement(call("__builtin_prefetch", text.address(statement.element)))]
+            case AtomicUpdate():
+                return [cgen.Statement(self._atomic(statement))]
             case Outlined():
                 return self.call(statement.function, self._module.define(statement.function, "routine"))
             case Team():
@@ -128,6 +130,20 @@ class CpuPrinter(StatementPrinter[VectorPrinter]):
             copies = [cgen.Assign(self.text(v), f"results.{variable_name(v)}") for v in function.outputs]
             return [cgen.Block([cgen.Initializer(cgen.Value(f"struct {name}", "results"), value), *copies])]
         return [cgen.Assign(self.text(function.outputs[0]), value) if function.outputs else cgen.Statement(value)]
+
+    def _atomic(self, update: AtomicUpdate) -> str:
+        """A sum of floats takes a loop of compare-and-swap."""
+        held, order = update.value.type, "__ATOMIC_RELAXED"
+        place = cast(f"{scalar_type(held)} *", "A")
+        if held.is_integer:
+            form = call(f"__atomic_fetch_{update.op.name.removeprefix('BIT_').lower()}", place, "B", order)
+        else:
+            swap = call("__atomic_compare_exchange", place, "&seen", "&sum", 1, order, order)
+            start = f"{scalar_type(held)} seen, sum; {call('__atomic_load', place, '&seen', order)}"
+            form = f"{start}; do sum = seen + B; while (!{swap})"
+        return self.text.helper(
+            f"atomic_{update.op.name.lower()}_{tag(held)}", held, (update.address, update.value), form
+        )
 
     def _team(self, team: Team) -> cgen.Block:
         name = self._module.define_task(team.function)

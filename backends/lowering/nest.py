@@ -24,6 +24,7 @@ from mdhcc.polyhedral.model.statements import Block, For, Repeat
 from mdhcc.polyhedral.narrow_rows import narrow_lanes
 from mdhcc.polyhedral.nests import Nest
 from mdhcc.polyhedral.operands import packable, slides
+from mdhcc.polyhedral.ragged import rows_of
 from mdhcc.polyhedral.schedule import Level, Schedule
 
 _REPACKING = 32
@@ -114,7 +115,8 @@ def _grid(nest: Nest, schedule: Schedule, strips: dict[str, Strip], threads: Pol
         step = strips[name].step if name in strips else 1
         repacks = any(space.counter(name) not in variables for variables in shared)
         overhead = _REPACKING if repacks else strips[name].lanes - 1 if name in strips else 0
-        cuts.append(Cut(name, space.whole(name), step, overhead))
+        is_free = step == 1 and not schedule.skews and nest.loop(name) == nest.loops[0]
+        cuts.append(Cut(name, space.whole(name), step, overhead, rows_of(nest.loops[0]) if is_free else None))
     whole = nest.loops[:1]
     bounds = [bound for loop in find(whole, For) for bound in (loop.start, loop.stop)]
     inner = {loop.counter for loop in find(nest.body, For)}

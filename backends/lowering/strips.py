@@ -10,9 +10,15 @@ from mdhcc.backends.lowering.jam import Copy, jam
 from mdhcc.backends.lowering.lane_sums import LaneSums
 from mdhcc.backends.lowering.narrow.steps import narrowed
 from mdhcc.backends.lowering.vectorise import vectorise
+from mdhcc.polyhedral.model.dataflow import loads
 from mdhcc.polyhedral.model.expressions import Op, Var
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Reduce
+
+_WORTH_LANES = 16
+"""Iterations of a sum of gathered elements."""
 
 
 class Edge(Enum):
@@ -50,6 +56,14 @@ class Strip:
 def strip_loop(strip: Strip, start: Poly, stop: Poly, body: Block, context: Context, sums: LaneSums | None) -> Block:
     writer = _StripWriter(strip, body, context, sums)
     extent = (stop - start).value
+    if (
+        sums
+        and strip.lanes > 1
+        and extent is None
+        and strip.edge is Edge.REMAINDER
+        and _sums_gathers(body, strip.counter)
+    ):
+        return writer.unless_short(start, stop, sums)
     if strip.edge is Edge.NONE:
         loops = writer.whole_strips(start, stop)
     elif strip.edge is Edge.OVERLAP and extent is None:
@@ -81,6 +95,14 @@ class _StripWriter:
         base = start if extent == strip.step else index(strip.base)
         body = self._copies(base, [base + copy * strip.lanes for copy in range(strip.copies)])
         return body if extent == strip.step else (For(strip.base, start, stop, body, step=strip.step),)
+
+    def unless_short(self, start: Poly, stop: Poly, sums: LaneSums) -> Block:
+        """What fills no strip runs in scalars, and so does a whole loop that would not repay the sum of the lanes."""
+        strip, edge, count = self.strip, self.context.counter("edge"), self.context.counter("count")
+        strips = (Assign(edge, stop - (stop - start) % strip.step), *sums.around(self.whole_strips(start, index(edge))))
+        body = substitute(self.body, {strip.counter: index(count), strip.base: index(edge), strip.origin: index(edge)})
+        is_long = compare(Op.GREATER_EQUAL, stop - start, max(strip.step, _WORTH_LANES))
+        return If(is_long, strips, (Assign(edge, start),)), For(count, index(edge), stop, body)
 
     def known_edge(self, base: Poly, count: int) -> Block:
         lanes = self.strip.lanes
@@ -140,3 +162,9 @@ class _StripWriter:
         body, partial = (self.sums.redirect(self.body), self.sums.partial) if self.sums else (self.body, [])
         body = narrowed(body, strip.counter, strip.lanes, set(partial), count is None, self.context)
         return vectorise(body, strip.counter, strip.lanes, self.context, count, partial)
+
+
+def _sums_gathers(body: Block, counter: Var) -> bool:
+    """As a sparse row does. A short vector would take its elements one at a time anyway, and then wait for them."""
+    loaded = (subscript for element in loads(body) for subscript in find(element.offset, Element))
+    return len(body) == 1 and isinstance(body[0], Reduce) and any(counter in each.variables for each in loaded)

@@ -10,6 +10,7 @@ from mdhcc.polyhedral.fusion.stages import Stage
 from mdhcc.polyhedral.model.indices import index, substitute
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.statements import Assign, If
+from mdhcc.polyhedral.ragged import rows_of
 
 _MOST_ARRAYS = 8
 """The prefetchers follow no more streams."""
@@ -47,7 +48,7 @@ def _gains(first: Stage, second: Stage, stages: Sequence[Stage], flow: Flow) -> 
         return False
     streamed = {use.element.array for use in second.uses if second.band[-1].counter in use.element.variables}
     if first.has_inner_loops:
-        shares = len(first.band) > 1 and not streamed.isdisjoint(first.writes)
+        shares = (len(first.band) > 1 or rows_of(first.band[0]) is not None) and not streamed.isdisjoint(first.writes)
     else:
         shares = not streamed.isdisjoint(first.arrays) and size(first.statement) + size(second.statement) < _LARGEST
     return shares and _have_one_fate(first, second, stages, flow)

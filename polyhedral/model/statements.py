@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from mdhcc.polyhedral.model.diagnostics import NOWHERE, Location
-from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Var
+from mdhcc.polyhedral.model.expressions import TRUE, Const, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, substitute
 from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.nodes import Node
@@ -163,6 +163,16 @@ class Invoke(Statement):
     arguments: tuple[Expr, ...]
     returns: Scalar | None
     result: Var | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class AtomicUpdate(Statement):
+    """Joins a value to the one at an address, where other threads may do likewise. Its loops get no schedule."""
+
+    address: Expr
+    value: Expr
+    op: Op
+    """`+`, or on integers `&`, `|` or `^`."""
 
 
 @dataclass(frozen=True, eq=False)

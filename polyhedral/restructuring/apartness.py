@@ -7,15 +7,17 @@ from dataclasses import replace
 
 from mdhcc.polyhedral.analysis.accesses import Access
 from mdhcc.polyhedral.analysis.dependences import Dependences
+from mdhcc.polyhedral.analysis.effects import Effects
+from mdhcc.polyhedral.analysis.sites import Site, with_blocks_rewritten
 from mdhcc.polyhedral.model.dataflow import assigned, stores
-from mdhcc.polyhedral.model.expressions import Cast, Expr, Op, Var, all_of, any_of
-from mdhcc.polyhedral.model.indices import Poly, compare, index
+from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Var, all_of, any_of
+from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
 from mdhcc.polyhedral.model.memory import Array, Element, Storage, Twins, may_overlap
 from mdhcc.polyhedral.model.nodes import find, rewrite
-from mdhcc.polyhedral.model.scalars import INT64
-from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.model.scalars import INDEX, INT64, UINT64
+from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Repeat, Statement
 from mdhcc.polyhedral.restructuring.reach import Span
-from mdhcc.polyhedral.restructuring.setting import InapplicableError
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 
 Bounds = Callable[[Sequence[tuple[Poly, Access]]], Span | None]
 """Of the values that some offsets take in a loop, each at its access."""
@@ -28,6 +30,38 @@ def presumed_apart(loop: For) -> For:
         return node
 
     return rewrite(loop, known)
+
+
+def analysed_apart(loop: For, site: Site, setting: Setting) -> For:
+    """With its loops counted and classified on that presumption."""
+
+    def counting(block: Block, end: Site) -> Block:
+        return tuple(new for each, at in end.along(block) for new in _counted(each, at, setting) or (each,))
+
+    return find(setting.reclassified(with_blocks_rewritten((presumed_apart(loop),), site, counting), site), For)[0]
+
+
+def _counted(loop: Statement, site: Site, setting: Setting) -> Block | None:
+    """A loop such as `for (; k < pos[i + 1]; k++)`, whose bound only an overlap could have changed."""
+    match loop:
+        case Repeat(
+            body=(
+                If(Binary(op=Op.GREATER_EQUAL, left=Var() as variable, right=bound), (Break(),), ()),
+                *middle,
+                Assign(stepped, Binary(op=Op.ADD, left=old, right=Const(value=1))),
+            )
+        ) if stepped == old == variable and variable not in site.live:
+            body = tuple(middle)
+        case _:
+            return None
+    fits = variable.type.is_integer and variable.type != UINT64
+    if not fits or variable in assigned(body) | bound.variables or Effects.of(body, site.twins).reach(bound):
+        return None
+    counter, stop = setting.namesake(variable), setting.names.variable("bound", bound.type)
+    body = substitute(
+        substitute(body, {Cast(INDEX, variable): counter}), {variable: Cast(variable.type, index(counter))}
+    )
+    return Assign(stop, bound), For(counter, index(variable), index(stop), body, origin=loop.origin)
 
 
 def doubtful_pairs(loop: For, twins: Twins) -> list[tuple[Array, Array]]:

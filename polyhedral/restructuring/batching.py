@@ -26,6 +26,7 @@ from mdhcc.polyhedral.model.scalars import INDEX, TRUTH
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Local, SharedLoop, Workspace
 from mdhcc.polyhedral.model.tables import Table
 from mdhcc.polyhedral.nests import nest_at
+from mdhcc.polyhedral.ragged import rows_of
 from mdhcc.polyhedral.restructuring.effort import team_for
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
 from mdhcc.polyhedral.restructuring.tiles import covering
@@ -38,7 +39,7 @@ def has_products(loop: For, site: Site, setting: Setting) -> bool:
     """Whether scratch ties other statements to a nest that reads one matrix in every iteration."""
     _, body = _opened(loop.body)
     is_long = (loop.extent.value or _FEWEST) >= _FEWEST
-    is_tied = len(nest_at(loop).loops) == 1 and len(body) > 1
+    is_tied = len(nest_at(loop).loops) == 1 and len(body) > 1 and not rows_of(loop)
     return loop.combine is Combine.CONCATENATE and is_long and is_tied and any(reuses_across(s, loop) for s in body)
 
 

@@ -1,4 +1,4 @@
-"""What one iteration of a recurrence stores and the next one loads passes through a variable, which is much sooner."""
+"""Variables for what iterations share: a store that the next one loads, and a load that all of them make."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from mdhcc.polyhedral.model.indices import compare, index, substitute
 from mdhcc.polyhedral.model.memory import Element, Twins
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Statement, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Reduce, Statement, guarded
 from mdhcc.polyhedral.operands import always_evaluated
 
 _FARTHEST = 2
@@ -26,6 +26,20 @@ def carry_stores(block: Block, twins: Twins, names: Names, spares: Callable[[For
         return loop
 
     return rewrite_statements(block, rule)
+
+
+def loading_once(loop: Statement, names: Names) -> Statement | Block:
+    """For a scatter along a row. The host compiler has to take it that each update may change what it has loaded."""
+    match loop:
+        case For(combine=Combine.REDUCE, body=(Reduce(targets=(Element() as target,)) as update,)) if (
+            loop.counter in target.variables
+        ):
+            loaded = (each for operand in update.operands for each in always_evaluated(operand))
+            steady = (each for each in loaded if isinstance(each, Element) and loop.counter not in each.variables)
+            held = {each: names.variable(str(each.array), each.type) for each in dict.fromkeys(steady)}
+            block = (*map(Assign, held.values(), held), replace(loop, body=substitute(loop.body, held)))
+            return guarded(compare(Op.LESS, loop.start, loop.stop), block) if held else loop
+    return loop
 
 
 def _carried(loop: For, twins: Twins, names: Names) -> Statement | Block:

@@ -13,13 +13,14 @@ from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scalars import INDEX
-from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Repeat, ScanLoop, Statement
+from mdhcc.polyhedral.model.statements import AtomicUpdate, Block, Combine, For, Invoke, Repeat, ScanLoop, Statement
 
 TICKS = 32
 """In a cycle. Effort is counted in ticks, so that it stays an integer."""
 GRAIN = 7000 * TICKS
 """What a thread must get."""
 _OPERATION, _SLOW_OPERATION, _UNSEEN_CALL = TICKS // 4, 4 * TICKS, 50 * TICKS
+_ATOMIC = 30 * TICKS
 _UNKNOWN_TRIPS = 8
 
 
@@ -81,6 +82,7 @@ def _lanes(loop: For, vector_bytes: int) -> int:
 def _own(statement: Statement) -> int:
     stored = sum(isinstance(target, Element) for target in targets(statement))
     computed = sum(map(_cost, walk(tuple(operands(statement)))))
+    computed += _ATOMIC * isinstance(statement, AtomicUpdate)
     return computed + 2 * _OPERATION * stored + _UNSEEN_CALL * isinstance(statement, Invoke)
 
 

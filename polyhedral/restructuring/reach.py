@@ -2,24 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.accesses import Access
 from mdhcc.polyhedral.analysis.dependences import Dependences
-from mdhcc.polyhedral.analysis.operators import LAST, Preference, extreme
+from mdhcc.polyhedral.analysis.operators import LAST, Preference, arithmetic, extreme
 from mdhcc.polyhedral.analysis.patterns import unwidened
-from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, rewrite_statements, statements, stores, targets
-from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Expr, Op, Select, Var, all_of, negation, select
+from mdhcc.polyhedral.model.dataflow import (
+    assigned,
+    live_before,
+    loads,
+    operands,
+    rewrite_statements,
+    statements,
+    stores,
+    targets,
+)
+from mdhcc.polyhedral.model.expressions import (
+    Binary,
+    Cast,
+    Const,
+    Expr,
+    Op,
+    Select,
+    Var,
+    all_of,
+    binary,
+    negation,
+    select,
+)
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import Poly, compare, convert, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.pruning import prune
-from mdhcc.polyhedral.model.scalars import INDEX, INT64, TRUTH, Kind, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Invoke, Reduce, Repeat, Statement, guarded
+from mdhcc.polyhedral.model.scalars import INDEX, INT32, INT64, TRUTH, Kind, Scalar
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Invoke, Reduce, Repeat, Statement, guarded
 from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.ragged import rows_of
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, counters_in
 
 _FARTHEST = 1 << 40
@@ -87,8 +109,30 @@ class Reach:
                 Assign(high, Const(high.type, high.type.limits[0])),
             ]
         end = replace(self._dependences.site, live=frozenset(ends))
-        sliced = substitute(sliced, copies)
+        sliced = tuple(new for each in substitute(sliced, copies) for new in self._in_one_pass(each, ends) or (each,))
         return (*starts, *self._setting.reclassified(sliced, end, changed=counters_in(sliced)))
+
+    def _in_one_pass(self, loop: Statement, ends: Set[Var]) -> Block | None:
+        """Rows that follow each other are read as one long run, in lanes and with no branch for each."""
+        rows = rows_of(loop) if isinstance(loop, For) else None
+        if rows is None or not rows.is_contiguous or rows.loop.body[-1] != rows.entries:
+            return None
+        loop, entries, setting = rows.loop, rows.entries, self._setting
+        if not live_before(entries.body).isdisjoint({loop.counter, *assigned(loop.body)} - {entries.counter, *ends}):
+            return None
+        falls, ends_of_row = setting.names.variable("falls", INT32), (entries.stop.atom, entries.start.atom)
+        if not all(isinstance(end, Cast) for end in ends_of_row):
+            return None
+        is_backwards = binary(Op.LESS, *(end.operand for end in ends_of_row if isinstance(end, Cast)))
+        noting = Reduce((falls,), (Cast(INT32, is_backwards),), arithmetic(Op.BIT_OR, INT32, INT32))
+        measuring = replace(loop, body=(*loop.body[:-1], noting))
+        first, stop = map(setting.counter, ("first", "stop"))
+        naming = Assign(first, rows.first_of(loop.start)), Assign(stop, rows.first_of(loop.stop))
+        whole = replace(entries, start=index(first), stop=index(stop))
+        again = substitute(loop, {each.counter: setting.counter(str(each.counter)) for each in find(loop, For)})
+        fresh = substitute(whole, {each.counter: setting.counter(str(each.counter)) for each in find(whole, For)})
+        choice = If(binary(Op.EQUAL, falls, Const(INT32, 0)), (*naming, fresh), (again,))
+        return Assign(falls, Const(INT32, 0)), measuring, If(compare(Op.LESS, loop.start, loop.stop), (choice,))
 
     def _data(self, value: Expr) -> list[Expr]:
         """The atoms that change in the loop, other than as functions of its counters."""

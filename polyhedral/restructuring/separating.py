@@ -12,7 +12,8 @@ from mdhcc.polyhedral.model.dataflow import loads
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Combine, For, guarded
-from mdhcc.polyhedral.restructuring.apartness import are_apart, doubtful_pairs, presumed_apart
+from mdhcc.polyhedral.ragged import rows_of
+from mdhcc.polyhedral.restructuring.apartness import analysed_apart, are_apart, doubtful_pairs
 from mdhcc.polyhedral.restructuring.partial_results import threaded_around
 from mdhcc.polyhedral.restructuring.reach import Reach, Span
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
@@ -26,14 +27,14 @@ def separate(loop: For, site: Site, setting: Setting) -> Restructured:
     """The bounds come from the loop's text, which analysis may have made plainer than it was for the guard."""
     if loop.combine is not Combine.SERIAL or not (pairs := doubtful_pairs(loop, frozenset())):
         raise InapplicableError("no overlap of its arrays keeps it serial")
-    presumed = setting.reclassified((presumed_apart(loop),), site)
+    presumed = (analysed_apart(loop, site, setting),)
     dependences = Dependences(find(presumed, For)[0], site)
     if dependences.loop.combine is Combine.SERIAL:
         raise InapplicableError("it is serial even if its arrays do not overlap")
     reach = Reach(dependences, setting)
     apart = are_apart(pairs, dependences, partial(_bounds, reach))
     inspection = reach.inspection()
-    if loads(inspection):  # That would double the traffic.
+    if loads(inspection) and not any(map(rows_of, find(presumed, For))):  # Only rows repay the traffic, on threads.
         raise InapplicableError("its subscripts are read from memory, and have no bounds")
     why = f"its iterations are {'independent' if dependences.loop.combine is Combine.CONCATENATE else 'a reduction'}"
     block = inspection + guarded(apart, presumed, setting.copy((loop,)))

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.analysis.accesses import Access, owner
 from mdhcc.polyhedral.analysis.dependences import Conflict, Dependences
-from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.expressions import Binary, Op, Var
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.statements import Operator, Reduce
+from mdhcc.polyhedral.model.scalars import INDEX, POINTER, Kind, Scalar
+from mdhcc.polyhedral.model.statements import AtomicUpdate, Operator, Reduce, Statement
 from mdhcc.polyhedral.restructuring.setting import InapplicableError
 
 
@@ -98,3 +100,21 @@ def laid_out(target: SharedTarget, dependences: Dependences) -> tuple[list[Colum
 
 def _fixed_part(offset: Poly, dependences: Dependences) -> Poly:
     return Poly(offset.type, tuple(term for term in offset.terms if not dependences.effects.reach(term[0])))
+
+
+def atomic_updates(targets: Sequence[SharedTarget]) -> dict[Statement, Statement]:
+    """For all their updates, or else for none."""
+    found: dict[Statement, Statement] = {}
+    for update in (update for target in targets for update in target.updates):
+        match update:
+            case Reduce(targets=(Element() as place,), operands=(value,)) if _has_atomic(update.operator, place.type):
+                address = Binary(POINTER, Op.ADD, place.base, place.offset)
+                found[update] = AtomicUpdate(address, value, Op(update.operator.name), origin=update.origin)
+            case _:
+                return {}
+    return found
+
+
+def _has_atomic(operator: Operator, held: Scalar) -> bool:
+    names = ("+", "&", "|", "^") if held.is_integer else ("+",) * (held.kind is Kind.FLOAT)
+    return operator.name in names and operator.commutative and held.size <= INDEX.size

@@ -10,12 +10,15 @@ from itertools import combinations
 from mdhcc.polyhedral.accumulations import splits
 from mdhcc.polyhedral.channels import MOST_CHANNELS
 from mdhcc.polyhedral.lockstep import diverges, varying_variables
-from mdhcc.polyhedral.model.dataflow import statements
+from mdhcc.polyhedral.model.dataflow import assigned, statements
+from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import For, Local, Repeat
-from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.nests import is_box, loop_name
 from mdhcc.polyhedral.operands import Operand
 from mdhcc.polyhedral.schedule import Level, Pack, Schedule
 from mdhcc.polyhedral.strategies.profile import Access, Profile
+from mdhcc.polyhedral.strategies.sizes import UNKNOWN_TRIPS
 
 _SHAPES = ((6, 4), (4, 4), (2, 4), (8, 3), (4, 3), (8, 2), (6, 2), (4, 2), (12, 1), (8, 1), (4, 1))
 """Rows and vectors of a register tile."""
@@ -100,9 +103,12 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
             yield RegisterTile(vector, {})
             yield from (RegisterTile(vector, {row: count}, (row,)) for row, count in planes.items())
             continue
-        for width in _ROW_SHAPES if vector else (1,):
+        for width in _ROW_SHAPES if vector and not _sums_gathers(profile, vector) else (1,):
             yield _balanced(profile, vector, width, {})
         for row in rows:
+            if _is_loaded(profile, profile.loops[row]) and row in profile.free:  # each row has an edge of its own
+                yield from (_balanced(profile, vector, width, {row: 2}) for width in ((2, 1) if vector else (1,)))
+                continue
             for height, width in _SHAPES + _TALL_SHAPES * _is_dense(profile, row) + _TWO_ROWS * (not profile.chains):
                 if width == 1 or (vector in profile.free) or (vector and (height, width) == (4, 2)):
                     tiles = (_balanced(profile, vector, width, {row: count}) for count in (height, height - 1))
@@ -111,6 +117,12 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
             for pair in combinations([row for row in rows if row in profile.free], 2):
                 for shape in _PAIR_SHAPES:
                     yield _balanced(profile, vector, 1, dict(zip(pair, shape, strict=True)))
+
+
+def _sums_gathers(profile: Profile, name: str) -> bool:
+    """The loads then take far longer than the sum, and more copies only leave a longer edge."""
+    loaded = (each for access in profile.accesses for each in find(access.offset, Element))
+    return name in profile.folded and any(profile.loops[name].counter in each.variables for each in loaded)
 
 
 def _is_near(access: Access, loop: For) -> bool:
@@ -234,7 +246,7 @@ def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str
     rows = [name for name in tile.rows if name in profile.free]
     others = [name for name in profile.free if name != vector and name not in rows]
     lanes = [vector] if vector else []
-    rectangular = all(profile.sizes.extents[loop.counter] == loop.extent for loop in profile.loops.values())
+    rectangular = all(_is_steady(profile, loop) for loop in profile.loops.values())
     orders = [[name for name in profile.free if name != vector] + lanes, others + rows + lanes, others + lanes + rows]
     if not rectangular or not _bands_kept(profile, orders[0] + list(reductions)):
         yield Schedule.plain(profile.nest).levels, ()
@@ -250,6 +262,16 @@ def _arrangements(profile: Profile, tile: RegisterTile, reductions: Sequence[str
             yield (Level(reductions[0], _SLIVER_DEPTH), *_levels(vector, *rows, *reductions)), ()
     if tile.vector and not profile.is_narrow(tile.vector):  # a pack would hold the operands widened
         yield from _packed(profile, tile, orders[0], others, reductions)
+
+
+def _is_steady(profile: Profile, loop: For) -> bool:
+    """Whether it has one range throughout the nest: that of a parameter, or of data that were loaded before."""
+    return profile.sizes.extents[loop.counter] == loop.extent or _is_loaded(profile, loop)
+
+
+def _is_loaded(profile: Profile, loop: For) -> bool:
+    is_unknown = profile.sizes.extents[loop.counter].value == UNKNOWN_TRIPS != loop.extent.value and not loop.typical
+    return is_unknown and not find((loop.start, loop.stop), Element) and is_box(loop, assigned(profile.nest.loops[:1]))
 
 
 def _bands_kept(profile: Profile, order: Sequence[str]) -> bool:

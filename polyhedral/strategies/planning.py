@@ -18,6 +18,7 @@ from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For, SharedLoop, Statement
 from mdhcc.polyhedral.nests import Nest, nest_at
+from mdhcc.polyhedral.ragged import rows_of
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 from mdhcc.polyhedral.strategies.candidates import candidates, threaded
 from mdhcc.polyhedral.strategies.completion import completions, thread_choices
@@ -46,6 +47,7 @@ class _Planner:
     machine: Machine
     budget: float | None
     given: Mapping[Var, Scheduled]
+    budget_inside: float = BUDGET_INSIDE
 
     def outermost(self, block: Block, threads: bool = True) -> Iterator[Plan]:
         for statement in block:
@@ -82,11 +84,13 @@ class _Planner:
         options = [] if inner else priced(profile, [plain, *candidates(profile)])
         options += self._with_inside(profile, plain)
         if threads and not any(each.schedule.parallel or each.is_as_written for each in inner):
-            options += [on_threads(profile, option, names) for names in threaded(profile) for option in options]
+            teams = [on_threads(profile, option, names) for names in threaded(profile) for option in options]
+            # A few rows may hold any amount of work, which only the team's own test counts.
+            options = options[: 1 if teams and rows_of(profile.nest.loops[0]) else None] + teams
         return best_together(profile, options, self._budget(threads))
 
     def _budget(self, threads: bool) -> float | None:
-        return self.budget if threads or self.budget is None else BUDGET_INSIDE
+        return self.budget if threads or self.budget is None else self.budget_inside
 
     def _versions(self, profile: Profile, options: Sequence[Option]) -> tuple[Version, ...]:
         versions = []
@@ -150,7 +154,10 @@ class _Planner:
     def _with_inside(self, profile: Profile, schedule: Schedule) -> list[Option]:
         """The option in which the nests inside have plans of their own, if there are any."""
         nest, sizes, inside = profile.nest, profile.sizes, list[Plan]()
-        work = self._within(nest.body, sizes, inside) * sizes.points(nest.loops)
+        planner = self
+        if self.budget and any(map(rows_of, nest.loops)):  # all the time goes to the nest along a row
+            planner = replace(self, budget_inside=max(self.budget / 2, BUDGET_INSIDE))
+        work = planner._within(nest.body, sizes, inside) * sizes.points(nest.loops)
         work += self._within(nest.prologue + nest.epilogue, sizes, inside) * sizes.points(nest.outer)
         return [Option(schedule, work, work, tuple(inside))] if inside else []
 

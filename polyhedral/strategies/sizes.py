@@ -18,8 +18,8 @@ from mdhcc.polyhedral.model.statements import Block, Combine, For
 
 Samples = NDArray[np.float64]
 
-UNKNOWN_TRIPS = 16
-"""Of a loop whose bounds are data."""
+UNKNOWN_TRIPS = 27
+"""Of a loop whose bounds are data. A round number would leave every tile without an edge."""
 _COUNT = 1200
 _WINDOW_BITS = 3.2
 """A filter's window is short."""

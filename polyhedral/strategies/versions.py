@@ -14,6 +14,7 @@ from mdhcc.polyhedral.model.indices import Poly, compare, index, minimum, substi
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import For
 from mdhcc.polyhedral.nests import Nest
+from mdhcc.polyhedral.ragged import rows_of
 from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 from mdhcc.polyhedral.strategies.choice import conditions, shortlist
 from mdhcc.polyhedral.strategies.pricing import CALL, Option, code_size
@@ -52,9 +53,17 @@ def version(
 ) -> Version:
     threads = index(THREADS if schedule.parallel else 1)
     if schedule.parallel and grain:
-        points = sizes.product(_busiest(nest, sizes))
+        points = _points(nest, sizes)
         threads = index(select(compare(Op.LESS, points, 2 * grain), index(1), minimum(points // grain, THREADS)))
     return Version(_on_sizes(when, sizes), schedule, why, threads, inside, when, grain)
+
+
+def _points(nest: Nest, sizes: Sizes) -> Poly:
+    """Rows tell how many entries they have."""
+    loops, rows = _busiest(nest, sizes), rows_of(nest.loops[0])
+    if rows and rows.entries in loops:
+        return rows.work * sizes.product(loop for loop in loops if loop not in (rows.loop, rows.entries))
+    return sizes.product(loops)
 
 
 def _on_sizes(test: Expr, sizes: Sizes) -> Expr:
