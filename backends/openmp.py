@@ -18,6 +18,7 @@ from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.residents import EVICTION, reading_current
+from mdhcc.backends.tensors import Tensors
 from mdhcc.polyhedral.machine import THREADS, Machine
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Var
@@ -51,7 +52,7 @@ class Body:
 def emit(
     scop: Scop,
     bodies: Sequence[Body],
-    number: int,
+    number: int | str,
     offload: Offload | None = None,
     residents: bool = False,
     capturing: Capturing | None = None,
@@ -105,6 +106,7 @@ class _EntryPrinter(CpuPrinter):
         self._scop = scop
         self.program: Program | None = None
         self._place = string_literal(f"{scop.location.file}:{scop.location.line}")
+        self._tensors = Tensors(scop, self.text)
         self.text.bind(RUN, "(char *)&run")
 
     def function(
@@ -122,6 +124,7 @@ class _EntryPrinter(CpuPrinter):
         body += [] if residents else [cgen.Statement("mdh_evict_if_linked()")]
         guard = reading_current(scop.guard) if residents else scop.guard
         body += self.block(outline(place_locals(guard), frozenset()).body)
+        guarding, body = body, self._tensors.before(residents)
         body += [capturing.define(self._module, self, residents)] if capturing else []
         if offload:
             attempt = offload.define(self._module, values, self._place, name)
@@ -133,7 +136,8 @@ class _EntryPrinter(CpuPrinter):
             tests = [f"({self.text(each.condition)})"] * (each.condition != TRUE) + feature_tests(module.machine)
             body.append(if_else(" && ".join(tests) or "1", self._version(module, each)))
         body += self._version(*versions[-1])
-        body = [cgen.Value("struct mdh_run", "run"), *self.declarations(()), *body]
+        body = [cgen.Block(body)] if scop.tensors else body
+        body = [cgen.Value("struct mdh_run", "run"), *self.declarations(()), *guarding, *body]
         self._module.definitions.insert(0, cgen.Struct(name, [self.declarator(variable) for variable in fields]))
         return [
             # Without `volatile`, clang merges the loads of neighbours, which then wait for the caller's stores.
@@ -149,6 +153,7 @@ class _EntryPrinter(CpuPrinter):
         return [
             *self.call(kernel, module.define(kernel, "kernel")),
             *self.block(last_test),
+            *self._tensors.after(),
             *(cgen.Assign(f"values->{variable_name(variable)}", self.text(variable)) for variable in outputs),
             cgen.Statement(f"return {finished}"),
         ]

@@ -9,22 +9,21 @@ from pycparser import c_ast
 from mdhcc.frontend.lowering.context import Judge
 from mdhcc.frontend.marks import Mark
 from mdhcc.frontend.semantics import nesting, openmp, types
+from mdhcc.frontend.semantics.clause_expressions import clause_expression
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.target import Target
 from mdhcc.frontend.semantics.types import Array, CType, Function, Opaque, Pointer, Void
-from mdhcc.frontend.syntax.directives import Phrase, SectionText, is_directive
-from mdhcc.frontend.syntax.parser import Parser
+from mdhcc.frontend.syntax.directives import SectionText, is_directive
+from mdhcc.frontend.syntax.phrases import Phrase
 from mdhcc.frontend.syntax.trees import (
     LOOPS,
     Node,
     Range,
     StatementExpression,
-    descendants,
     leaves_loop,
     location,
-    written,
 )
-from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
+from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.directives import DataBlock, Section
 
 
@@ -113,28 +112,7 @@ class _Sections:
         return self._judge.integer(node)
 
     def _expression(self, phrase: Phrase) -> Node:
-        try:
-            root = Parser(phrase.tokens, self._is_typedef).expression()
-        except UnmodelledError:
-            raise phrase.error(f"'{phrase.text}' is not an expression", "write a section like 'A[0:n]'") from None
-        for node in descendants(root):
-            if written(node):
-                raise phrase.error(f"'{phrase.text}' has a side effect", "compute it before the directive")
-            if isinstance(node, c_ast.ID | c_ast.IdentifierType):
-                self._bind(node)
-        return root
-
-    def _bind(self, node: Node) -> None:
-        name = node.name if isinstance(node, c_ast.ID) else node.names[0]
-        if symbol := self._bindings.named(name, self._site):
-            self._bindings.local[node] = symbol
-            symbol.mentions.append(node.coord.offset)
-        elif isinstance(node, c_ast.ID) and not name.startswith("__builtin_"):
-            raise SourceError(location(node), f"'{name}' is not declared", "declare it before the directive")
-
-    def _is_typedef(self, name: str) -> bool:
-        symbol = self._bindings.named(name, self._site)
-        return symbol is not None and isinstance(symbol.declaration, c_ast.Typedef)
+        return clause_expression(phrase, self._site, self._bindings, "write a section like 'A[0:n]'")
 
 
 def _element(ctype: CType, base: Phrase) -> CType:

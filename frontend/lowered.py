@@ -14,6 +14,7 @@ from mdhcc.polyhedral.model.directives import ClaimedReduction, Clauses
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.scop import Capture
 from mdhcc.polyhedral.model.statements import Block, Fold, Statement
+from mdhcc.polyhedral.model.tensors import Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,14 @@ class Member(Expr):
     pointer: Expr
     offset: int
     spelling: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry(Expr):
+    """Stands for the address of a sparse array's entry, which has none."""
+
+    notation: Var
+    coordinates: tuple[Expr, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +114,15 @@ class Combination(Statement):
 
 
 @dataclass(frozen=True)
+class LoweredTensor:
+    tensor: Tensor
+    """With no shape yet."""
+    extents: tuple[Expr | None, ...]
+    inputs: tuple[Capture, ...]
+    outputs: tuple[Capture, ...]
+
+
+@dataclass(frozen=True)
 class LoweredRegion:
     location: Location
     inputs: tuple[Capture, ...]
@@ -120,6 +138,7 @@ class LoweredRegion:
     """The inputs that are declared as arrays, parameters too, each with its size in bytes as `int64` arithmetic."""
     entry_values: tuple[tuple[Var, int], ...] = ()
     """The inputs that the body assigns, and that are sure to begin as these numbers."""
+    tensors: tuple[LoweredTensor, ...] = ()
     text: str = ""
     """Its tokens, without pragmas. Tuning records know it by them."""
     end: Location = NOWHERE

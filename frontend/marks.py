@@ -10,6 +10,7 @@ from pycparser import c_ast
 
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.slots import BoundSlot, bind_slots, declared_in
+from mdhcc.frontend.sparse.binding import BoundTensor, bind_tensors
 from mdhcc.frontend.syntax.directives import Directive, is_directive, parse_directive
 from mdhcc.frontend.syntax.tokens import CHARACTER, RAW_STRING, STRING, Token
 from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Node, Range
@@ -28,6 +29,7 @@ class Mark:
     directive: Directive
     site: Site
     slots: Mapping[Node, BoundSlot]
+    tensors: tuple[BoundTensor, ...]
 
 
 def directive_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -46,7 +48,8 @@ def read_mark(pragma: Token, bindings: Bindings) -> Mark | None:
     for name in directive.names:
         if not (bindings.named(name.value, site) or declared_in(name.value, site.node, site, bindings)):
             raise SourceError(name.location, f"'{name.value}' is not declared", "name an array that the region uses")
-    return Mark(pragma, directive, site, bind_slots(directive.slots, site, bindings))
+    slots, tensors = bind_slots(directive.slots, site, bindings), bind_tensors(directive.sparse, site, bindings)
+    return Mark(pragma, directive, site, slots, tensors)
 
 
 def check_range(site: Site, bindings: Bindings) -> None:

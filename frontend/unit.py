@@ -20,8 +20,9 @@ from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.openmp import check_surroundings
 from mdhcc.frontend.semantics.slots import BoundSlot
 from mdhcc.frontend.semantics.target import Target
+from mdhcc.frontend.sparse.binding import BoundTensor
 from mdhcc.frontend.syntax.dialect import Dialect
-from mdhcc.frontend.syntax.directives import is_directive, says_exact
+from mdhcc.frontend.syntax.directives import is_directive, says_exact, says_sparse
 from mdhcc.frontend.syntax.splitting import Item
 from mdhcc.frontend.syntax.tokens import Source, Token
 from mdhcc.frontend.syntax.trees import Annotated, Node, descendants
@@ -67,6 +68,8 @@ class Region:
     """An `if` can stand before its statement, even if the region is refused."""
     is_enclosed: bool = False
     """In another region, whose loops then run as written."""
+    is_sparse: bool = False
+    """Its loops are only notation, and must never run."""
 
 
 def directive_count(text: str) -> int:
@@ -116,7 +119,8 @@ class Unit:
                     end += 1
                 yield from self._with_inner(mark, position, end)
             elif mark and not (isinstance(mark, UnmodelledError) and pragma.location.token == "endscop"):
-                yield Region(pragma.location, position, None, mark)
+                is_sparse = isinstance(mark, UnmodelledError) and _attempt(partial(says_sparse, pragma), pragma) is True
+                yield Region(pragma.location, position, None, mark, is_sparse=is_sparse)
             position = end
 
     def _data_block(self, mark: Mark, position: int) -> DataBlock | LocatedError:
@@ -132,7 +136,7 @@ class Unit:
         closing = mark.site.node.closing
         region = Region(mark.pragma.location, position, self._positions[closing.offset] if closing else None, outcome)
         region = replace(region, takes_prefix=not _attempt(partial(self._check_place, mark.site), mark.pragma))
-        region = replace(region, loops=tuple(self._loops_in(mark, nested)))
+        region = replace(region, loops=tuple(self._loops_in(mark, nested)), is_sparse=bool(mark.tensors))
         errors = [other for other in inner if _is_fatal(other.outcome)]
         if errors:
             return errors
@@ -158,24 +162,27 @@ class Unit:
 
     def _lower(self, mark: Mark, nested: list[Mark]) -> LoweredRegion:
         where = mark.pragma.location
-        if mark.directive.sparse:
-            raise UnmodelledError(where, "the clause 'sparse' is not supported")
         slots, clauses = dict(mark.slots), mark.directive.clauses
         for other in nested:
             if _needs_own_region(other, clauses):
                 message = f"the directive on line {other.pragma.location.line} has a clause that needs its own region"
                 raise UnmodelledError(where, message, "move the clause here, or remove this directive")
             slots |= other.slots
-        return self._lower_site(mark.site, where, slots, clauses)
+        return self._lower_site(mark.site, where, slots, clauses, mark.tensors)
 
     def _lower_site(
-        self, site: Site, where: Location, slots: Mapping[Node, BoundSlot], clauses: Clauses
+        self,
+        site: Site,
+        where: Location,
+        slots: Mapping[Node, BoundSlot],
+        clauses: Clauses,
+        tensors: Sequence[BoundTensor] = (),
     ) -> LoweredRegion:
         if refusal := self._target.refusal:
             raise UnmodelledError(where, f"mdhcc does not model {refusal}")
         self._check_place(site)
         exact = clauses.exact or any(map(says_exact, _pragmas_around(site)))
-        region = lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact))
+        region = lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact), tensors)
         start = max((pragma.offset + len(pragma.value) for pragma in site.node.pragmas), default=site.start)
         tokens = self._source.tokens([(start, site.node.end)])
         text = " ".join(token.value for token in tokens if token.type != "PPPRAGMA")

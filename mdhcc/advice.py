@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mdhcc.polyhedral.accumulations import accumulations
+from mdhcc.polyhedral.accumulations import accumulations, cuttable_nest
 from mdhcc.polyhedral.analysis.describe import why_serial
 from mdhcc.polyhedral.channels import all_channels
 from mdhcc.polyhedral.interiors import usual_offset, whole_range
@@ -17,6 +17,7 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local, Repeat
+from mdhcc.polyhedral.model.tensors import Kind
 from mdhcc.polyhedral.nests import is_users, loop_name, nest_at
 from mdhcc.polyhedral.restructuring.commands import Step
 from mdhcc.polyhedral.schedule import Plan
@@ -37,7 +38,29 @@ def remarks(scop: Scop, steps: Sequence[Step], plans: Sequence[Plan]) -> list[Re
     loops = [loop for loop in find(scop.body, For) if loop.counter not in restructured]
     as_written = (plan for plan in plans if plan.nest.loops[0].counter in {loop.counter for loop in loops})
     found = [*_serial_loops(loops, scop), *(remark for plan in as_written for remark in _of_plan(plan))]
-    return sorted(dict.fromkeys([*found, *_widenings(scop.body)]), key=lambda remark: remark.line)
+    return sorted(
+        dict.fromkeys([*_sparse_arrays(scop), *found, *_widenings(scop.body)]), key=lambda remark: remark.line
+    )
+
+
+def _sparse_arrays(scop: Scop) -> Iterator[Remark]:
+    for view in scop.views:
+        name, order = view.source.name, view.form.order or ()
+        is_searched = any(level.kind is Kind.COMPRESSED for level in view.form.levels[: view.ordered])
+        if view.form is not view.source:
+            text = f"each run copies '{name}', since the loops need its dimensions sorted in the order {_listed(order)}"
+            yield Remark(view.source.location.line, text)
+        elif is_searched or view.is_unique:
+            otherwise = "" if view.is_updated else ", and else sorts a copy"
+            yield Remark(view.source.location.line, f"each run checks the order of '{name}'{otherwise}")
+    for assembly in scop.assemblies:
+        text = f"'{assembly.tensor.name}' is assembled with its dimensions in the order {_listed(assembly.order)}"
+        is_direct = assembly.order == assembly.tensor.order and len(assembly.order) == 2
+        yield Remark(assembly.tensor.location.line, text + ", and then sorted into its format" * (not is_direct))
+
+
+def _listed(numbers: Sequence[int]) -> str:
+    return ", ".join(map(str, numbers))
 
 
 def _serial_loops(loops: Sequence[For], scop: Scop) -> Iterator[Remark]:
@@ -50,7 +73,7 @@ def _why_in_order(loop: For, scop: Scop) -> str | None:
     if loop.combine is Combine.SERIAL:
         reason = why_serial(loop, scop)
         return f"{reason}; {_VOUCH}" if " may " in reason else reason
-    for each in accumulations(nest_at(loop, lambda _: False), scop.twins):
+    for each in () if cuttable_nest(loop, scop.twins) else accumulations(nest_at(loop, lambda _: False), scop.twins):
         if loop.counter in each.scattered:
             return f"any two of its iterations may update the same {each.targets[0]}"
     return None

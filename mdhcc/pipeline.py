@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.gpu.offload import Offload
+from mdhcc.backends.lowering.region import lower
 from mdhcc.backends.openmp import Body, Kernel, emit
 from mdhcc.backends.size_tests import behind_test, on_machine
+from mdhcc.backends.tensors import never_as_written
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unmarked import refuse_invented_stores
@@ -16,9 +19,12 @@ from mdhcc.offloading import offloaded
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.fusion.blocks import has_many_stages
 from mdhcc.polyhedral.machine import Machine, machines
-from mdhcc.polyhedral.model.diagnostics import Diagnostic, Severity, UnmodelledError
+from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.statements import Require
 from mdhcc.polyhedral.snapshot import snapshot
+from mdhcc.polyhedral.sparse.sparsify import sparsify
 from mdhcc.polyhedral.strategies.profit import Prospect
 from mdhcc.polyhedral.strategies.restructure import restructure
 from mdhcc.report import Optimised
@@ -28,6 +34,8 @@ from mdhcc.variants import Budgets, Variant, as_written, fitting, planned, regio
 _CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (650, 500, 150)}
 """For each machine of a build. The host compiler's time goes where most programs will run."""
 _UNMARKED_BUDGET = 500
+_ABOUT_DEPENDENCES = ("overlap", "stride", "dependence", "extent")
+"""The reasons of the tests that loops in their own order can do without."""
 _FALLBACK_SHARE = 0.4
 """Of those budgets, where the CPU runs a region only if its device fails."""
 
@@ -60,7 +68,8 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         hint = f"tune it again with --mdh-tune{f' at {sizes}' * bool(sizes)}, or remove the record"
         warnings.append(Diagnostic(Severity.WARNING, scop.location, message, hint))
     entry = Optimised(region.end, general, special, records, offload)
-    return Compiled(on_machine(kernel, [*budgets][-1]), entry, warnings)
+    kernel = on_machine(kernel, [*budgets][-1])
+    return Compiled(_with_fallback(kernel, region, scop, number, request) if scop.tensors else kernel, entry, warnings)
 
 
 def compile_unmarked(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
@@ -79,8 +88,25 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
 
 
 def analysed(region: LoweredRegion, request: Request) -> Scop:
-    scop = extract(region)
-    return analyse(replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact)))
+    return sparsify(analyse(_under(request, extract(region))))
+
+
+def _under(request: Request, scop: Scop) -> Scop:
+    return replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact))
+
+
+def _with_fallback(kernel: Kernel, region: LoweredRegion, scop: Scop, number: int, request: Request) -> Kernel:
+    """The loops as written are only notation. Where arrays overlap, their sparse form runs in their order."""
+    calls, definitions = [kernel.call], [kernel.definitions]
+    if any(test.reason in _ABOUT_DEPENDENCES for test in find(scop.guard, Require)):
+        with suppress(LocatedError):
+            plain, machine = (
+                sparsify(_under(request, extract(region, in_order=True))),
+                machines(request.macros, request.flags)[-1],
+            )
+            fallback = emit(plain, [Body(machine, lower(plain, (), machine), kind="in-order")], f"{number}_in_order")
+            calls, definitions = [*calls, fallback.call], [*definitions, fallback.definitions]
+    return replace(kernel, definitions="\n".join(definitions), call=never_as_written(calls, scop))
 
 
 def code_budgets(scop: Scop, request: Request, offload: Offload | None) -> Budgets:

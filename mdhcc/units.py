@@ -99,7 +99,10 @@ class _Translator:
         self.entries.append(Refused(region.location, error.message))
         if self._residents and region.takes_prefix:
             self._replace(region, "0")
-        if not isinstance(error, UnmodelledError) or self._request.strict:
+        if isinstance(error, UnmodelledError) and region.is_sparse:
+            message = f"{error.message}; with a 'sparse' clause, the loops cannot run as written"
+            self.diagnostics.append(replace(error.diagnostic(Severity.ERROR), message=message))
+        elif not isinstance(error, UnmodelledError) or self._request.strict:
             self.diagnostics.append(error.diagnostic(Severity.ERROR))
         else:
             position = len(self.diagnostics)

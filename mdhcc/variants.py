@@ -74,6 +74,7 @@ def region_key(text: str, scop: Scop) -> str:
     types = sorted({f"{element.type.kind}{8 * element.type.size}" for element in elements(scop.body)})
     clauses = scop.clauses
     parts = [text, *types, "exact" * clauses.exact, *sorted(clauses.temp), *map(spelt, clauses.schedule)]
+    parts += (f"{each.name} {level.kind} {level.axis.dimension}" for each in scop.tensors for level in each.levels)
     return hashlib.sha256("\n".join(parts).encode("utf-8", "surrogateescape")).hexdigest()[:20]
 
 

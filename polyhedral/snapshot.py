@@ -60,6 +60,8 @@ class Snapshot:
 
 def snapshot(scop: Scop) -> Snapshot:
     """Raises `UnmodelledError` if there is no telling what the region touches."""
+    if scop.assemblies:
+        raise UnmodelledError(scop.location, "it assembles a new sparse array")
     if find(scop.body, Invoke):
         raise UnmodelledError(scop.location, "it calls a function that mdhcc cannot see")
     names, memories = Names("t"), list[Memory]()

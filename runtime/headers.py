@@ -12,8 +12,11 @@ _DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_DEVICES)
 _OPTIONAL = {
     "capture.h": ("mdh_capture(",),
     "grid.h": ("mdh_blocks(",),
-    "threads.h": ("mdh_threads(", "mdh_parallel("),
-    "scratch.h": ("mdh_reserve(",),
+    "threads.h": ("mdh_threads(", "mdh_parallel(", "mdh_deliver("),
+    "scratch.h": ("mdh_reserve(", "mdh_deliver("),
+    "tensors.h": ("struct mdh_tensor",),
+    "conversion.h": ("mdh_drop_tensor", "mdh_deliver("),
+    "assembly.h": ("mdh_deliver(",),
     "halves.h": ("mdh_half_to_", "mdh_bfloat_to_", "mdh_float_to_", "mdh_double_to_"),
     "process.h": _DATA_BLOCKS,
     "residents.h": _DATA_BLOCKS,

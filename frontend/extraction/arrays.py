@@ -33,6 +33,11 @@ class Group:
     def base(self) -> Expr:
         return self.accesses[0].address.base
 
+    @property
+    def is_sparse(self) -> bool:
+        """It is only notation, and has no place in memory."""
+        return bool(self.accesses[0].address.coordinates)
+
     @cached_property
     def is_written(self) -> bool:
         return any(access.writes for access in self.accesses)
@@ -45,6 +50,8 @@ class Group:
     @cached_property
     def footprint(self) -> tuple[Poly, Poly] | None:
         """In bytes from the base: the first that may be touched, and the one after the last."""
+        if self.is_sparse:
+            return None
         offsets = [(self.context.simplified(access.address.offset), access.domain) for access in self.accesses]
         # Clamped subscripts reach the corners, which are slow to find case by case.
         is_clamped = any(self._is_clamp(atom) for offset, _ in offsets for atom in atoms(offset))
@@ -53,7 +60,7 @@ class Group:
 
     @cached_property
     def layout(self) -> Layout | None:
-        return lay_out(self.accesses, self.context)
+        return None if self.is_sparse else lay_out(self.accesses, self.context)
 
     def _is_clamp(self, atom: Expr) -> bool:
         return is_extreme(atom) and not self.context.is_invariant(atom)
@@ -84,6 +91,7 @@ def group(accesses: Iterable[Access], locals_: Mapping[Var, Array], scope: Scope
         if isinstance(base, Var) and base in locals_:
             fresh = Group([], Storage.LOCAL, locals_[base])
         else:
-            fresh = Group([], Storage.SHARED if scope.is_invariant(base) else Storage.UNKNOWN)
+            is_known = access.address.coordinates or scope.is_invariant(base)
+            fresh = Group([], Storage.SHARED if is_known else Storage.UNKNOWN)
         groups.setdefault(array_key(access.address), fresh).accesses.append(access)
     return groups

@@ -54,6 +54,8 @@ class Elements:
         return rewrite_once(element, self._rule) if MEMORY in element.variables else element
 
     def _subscripts(self, access: Access, array: Group, offset: Poly) -> tuple[Poly, ...]:
+        if array.is_sparse:
+            return access.address.coordinates
         if array.storage is Storage.UNKNOWN and not array.context.is_invariant(array.base):
             # The base may be anywhere at any time, so only the address itself tells elements apart.
             return ((index(Cast(INT64, access.address.base)) + offset) // max(each.size for each in array.accesses),)

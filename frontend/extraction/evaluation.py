@@ -10,7 +10,7 @@ from mdhcc.frontend.extraction.facts import facts_of
 from mdhcc.frontend.extraction.integers import condition, exactly, is_hash, lift, opaque
 from mdhcc.frontend.extraction.scope import Scope, remembered
 from mdhcc.frontend.extraction.values import Access, Address, Integer, Reference
-from mdhcc.frontend.lowered import Advance, Member, Memory
+from mdhcc.frontend.lowered import Advance, Entry, Member, Memory
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
     TRUE,
@@ -130,6 +130,8 @@ def address(pointer: Expr, scope: Scope) -> Address:
             return address(pointer.pointer, scope).advanced(as_index(count, scope), as_index(stride, scope))
         case Member(offset=offset, spelling=spelling):
             return address(pointer.pointer, scope).member(offset, spelling)
+        case Entry(notation=notation):
+            return Address(notation, str(notation), coordinates=tuple(as_index(c, scope) for c in pointer.coordinates))
         case Reference():
             return Address(pointer, pointer.access.address.name)
     base = scope.hoisted(scope.data(pointer), "pointer")

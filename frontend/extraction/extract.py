@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Set
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 
 from mdhcc.frontend.extraction.arrays import Group, group
@@ -18,6 +18,7 @@ from mdhcc.frontend.extraction.parameters import Parameters
 from mdhcc.frontend.extraction.readability import readability
 from mdhcc.frontend.extraction.reliances import lost_bets
 from mdhcc.frontend.extraction.scope import Ledger, Scope, value_of
+from mdhcc.frontend.extraction.shapes import Shape, declared_shape, shaped
 from mdhcc.frontend.extraction.sizes import with_sizes
 from mdhcc.frontend.extraction.values import Integer, Position, accesses_in
 from mdhcc.frontend.extraction.walk import walk_block
@@ -43,10 +44,14 @@ class _Draft:
     scope: Scope
     groups: Mapping[Hashable, Group]
     overlaps: Overlaps
+    shapes: Sequence[Shape]
 
 
-def extract(region: LoweredRegion) -> Scop:
-    """Raises `UnmodelledError`. Every loop comes out serial."""
+def extract(region: LoweredRegion, *, in_order: bool = False) -> Scop:
+    """Raises `UnmodelledError`. Every loop comes out serial.
+
+    With `in_order`, the guard lets arrays overlap, and so the loops have to stay as they are.
+    """
     unsteady: frozenset[Memory] = frozenset()
     lengths: Mapping[Loop, tuple[Poly, ...]] = {}
     while True:
@@ -55,7 +60,7 @@ def extract(region: LoweredRegion) -> Scop:
         if lost:
             unsteady |= lost
         elif lengths or not (lengths := row_lengths(draft.groups.values())):
-            return _finish(region, draft)
+            return _finish(region, draft, in_order)
 
 
 def _draft(region: LoweredRegion, unsteady: frozenset[Memory], lengths: Mapping[Loop, tuple[Poly, ...]]) -> _Draft:
@@ -70,36 +75,48 @@ def _draft(region: LoweredRegion, unsteady: frozenset[Memory], lengths: Mapping[
     # An unseen function may never return, so nothing is sure to run.
     scope = Scope(ledger, known, Position(Domain(invariants.is_invariant, complete=not find(source, Invoke))))
     scope = with_sizes(source, scope)
+    shapes = [declared_shape(tensor, scope) for tensor in region.tensors]
     body, _ = prune(walk_block(source, scope), ledger.outputs)
     locals_ = {local.base: local.array for local in find(body, Local)}
     groups = group(accesses_in(body + invariants.statements), locals_, scope)
     overlaps = Overlaps([*groups.values()], scope, region.clauses.temp)
     overlaps.settle_storage()
-    return _Draft(body, scope, groups, overlaps)
+    return _Draft(body, scope, groups, overlaps, shapes)
 
 
-def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
+def _finish(region: LoweredRegion, draft: _Draft, in_order: bool) -> Scop:
     _refuse_escaped_locals(draft)
     ledger, arrays, sizes = draft.scope.ledger, [*draft.groups.values()], dict(region.declared_sizes)
-    readable = {array: tests for array in arrays if (tests := readability(array, sizes, draft.scope)) is not None}
-    guard = ledger.invariants.statements + _layout_tests(arrays) + draft.overlaps.tests()
-    guard += tuple(dict.fromkeys(test for tests in readable.values() for test in tests))
+    readable: dict[Group, Block] = {}
+    guard = ledger.invariants.statements
+    if in_order:
+        guard += draft.overlaps.tests_for({reliance.load for reliance in ledger.reliances})
+    else:
+        readable = {each: tests for each in arrays if (tests := readability(each, sizes, draft.scope)) is not None}
+        guard += _layout_tests(arrays) + draft.overlaps.tests()
+        guard += tuple(dict.fromkeys(test for tests in readable.values() for test in tests))
 
     parameters = Parameters(ledger.invariants.parameters, ledger.names)
     elements = Elements(draft.groups, readable.keys(), draft.scope, parameters)
     body = elements.inserted(draft.body)
-    guard, _ = prune(elements.inserted(guard), mentioned(body + parameters.definitions))
+    lengths = tuple(length for shape in draft.shapes for length in shape.values())
+    guard, _ = prune(elements.inserted(guard), mentioned((body + parameters.definitions, lengths)))
     guard = without_overflow(guard, body, ledger.invariants.parameters)
     body = parameters.inserted(body)
+    tensors = tuple(
+        shaped(lowered, {number: parameters.inserted(length) for number, length in shape.items()}, body)
+        for lowered, shape in zip(region.tensors, draft.shapes, strict=True)
+    )
     guard += parameters.definitions
 
-    used, slots = mentioned(guard + body) | ledger.outputs, {slot.counter: slot for slot in ledger.slots}
+    used, slots = mentioned((guard + body, lengths)) | ledger.outputs, {slot.counter: slot for slot in ledger.slots}
     return Scop(
         region.location,
-        tuple(capture for capture in region.inputs if capture.variable in used),
+        tuple(capture for capture in region.inputs if capture.variable in used)
+        + tuple(capture for tensor in region.tensors for capture in tensor.inputs),
         guard,
         body,
-        region.outputs,
+        region.outputs + tuple(capture for tensor in region.tensors for capture in tensor.outputs),
         region.facts,
         frozenset(frozenset(elements.arrays[array] for array in pair) for pair in draft.overlaps.twins),
         tuple(
@@ -109,6 +126,7 @@ def _finish(region: LoweredRegion, draft: _Draft) -> Scop:
         ),
         region.clauses,
         tuple(_hulls(arrays, elements, ledger.invariants, sizes, used)),
+        tensors,
     )
 
 

@@ -56,6 +56,11 @@ class Overlaps:
                 found += self._apart(*pair, alike.get(pair, FALSE))
         return (*found, *all_apart(lone, others, self.scope.ledger.names))
 
+    def tests_for(self, loads: Collection[Access]) -> Block:
+        """Only those that keep some loads from every store. The loops have to run in their own order."""
+        pairs = (pair for pair in self._pairs() if any(a in loads for array in pair for a in array.accesses))
+        return tuple(test for pair in pairs for test in self._apart(*pair, FALSE))
+
     def _tabled(self, twins: Collection[tuple[Group, Group]]) -> tuple[list[Group], list[Group]]:
         """The arrays that have to avoid all others, if they are many, and those others."""
         plain = [array for array in self.groups if _are_plain(array) and array.footprint]
@@ -67,9 +72,10 @@ class Overlaps:
 
     def _pairs(self) -> list[tuple[Group, Group]]:
         """Those that matter, and that may overlap."""
+        in_memory = (array for array in self.groups if array.storage is not Storage.LOCAL and not array.is_sparse)
         return [
             (first, second)
-            for first, second in combinations((a for a in self.groups if a.storage is not Storage.LOCAL), 2)
+            for first, second in combinations(in_memory, 2)
             if (first.is_written or second.is_written)
             and (first.base == second.base or not {first.base, second.base} <= self.scope.invariants.objects)
         ]

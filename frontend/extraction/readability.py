@@ -19,7 +19,9 @@ from mdhcc.polyhedral.model.statements import Block
 
 def readability(array: Group, declared_sizes: Mapping[Expr, Expr], scope: Scope) -> Block | None:
     """What the guard has to test for the array to be readable. None if it cannot be, or has no need to."""
-    if array.storage is Storage.UNKNOWN or not any(a.position.conditional and not a.writes for a in array.accesses):
+    if array.is_sparse or array.storage is Storage.UNKNOWN:
+        return None
+    if not any(a.position.conditional and not a.writes for a in array.accesses):
         return None
     if any(a.position.restricted or not scope.is_static(a.address.offset) for a in array.accesses):
         return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
 
 from mdhcc.frontend.extraction.algebra import ONE, ZERO, total
 from mdhcc.frontend.extraction.domains import Domain
@@ -48,13 +48,17 @@ class Address:
     steps: tuple[tuple[Poly, Poly], ...] = ()
     """Each stride that the source uses, with its count."""
     field: int = 0
+    coordinates: tuple[Poly, ...] = ()
+    """Those of a sparse array's entry. Its offset and its pointer only show what it depends on."""
 
     @cached_property
     def offset(self) -> Poly:
-        return total(stride * count for stride, count in self.steps) + self.head + self.field
+        return total((*(stride * count for stride, count in self.steps), *self.coordinates)) + self.head + self.field
 
     @property
     def pointer(self) -> Expr:
+        if self.coordinates:
+            return reduce(partial(Binary, POINTER, Op.ADD), self.coordinates, self.base)
         return self.base if self.offset == ZERO else Binary(POINTER, Op.ADD, self.base, self.offset)
 
     def advanced(self, count: Poly, stride: Poly = ONE) -> Address:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from mdhcc.frontend.lowering.accesses import load
 from mdhcc.frontend.lowering.emitter import Emitter
 from mdhcc.frontend.lowering.operands import Object, Operand, Split
 from mdhcc.frontend.lowering.sizes import Sizes
+from mdhcc.frontend.lowering.tensors import Tensors
 from mdhcc.frontend.lowering.variables import Variables
 from mdhcc.frontend.semantics import types
 from mdhcc.frontend.semantics.declarators import Declarators
@@ -22,6 +23,7 @@ from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.target import Target
 from mdhcc.frontend.semantics.types import CType, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, convert, truth
+from mdhcc.frontend.sparse.binding import BoundTensor
 from mdhcc.frontend.syntax.trees import Node, location
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Const, Expr
@@ -58,6 +60,7 @@ class Context:
         slots: Mapping[Node, BoundSlot],
         in_memory: frozenset[Symbol] = frozenset(),
         judge: Judge | None = None,
+        tensors: Sequence[BoundTensor] = (),
     ) -> None:
         self.bindings, self.target, self.site, self.slots = bindings, target, site, slots
         self.is_dry = judge is not None
@@ -76,6 +79,7 @@ class Context:
         self.is_exact = False
         """An inlined function has asked for it."""
         self._count = self._depth = 0
+        self.tensors = Tensors(self, tensors)
 
     @contextmanager
     def at(self, node: Node) -> Iterator[None]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar, cast
 
-from mdhcc.frontend.lowered import Advance, Combination, Member, Memory
+from mdhcc.frontend.lowered import Advance, Combination, Entry, Member, Memory
 from mdhcc.frontend.lowering.operands import Operand, Reference, Split, map_expressions
 from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.types import CType, leaves, scalar_of
@@ -87,7 +87,7 @@ class Emitter:
         copies = {} if copies is None else copies
         if not any(map(will_change, walk(expr))):
             return expr
-        if isinstance(expr, Advance | Member):
+        if isinstance(expr, Advance | Member | Entry):
             return expr.map_children(lambda child: self.kept(child, will_change, copies))
         if expr not in copies:
             copies[expr] = self.copied(expr)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pycparser import c_ast
 
+from mdhcc.frontend.lowered import Entry
 from mdhcc.frontend.lowering import assignments, calls, choices, declarations, operators
 from mdhcc.frontend.lowering.accesses import converted, store
 from mdhcc.frontend.lowering.operands import NOTHING, Operand, Split, Stored, address_of, dereference, subobject
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 def evaluate(cx: Context, node: Node) -> Operand:
     match node:
+        case c_ast.ID() | c_ast.ArrayRef() if entry := cx.tensors.entry(node):
+            return entry
         case c_ast.ID():
             return _name(cx, node)
         case c_ast.Constant():
@@ -121,6 +124,8 @@ def _unary(cx: Context, node: Node) -> Operand:
             return dereference(cx.value(node.expr))
         case "&":
             target = cx.lvalue(node.expr)
+            if isinstance(address_of(target), Entry):
+                raise UnsupportedError("an entry of a sparse array has no address", "pass its value")
             return Value(Pointer(target.type), address_of(target))
         case "!":
             return from_truth(negated(cx.condition(node.expr)))

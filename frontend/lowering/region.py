@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -20,6 +20,7 @@ from mdhcc.frontend.semantics.slots import BoundSlot
 from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.target import Target
 from mdhcc.frontend.semantics.types import Array, UnsupportedError
+from mdhcc.frontend.sparse.binding import BoundTensor
 from mdhcc.frontend.syntax.trees import Node, Range
 from mdhcc.polyhedral.model.diagnostics import Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses
@@ -31,12 +32,18 @@ from mdhcc.polyhedral.model.statements import Assign, Block, Local
 
 
 def lower(
-    bindings: Bindings, target: Target, site: Site, slots: Mapping[Node, BoundSlot], where: Location, clauses: Clauses
+    bindings: Bindings,
+    target: Target,
+    site: Site,
+    slots: Mapping[Node, BoundSlot],
+    where: Location,
+    clauses: Clauses,
+    tensors: Sequence[BoundTensor] = (),
 ) -> LoweredRegion:
     """Every object is first tried in variables. Those whose address turns out to be needed go to memory."""
     in_memory: frozenset[Symbol] = frozenset()
     while True:
-        cx = Context(bindings, target, site, slots, in_memory)
+        cx = Context(bindings, target, site, slots, in_memory, tensors=tensors)
         with cx.out.aside() as statements:
             with cx.out.aside() as proper:
                 cx.execute(site.node)
@@ -57,8 +64,9 @@ def _claimed(body: Block) -> tuple[Expr, ...]:
 
 
 def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> LoweredRegion:
-    sizes = tuple(_declared_sizes(cx))
-    mentioned = set(find((body, _claimed(body), *(size for _, size in sizes)), Var))
+    tensors, sizes = cx.tensors.lowered(), tuple(_declared_sizes(cx))
+    extents = tuple(extent for tensor in tensors for extent in tensor.extents if extent)
+    mentioned = set(find((body, _claimed(body), *(size for _, size in sizes), extents), Var))
     used = {variable: outside for variable, outside in cx.variables.outside.items() if variable in mentioned}
     for outside in used.values():
         _check_reachable(cx, outside)
@@ -74,7 +82,8 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
     addresses = {variable: outside.symbol for variable, outside in used.items() if outside.is_address}
     objects = frozenset(variable for variable, symbol in addresses.items() if symbol and symbol.is_unique)
     numbers = tuple(_entry_values(cx, {variable: used[variable] for variable in used if variable in assigned}))
-    return LoweredRegion(where, inputs, body, outputs, objects, tuple(cx.sizes.facts()), clauses, sizes, numbers)
+    facts = tuple(cx.sizes.facts())
+    return LoweredRegion(where, inputs, body, outputs, objects, facts, clauses, sizes, numbers, tensors)
 
 
 def _input(cx: Context, variable: Var, outside: Outside) -> Capture:

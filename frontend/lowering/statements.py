@@ -12,7 +12,7 @@ from mdhcc.frontend.lowering.accesses import refuse_volatile, store
 from mdhcc.frontend.lowering.operands import Stored
 from mdhcc.frontend.semantics import openmp
 from mdhcc.frontend.semantics.types import UnsupportedError
-from mdhcc.frontend.syntax.directives import says_exact
+from mdhcc.frontend.syntax.directives import says_exact, says_sparse
 from mdhcc.frontend.syntax.trees import LOOPS, STEPS, Annotated, Node, Range
 from mdhcc.polyhedral.model.expressions import Const
 from mdhcc.polyhedral.model.statements import Break
@@ -65,6 +65,8 @@ def _for_effect(cx: Context, node: Node) -> None:
 
 
 def _annotated(cx: Context, node: Annotated) -> None:
+    if node is not cx.site.node and any(map(says_sparse, node.pragmas)):
+        raise UnsupportedError("these loops have a 'sparse' clause, and so need a region of their own")
     cx.is_exact |= any(map(says_exact, node.pragmas))
     construct = openmp.superseded(node, is_region=node is cx.site.node)
     if construct and node.statement:

@@ -64,6 +64,19 @@ class Bindings:
     def is_visible(self, symbol: Symbol, site: Site) -> bool:
         return self.named(symbol.name, site) is symbol
 
+    def note_write(self, lvalue: Node, offset: int) -> None:
+        for symbol in self.variables_of(lvalue):
+            symbol.writes.append(offset)
+
+    def variables_of(self, lvalue: Node) -> list[Symbol]:
+        """The variables that an lvalue may be, or be a member of. An array's elements are left out."""
+        match lvalue:
+            case c_ast.StructRef(type=".", name=whole) | c_ast.UnaryOp(op="real" | "imag", expr=whole):
+                return self.variables_of(whole)
+            case c_ast.ID() | c_ast.GenericSelection() | c_ast.FuncCall():
+                return [symbol for name in names_in(lvalue) if (symbol := self.local.get(name))]
+        return []
+
 
 class _Binder:
     def __init__(self, bindings: Bindings, function: Node) -> None:
@@ -156,17 +169,7 @@ class _Binder:
     def _note_use(self, node: Node) -> None:
         if isinstance(node, Foreign) or (isinstance(node, c_ast.UnaryOp) and node.op == "&"):
             for part in node:
-                for symbol in self._variables_of(part):
+                for symbol in self._bindings.variables_of(part):
                     symbol.addressings.append(node.coord.offset)
         elif target := written(node):
-            for symbol in self._variables_of(target):
-                symbol.writes.append(node.coord.offset)
-
-    def _variables_of(self, lvalue: Node) -> list[Symbol]:
-        """The variables that an lvalue may be, or be a member of. An array's elements are left out."""
-        match lvalue:
-            case c_ast.StructRef(type=".", name=whole) | c_ast.UnaryOp(op="real" | "imag", expr=whole):
-                return self._variables_of(whole)
-            case c_ast.ID() | c_ast.GenericSelection() | c_ast.FuncCall():
-                return [symbol for name in names_in(lvalue) if (symbol := self._bindings.local.get(name))]
-        return []
+            self._bindings.note_write(target, node.coord.offset)

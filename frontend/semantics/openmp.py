@@ -9,7 +9,8 @@ from pycparser import c_ast
 
 from mdhcc.frontend.semantics.function_scope import Site
 from mdhcc.frontend.semantics.symbols import Symbol
-from mdhcc.frontend.syntax.directives import Phrase, is_directive
+from mdhcc.frontend.syntax.directives import is_directive
+from mdhcc.frontend.syntax.phrases import Phrase
 from mdhcc.frontend.syntax.tokens import Token
 from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Node, descendants
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError

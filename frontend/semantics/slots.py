@@ -9,8 +9,9 @@ from pycparser import c_ast
 
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.symbols import Symbol
-from mdhcc.frontend.syntax.directives import OPERATORS, Phrase, ReductionText, SlotText, operator_hint
+from mdhcc.frontend.syntax.directives import OPERATORS, ReductionText, SlotText, operator_hint
 from mdhcc.frontend.syntax.parser import Parser
+from mdhcc.frontend.syntax.phrases import Phrase
 from mdhcc.frontend.syntax.trees import Node, descendants, is_loop, is_same_text, names_in, operands, written
 from mdhcc.polyhedral.model.diagnostics import Location, SourceError, UnmodelledError
 

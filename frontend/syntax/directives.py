@@ -7,70 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
-from mdhcc.frontend.syntax.dialect import Dialect
-from mdhcc.frontend.syntax.tokens import WORD, Source, Token, closing_bracket
-from mdhcc.polyhedral.model.diagnostics import Location, SourceError
+from mdhcc.frontend.sparse.grammar import TensorText, tensor_text
+from mdhcc.frontend.syntax.phrases import Phrase, phrase_of
+from mdhcc.frontend.syntax.tokens import WORD, Token, closing_bracket
+from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.directives import Clauses, CommandText
 
 OPERATORS = ("+", "*", "min", "max", "&", "|", "^", "&&", "||")
 TARGETS = ("openmp", "opencl", "cuda")
 _SLOT_HINT = "a slot is empty, '++', or 'OPERATOR:LVALUE' such as '+:sum'"
-
-
-@dataclass(frozen=True)
-class Phrase:
-    """Some of a directive's tokens."""
-
-    tokens: list[Token]
-    anchor: Token
-    """Where to point: the first token, or the one before an empty phrase."""
-
-    @property
-    def text(self) -> str:
-        if not self.tokens:
-            return ""
-        first, last = self.tokens[0], self.tokens[-1]
-        return first.source.text[first.offset : last.offset + len(last.value)]
-
-    def error(self, message: str, hint: str = "") -> SourceError:
-        return SourceError(self.anchor.location, message, hint)
-
-    def split(self, separator: str) -> list[Phrase]:
-        """Cut at the separators that no bracket encloses."""
-        parts, anchors, depth = [list[Token]()], [self.anchor], 0
-        for token in self.tokens:
-            depth += token.nesting
-            if token.value == separator and depth == 0:
-                parts.append([])
-                anchors.append(token)
-            else:
-                parts[-1].append(token)
-        return [Phrase(part, part[0] if part else anchor) for part, anchor in zip(parts, anchors, strict=True)]
-
-    def after(self, count: int) -> Phrase:
-        rest = self.tokens[count:]
-        return Phrase(rest, rest[0] if rest else self.tokens[-1] if self.tokens else self.anchor)
-
-    def group(self) -> tuple[Phrase | None, Phrase]:
-        """The contents of the parentheses that the phrase begins with, if it does, and what follows."""
-        if not self.tokens or self.tokens[0].value != "(":
-            return None, self
-        end = closing_bracket(self.tokens, 0)
-        if end == len(self.tokens) or self.tokens[end].value != ")":
-            raise self.error("this '(' is never closed", "add ')'; end a line with '\\' to continue the directive")
-        return Phrase(self.tokens[1:end], self.tokens[min(1, end - 1)]), self.after(end + 1)
-
-    def call(self, example: str) -> tuple[str, Phrase]:
-        """Read `name(...)`."""
-        inside, rest = self.after(1).group()
-        if inside is None or rest.tokens or not self.anchor.value.isidentifier():
-            raise self.error(f"expected something like '{example}', not '{self.text}'")
-        return self.anchor.value, inside
-
-    def name(self, what: str) -> str:
-        if not re.fullmatch(WORD, self.text):
-            raise self.error(f"expected {what}" + (f", not '{self.text}'" if self.tokens else ""))
-        return self.text
 
 
 @dataclass(frozen=True)
@@ -99,7 +44,7 @@ class Directive:
     clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
     names: tuple[Token, ...] = ()
     """The variables that the clauses mention."""
-    sparse: Location | None = None
+    sparse: tuple[TensorText, ...] = ()
     data: tuple[SectionText, ...] = ()
 
 
@@ -109,6 +54,10 @@ def is_directive(pragma: Token) -> bool:
 
 def says_exact(pragma: Token) -> bool:
     return is_directive(pragma) and parse_directive(pragma).clauses.exact
+
+
+def says_sparse(pragma: Token) -> bool:
+    return is_directive(pragma) and bool(parse_directive(pragma).sparse)
 
 
 def parse_directive(pragma: Token) -> Directive:
@@ -134,10 +83,7 @@ def parse_directive(pragma: Token) -> Directive:
 
 def parse_schedule(text: str) -> tuple[CommandText, ...]:
     """What a `schedule(...)` clause would hold, from outside any source."""
-    source = Source(text, Dialect({}, is_c23=False, openmp=False, openmp_simd=False, openacc=False))
-    whole = Token("PPPRAGMA", text, 0, source)
-    tokens = source.pragma_tokens(whole)
-    return _schedule(Directive(), Phrase(tokens, tokens[0])).clauses.schedule if tokens else ()
+    return _schedule(Directive(), phrase_of(text)).clauses.schedule
 
 
 def _slot(slot: Phrase) -> SlotText:
@@ -222,11 +168,7 @@ def _command(command: Phrase) -> CommandText:
 
 
 def _sparse(directive: Directive, arguments: Phrase) -> Directive:
-    for entry in arguments.split(","):
-        array = entry.split(":")[0]
-        array.name("an array's name")
-        entry.after(2).call("A: csr(pos, crd, val)")
-    return replace(directive, sparse=arguments.anchor.location)
+    return replace(directive, sparse=tuple(map(tensor_text, arguments.split(","))))
 
 
 def _data(directive: Directive, arguments: Phrase) -> Directive:

@@ -27,6 +27,7 @@ from mdhcc.wrapper.preprocessed import Preprocessed
 from mdhcc.wrapper.scan import preprocess
 
 _TARGET_CLAUSE = re.compile(r"\btarget\s*\(\s*(\w+)")
+_SPARSE_CLAUSE = re.compile(r"\bsparse\s*\(")
 
 _Reports = list[tuple[Job, str]]
 """What waits for the command's one page."""
@@ -80,7 +81,12 @@ def _process(job: Job, translation: Translation | None, reports: _Reports) -> in
     except Exception as error:
         if job.unit.directives:
             _own_up(job, error)
-        return 1 if job.unit.directives and job.options.strict else _deliver(job, _as_written(job))
+        return 1 if _must_translate(job) else _deliver(job, _as_written(job))
+
+
+def _must_translate(job: Job) -> bool:
+    """The loops under a `sparse` clause are only notation."""
+    return any(job.options.strict or _SPARSE_CLAUSE.search(line.text) for line in job.unit.directives)
 
 
 def _deliver(job: Job, translation: Translation) -> int:
@@ -268,7 +274,7 @@ def _own_up(job: Job, error: Exception) -> None:
     if debugging():
         traceback.print_exception(error)
     first = job.unit.directives[0]
-    severity = Severity.ERROR if job.options.strict else Severity.WARNING
+    severity = Severity.ERROR if _must_translate(job) else Severity.WARNING
     location = Location(job.public_name(first.file), first.number)
     messages.show(job, [Diagnostic(severity, location, f"internal error: {summary(error)}", BUG_ADVICE)])
 

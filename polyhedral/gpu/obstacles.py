@@ -22,6 +22,8 @@ _LONG = 1000
 
 def check(scop: Scop) -> None:
     """Raises `UnmodelledError` at the first obstacle."""
+    for assembly in scop.assemblies:
+        raise UnmodelledError(assembly.tensor.location, f"only the host can assemble '{assembly.tensor.name}'")
     changing = assigned(scop.body) - {local.base for local in find(scop.body, Local)}
     for statement in statements(scop.body):
         for obstacle in _obstacles(statement, changing, scop.clauses.exact):

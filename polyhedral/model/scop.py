@@ -11,6 +11,7 @@ from mdhcc.polyhedral.model.expressions import Const, Expr, Var
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.memory import Array, Twins
 from mdhcc.polyhedral.model.statements import Block
+from mdhcc.polyhedral.model.tensors import Assembly, Tensor, View
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class Scop:
     clauses: Clauses = Clauses()  # noqa: RUF009 (immutable)
     hulls: tuple[Hull, ...] = ()
     """For the arrays whose subscripts have bounds, in terms of what the guard leaves behind."""
+    tensors: tuple[Tensor, ...] = ()
+    """The sparse arrays. The body has their dense notation until `polyhedral.sparse` has rewritten it."""
+    views: tuple[View, ...] = ()
+    assemblies: tuple[Assembly, ...] = ()
 
     @staticmethod
     def around(block: Block, live: Set[Var], twins: Twins) -> Scop:

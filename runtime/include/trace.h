@@ -18,7 +18,7 @@ extern int mdh_clock_gettime(int, struct mdh_time *) __asm__("clock_gettime");
 extern int *mdh_errno(void) __asm__("__errno_location");
 
 enum { MDH_STDERR = 2, MDH_MONOTONIC_CLOCK = 1 };
-enum { MDH_SETTINGS_READ = 1, MDH_NO_TRACE = 2, MDH_NO_CAPTURE = 4 };
+enum { MDH_SETTINGS_READ = 1, MDH_NO_TRACE = 2, MDH_NO_CAPTURE = 4, MDH_NO_CHECK = 8 };
 static int mdh_settings;
 
 MDH_INLINE int mdh_may_trace(void)
@@ -32,6 +32,12 @@ MDH_INLINE int mdh_captures(void)
   return __builtin_expect(!(__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED) & MDH_NO_CAPTURE), 0);
 }
 
+/* Likewise. */
+MDH_INLINE int mdh_checks(void)
+{
+  return __builtin_expect(!(__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED) & MDH_NO_CHECK), 0);
+}
+
 MDH_APART double mdh_microseconds(void)
 {
   struct mdh_time now;
@@ -39,11 +45,17 @@ MDH_APART double mdh_microseconds(void)
   return now.seconds * 1e6 + now.nanoseconds * 1e-3;
 }
 
+MDH_INLINE int mdh_is_on(const char *variable)
+{
+  const char *value = mdh_getenv(variable);
+  return value && value[0] && (value[0] != '0' || value[1]);
+}
+
 MDH_APART void mdh_read_settings(void)
 {
-  const char *trace = mdh_getenv("MDH_TRACE"), *folder = mdh_secure_getenv("MDH_CAPTURE");
-  int traces = trace && trace[0] && (trace[0] != '0' || trace[1]);
-  int settings = MDH_SETTINGS_READ | (traces ? 0 : MDH_NO_TRACE) | (folder && folder[0] ? 0 : MDH_NO_CAPTURE);
+  const char *folder = mdh_secure_getenv("MDH_CAPTURE");
+  int settings = MDH_SETTINGS_READ | (folder && folder[0] ? 0 : MDH_NO_CAPTURE);
+  settings |= (mdh_is_on("MDH_TRACE") ? 0 : MDH_NO_TRACE) | (mdh_is_on("MDH_CHECK") ? 0 : MDH_NO_CHECK);
   __atomic_store_n(&mdh_settings, settings, __ATOMIC_RELAXED);
 }
 

@@ -107,7 +107,6 @@ def test_what_is_not_modelled_is_named_at_its_line(before, body, directive, mess
 @pytest.mark.parametrize(
     ("source", "flags", "message"),
     [
-        (marked("x[i] = 0;", "sparse(x: csr(a, b, c))"), (), "'sparse'"),
         (marked("x[i] = 0;"), ("-ftrapv",), "-ftrapv"),
         (marked("x[i] = (int[]){1, 2}[i];"), (), "compound literal"),
         (marked("x[i] = (int[2]){1, 2}[i];"), (), "compound literal"),
