@@ -17,7 +17,7 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-from benchmarks import compilation, scale, scoreboard, small, spellings, suites
+from benchmarks import compilation, notation, scale, scoreboard, small, spellings, suites
 from benchmarks.builds import NO_OMP, Workshop
 from benchmarks.gpu import race as gpu
 from benchmarks.gpu.workloads import workloads as gpu_workloads
@@ -29,7 +29,8 @@ from benchmarks.workload import Suite, Workload, load_suite
 def parse_options() -> argparse.Namespace:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    others = ["scale", "spellings", "small", "compile", "gpu", "clblast", "tune-naive", "tune-model", "tune-search"]
+    others = ["scale", "spellings", "notation", "small", "compile", "gpu", "clblast"]
+    others += ["tune-naive", "tune-model", "tune-search"]
     parser.add_argument("benchmark", choices=[*names, *others])
     parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
     beside_python = shutil.which("mdhcc", path=sysconfig.get_path("scripts"))
@@ -87,6 +88,8 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
             return scale.run(workshop, choose(list(scale.CHECKS), options.patterns))
         case "spellings":
             return spellings.run(workshop, choose(list(spellings.SPELLINGS), options.patterns))
+        case "notation":
+            return notation.run(workshop, choose(list(notation.MATCHES), options.patterns))
         case "small":
             return small.run(workshop, choose(list(small.KINDS), options.patterns))
         case "compile":
