@@ -11,6 +11,7 @@ from mdhcc.polyhedral.analysis.accumulators import hoist_factors
 from mdhcc.polyhedral.commands.sections import on_device
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu import obstacles
+from mdhcc.polyhedral.gpu.dealing import deal_rows
 from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.gpu.pipelines import fuse_pipelines
 from mdhcc.polyhedral.gpu.placement import place
@@ -67,5 +68,6 @@ def offload(scop: Scop, device: Device, tuned: Sequence[Script] = ()) -> Offload
     scripts = [*tuned, (TRUE, on_device(scop.clauses.schedule, device))]
     scop, apart = separate(scop)
     fused = fuse_pipelines(scop, device)
-    placed = place(pad_for_device(hoist_factors(fused.scop, Names("h"))), device, fused.steps, scripts)
+    shaped = deal_rows(pad_for_device(hoist_factors(fused.scop, Names("h"))), device)
+    placed = place(shaped, device, fused.steps, scripts)
     return Offload(scop, device, placed, survey(scop, apart, fused)) if find(placed.block, Offloaded) else None

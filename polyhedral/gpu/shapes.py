@@ -12,6 +12,7 @@ from mdhcc.polyhedral.analysis.effects import Effects, size
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
 from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Split, Staging
+from mdhcc.polyhedral.lockstep import varying_variables
 from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
@@ -71,7 +72,9 @@ class Shape:
         """The body's accesses that nothing reuses."""
         nest = self.nest
         elements = dict.fromkeys(loads(nest.body) + stores(nest.body))
-        return [e for e in elements if all(loop.counter in e.variables for loop in nest.loops if _is_long(loop))]
+        long = [loop for loop in nest.loops if _is_long(loop)]
+        changing = {loop: varying_variables(nest.setup + nest.body, [loop.counter]) for loop in long}
+        return [e for e in elements if all(e.variables & changing[loop] for loop in long)]
 
     @cached_property
     def sure_loads(self) -> list[Element]:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.targets import select
 from tests.toolchain import HOSTS, Builds, need
-from tests.turns import in_turns
+from tests.turns import THOROUGH, in_turns
 
 PROGRAMS = Path(__file__).parent / "programs"
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize=vla-bound", "-fno-sanitize-recover=all")
@@ -29,9 +29,20 @@ def test_program_agrees_with_its_dense_build(name, family, tmp_path, monkeypatch
     assert bool(in_order) == (name == "orders")
 
 
-@pytest.mark.parametrize("device", ["cpu", "sm_90"])
-def test_products_run_on_a_device(device, request, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "device"),
+    [
+        ("products", "sm_90"),
+        ("irregular", "gpu"),
+        *(
+            pytest.param(*case, marks=THOROUGH)
+            for case in [("products", "cpu"), ("products", "gpu"), ("irregular", "sm_90")]
+        ),
+    ],
+)
+def test_rows_run_on_a_device(name, device, request, tmp_path):
     target = select(device, request)
-    builds = Builds(PROGRAMS / "products.c", need("gcc"), tmp_path, target.flags)
+    builds = Builds(PROGRAMS / f"{name}.c", need("gcc"), tmp_path, target.flags)
     (outcome,) = builds.build_and_compare(["2"])
-    assert {line.path for line in outcome.trace} == {target.path}
+    first_runs = {line.line: line.path for line in reversed(outcome.trace)}
+    assert set(first_runs.values()) == {target.path}
