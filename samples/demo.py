@@ -23,7 +23,7 @@ class Run:
     digest: str
     milliseconds: float
     paths: list[str]
-    """What the trace says ran, as in `openmp threads=2`."""
+    """What the trace says ran, each with its largest team, as in `openmp threads=2`."""
 
 
 def execute(command: list[str], **variables: str) -> subprocess.CompletedProcess[str]:
@@ -42,8 +42,9 @@ def build_and_run(compiler: list[str], source: Path) -> Run:
         execute([*compiler, str(source), "-o", program])
         outcome = execute([program], MDH_TRACE="1")
     [milliseconds] = re.findall(r"^time: (\S+) ms$", outcome.stderr, re.MULTILINE)
-    traced = re.findall(r"^mdh: .*?:\d+: (\w+)(?:.*( threads=\d+))?", outcome.stderr, re.MULTILINE)
-    return Run(outcome.stdout, float(milliseconds), sorted({path + threads for path, threads in traced}))
+    traced = re.findall(r"^mdh: .*?:\d+: (\w+)(?:.* threads=(\d+))?", outcome.stderr, re.MULTILINE)
+    teams = dict(sorted((path, int(threads or 0)) for path, threads in traced))
+    return Run(outcome.stdout, float(milliseconds), [path + f" threads={n}" * bool(n) for path, n in teams.items()])
 
 
 def compare(name: str, cc: str, flags: list[str]) -> bool:
