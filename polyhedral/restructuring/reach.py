@@ -11,6 +11,7 @@ from mdhcc.polyhedral.analysis.operators import LAST, Preference, arithmetic, ex
 from mdhcc.polyhedral.analysis.patterns import unwidened
 from mdhcc.polyhedral.model.dataflow import (
     assigned,
+    breaks_out,
     live_before,
     loads,
     operands,
@@ -118,6 +119,8 @@ class Reach:
         if rows is None or not rows.is_contiguous or rows.loop.body[-1] != rows.entries:
             return None
         loop, entries, setting = rows.loop, rows.entries, self._setting
+        if breaks_out(entries.body):  # It would end the whole run, and not just its row.
+            return None
         if not live_before(entries.body).isdisjoint({loop.counter, *assigned(loop.body)} - {entries.counter, *ends}):
             return None
         falls, ends_of_row = setting.names.variable("falls", INT32), (entries.stop.atom, entries.start.atom)

@@ -33,6 +33,17 @@ static void transposed(int m, const int *pos, const int *col, const double *val,
             y[col[k]] += val[k] * x[i];
 }
 
+static void row_starts(int m, const int *pos, const int *col, const double *val, double *y)
+{
+#pragma mdh
+    for (int i = 0; i < m; ++i)
+        for (int k = pos[i]; k < pos[i + 1]; ++k) {
+            if (val[k] == 3)
+                break;
+            y[col[k]] += val[k];
+        }
+}
+
 static void spmm(int m, int p, const int *pos, const int *col, const double *val, const double *B, double *C)
 {
 #pragma mdh
@@ -74,6 +85,7 @@ int main(void)
         spmv(m, wide, col, val, x, y), show("spmv", y, M);
         printf("dot %.0f\n", spmv_and_dot(shape, m, pos, col, val, x));
         transposed(m, pos, col, val, x, y), show("transposed", y, M);
+        row_starts(m, pos, col, val, y), show("starts", y, M);
         spmm(m, P, pos, col, val, x, y), show("spmm", y, M * P);
         for (int i = 0; i < M; ++i)
             y[i] = x[i] > 2;
