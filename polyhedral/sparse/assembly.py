@@ -33,7 +33,7 @@ from mdhcc.polyhedral.ragged import share_start, shares_of
 from mdhcc.polyhedral.sparse.notation import Notation
 
 _FUNCTIONS = {
-    name: Var(POINTER, f"{name}_s0", name)
+    name: Var(POINTER, f"{name}_z0", name)
     for name in ("count_parts", "add_sheets", "take_sheet", "leave_sheet", "grow_sheet", "close_fibre", "flush_fibre")
 }
 CAPTURES = tuple(Capture(variable, f"mdh_{name}") for name, variable in _FUNCTIONS.items())

@@ -21,7 +21,7 @@ from mdhcc.polyhedral.model.tensors import Tensor
 
 class Notation:
     def __init__(self, scop: Scop) -> None:
-        self.twins, self.exact, self.names = scop.twins, scop.clauses.exact, Names("s")
+        self.twins, self.exact, self.names = scop.twins, scop.clauses.exact, Names("z")
         self._tensors: dict[Expr, Tensor] = {tensor.notation: tensor for tensor in scop.tensors}
 
     def tensor(self, entry: Element) -> Tensor:

@@ -8,7 +8,7 @@ from mdhcc.polyhedral.analysis.combines import classified
 from mdhcc.polyhedral.analysis.sites import Site, rewrite_loops
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.scop import Capture, Scop
 from mdhcc.polyhedral.model.statements import Block, For
 from mdhcc.polyhedral.sparse import assembly
 from mdhcc.polyhedral.sparse.iteration import HashedError, Iteration
@@ -30,7 +30,13 @@ def sparsify(scop: Scop) -> Scop:
     scop = _iterating(scop, notation, frozenset())
     body = assembly.assembling(scop.body, assemblies, notation)
     functions = tuple(each for each in assembly.CAPTURES if each.variable in mentioned(body))
-    return replace(scop, inputs=scop.inputs + functions, body=body, assemblies=assemblies)
+    return replace(scop, inputs=scop.inputs + functions + _copies(scop), body=body, assemblies=assemblies)
+
+
+def _copies(scop: Scop) -> tuple[Capture, ...]:
+    """Like an operand's own variables, those of its copies are set before the body runs, on whichever target."""
+    forms = (view.form for view in scop.views if view.form is not view.source)
+    return tuple(Capture(variable, "0") for form in forms for variable in form.variables)
 
 
 def _iterating(scop: Scop, notation: Notation, unhashed: frozenset[Element]) -> Scop:

@@ -39,6 +39,16 @@ static void sddmm(Matrix a, Matrix s, int p, const double U[][p], const double V
         }
 }
 
+/* It reads a copy by columns. */
+static void diagonal_of_square(Matrix a, int n, double *y)
+{
+    double (*A)[a.columns] = (void *)a.dense;
+#pragma mdh sparse(A[n][]: CSR(a))
+    for (int i = 0; i < n; ++i)
+        for (int j = 0; j < n; ++j)
+            y[i] += A[i][j] * A[j][i];
+}
+
 int main(void)
 {
     static const int sizes[][4] = {{1, 1, 1, 100}, {5, 9, 3, 0}, {61, 47, 19, 20}, {700, 500, 33, 10}};
@@ -48,6 +58,7 @@ int main(void)
         double *y = numbers(m), *U = numbers(m * p), *V = numbers(n * p);
         s.pos = a.pos, s.crd = a.crd, s.val = numbers(a.pos[m]);
         spmv(a, V, y), show("spmv", y, m);
+        diagonal_of_square(a, m < n ? m : n, y), show("diagonal", y, m);
         sddmm(a, s, p, (void *)U, (void *)V), show_matrix("sddmm", s);
         spmm(a, p, (void *)V, (void *)U), show("spmm", U, m * p);
     }
