@@ -142,3 +142,5 @@ class Assembly:
     """Of the coordinates along a fibre."""
     handle: Var
     """For the runtime's functions."""
+    may_sum: bool
+    """A fibre's terms may be summed before they meet the entry's other terms, which can change its rounding."""

@@ -31,6 +31,7 @@ from mdhcc.polyhedral.model.tensors import Assembly, Tensor
 from mdhcc.polyhedral.nests import is_users
 from mdhcc.polyhedral.ragged import share_start, shares_of
 from mdhcc.polyhedral.sparse.notation import Notation
+from mdhcc.polyhedral.sparse.stores import has_own_entries
 
 _FUNCTIONS = {
     name: Var(POINTER, f"{name}_z0", name)
@@ -43,11 +44,19 @@ _FIELDS = ("count", "capacity", "crd", "values", "sums", "seen", "touched", "pre
 
 def planned(tensor: Tensor, body: Block, notation: Notation) -> Assembly:
     """Its fibres run along the dimension that its first store changes most often."""
-    stores = ((entry, around) for entry, _, around in notation.stores(body) if entry.base == tensor.notation)
-    order = next((notation.visiting_order(*each) for each in stores), tuple(range(len(tensor.shape))))
+    stores = [(entry, around) for entry, _, around in notation.stores(body) if entry.base == tensor.notation]
+    order = notation.visiting_order(*stores[0]) if stores else tuple(range(len(tensor.shape)))
+    is_strict = notation.exact and not tensor.values.type.is_integer
+    may_sum = not is_strict or (len(stores) == 1 and _visits_once(*stores[0], order, notation))
     last = tensor.levels[-1].crd
     index_type = last.type if last and order == tensor.order else INT64
-    return Assembly(tensor, order, index_type, notation.names.variable(tensor.name, POINTER))
+    return Assembly(tensor, order, index_type, notation.names.variable(tensor.name, POINTER), may_sum)
+
+
+def _visits_once(entry: Element, around: Block, order: Sequence[int], notation: Notation) -> bool:
+    """Whether all the terms of an entry come while one fibre is open."""
+    prefix = [entry.subscripts[dimension] for dimension in order[:-1]]
+    return has_own_entries(entry, tuple(s for s in around if any(notation.varies(each, s) for each in prefix)))
 
 
 def assembling(block: Block, assemblies: Sequence[Assembly], notation: Notation) -> Block:
@@ -142,7 +151,8 @@ class _Sheet:
         """Terms that come from a single loop are appended. Others meet in a dense row of sums."""
         loops = [each for each in find(run, Statement) if isinstance(each, For | Repeat) and self._terms(each)]
         is_nested = any(each in find(outer.body, Statement) for outer in loops for each in loops)
-        sums, count = is_nested or sum(isinstance(each, For) for each in loops) > 1, self._variables["count"]
+        sums = self.assembly.may_sum and (is_nested or sum(isinstance(each, For) for each in loops) > 1)
+        count = self._variables["count"]
         self._sums |= sums
         terms, begun = self._terms(run), self._notation.names.variable("begun", INDEX)
 

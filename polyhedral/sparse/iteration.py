@@ -129,7 +129,7 @@ class Iteration:
         alike = [e for e in self._notation.operands(body) if Use(e, self._notation.tensor(e)).key() == key]
         if without(alike, body, end.live) or (tensor.order and site.loops):
             return None
-        if not tensor.order and not is_linear(alike, body, end.live, site.twins):
+        if not tensor.order and not self._adds_up(alike, body, end):
             if not self._views.is_updated(Use(entry, tensor)):
                 return None
             self._views.need_unique(Use(entry, tensor))
@@ -206,7 +206,7 @@ class Iteration:
         """A sum takes each entry once in whatever order they come, and so needs none."""
         end, entries = site.inside(loop), [use.entry for each in branches.values() for use in each.uses]
         is_whole = all(each.is_last and each.fibre.within(loop, site.loops) == TRUE for each in branches.values())
-        is_sum = is_whole and self._is_free(loop) and is_linear(entries, loop.body, end.live, end.twins)
+        is_sum = is_whole and self._is_free(loop) and self._adds_up(entries, loop.body, end)
         cursors = self._cursors(loop, branches, site, needs_order=not is_sum or bool(self._stored(loop.body)))
         is_short = not any(isinstance(each, For | Repeat | Break | Local) for each in statements(loop.body))
         return (cursors.merged_pair if is_whole and is_short and len(branches) == 2 else cursors.merged)(enough, body)
@@ -214,6 +214,10 @@ class Iteration:
     def _is_free(self, loop: For) -> bool:
         """Whether its iterations may come in any order."""
         return loop.combine is not Combine.SERIAL and may_reorder(loop, self._notation.exact)
+
+    def _adds_up(self, entries: Collection[Element], body: Block, end: Site) -> bool:
+        """Whether a run for each repeat of an entry does what one for their sum would. It may round differently."""
+        return not self._notation.exact and is_linear(entries, body, end.live, end.twins)
 
     def _stored(self, block: Block) -> list[Element]:
         """In place."""
@@ -235,7 +239,7 @@ class Iteration:
         use, entries = branch.uses[0], [use.entry for use in branch.uses]
         if not branch.is_last or not self._is_free(loop):
             self._views.need_order(use, branch.depth)
-        elif not is_linear(entries, loop.body, end.live, end.twins):
+        elif not self._adds_up(entries, loop.body, end):
             self._views.need_unique(use)
         elif writers := [s for s in statements(loop.body) if any(_is_shared(t, entries, end) for t in targets(s))]:
             return Combine.REDUCE if all(isinstance(each, Reduce) for each in writers) else Combine.SERIAL

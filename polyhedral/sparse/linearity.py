@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Set
 
 from mdhcc.polyhedral.analysis.effects import Effects
 from mdhcc.polyhedral.model.dataflow import inner_statements, statements
-from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Expr, Op, Select, Unary, UnaryOp, Var
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Unary, UnaryOp, Var
 from mdhcc.polyhedral.model.indices import convert
 from mdhcc.polyhedral.model.memory import Element, Twins
 from mdhcc.polyhedral.model.nodes import walk
-from mdhcc.polyhedral.model.scalars import Kind
+from mdhcc.polyhedral.model.scalars import INT32, Kind, Scalar
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Reduce, Statement
 from mdhcc.polyhedral.sparse.zeros import is_zero, with_zeros
 
@@ -37,8 +37,27 @@ def _is_term(target: Expr, value: Expr) -> bool:
         case Binary(op=Op.SUBTRACT, left=rest) | Call(function="fma" | "fmaf" | "fmal", arguments=(_, _, rest)):
             return _is_term(target, rest)
         case Cast(operand=operand):
-            return value.type.is_integer == operand.type.is_integer and _is_term(target, operand)
+            return _holds(value.type, target.type) and _holds(operand.type, target.type) and _is_term(target, operand)
     return value == target
+
+
+def _holds(scalar: Scalar, other: Scalar) -> bool:
+    """Whether a value of the other type comes back from it as it was."""
+    if scalar.is_integer or other.is_integer:
+        return scalar.is_integer == other.is_integer and scalar.size >= other.size
+    parts = [each.size // (2 if each.kind is Kind.COMPLEX else 1) for each in (scalar, other)]
+    return parts[0] >= parts[1] and (scalar.kind is Kind.COMPLEX or other.kind is not Kind.COMPLEX)
+
+
+def _may_wrap(value: Expr) -> bool:
+    """Whether it is right only modulo its type's range, so that in a wider type, its parts do not add up to it."""
+    if not value.type.is_integer or isinstance(value, Element | Const):
+        return False
+    if isinstance(value, Cast) and value.operand.type.is_integer:
+        (low, high), (least, greatest) = value.type.limits, value.operand.type.limits
+        return least < low or greatest > high or _may_wrap(value.operand)
+    parts = (child for child in value.children if isinstance(child, Expr))
+    return value.type.kind is Kind.UNSIGNED or value.type.size < INT32.size or any(map(_may_wrap, parts))
 
 
 def is_linear(entries: Collection[Element], body: Block, live: Set[Var], twins: Twins) -> bool:
@@ -116,7 +135,10 @@ class _Degrees:
                 return self._common(Binary(value.type, Op.MULTIPLY, left, right), addend)
             case Unary(op=UnaryOp.NEGATE, operand=operand) | Call(function="conj" | "conjf", arguments=(operand,)):
                 return self._of(operand)
-            case Cast(operand=operand) if value.type.kind in (Kind.FLOAT, Kind.COMPLEX) or operand.type.is_integer:
+            case Cast(operand=operand) if value.type.is_integer and operand.type.is_integer:
+                if value.type.size <= operand.type.size or not _may_wrap(operand):
+                    return self._of(operand)
+            case Cast(operand=operand) if value.type.kind in (Kind.FLOAT, Kind.COMPLEX) and not _may_wrap(operand):
                 return self._of(operand)
         return 0 if self._are_free(value) else _OTHER
 

@@ -29,9 +29,9 @@ def check_uses(scop: Scop, notation: Notation) -> None:
     """Raises `SourceError`."""
     for statement in statements(scop.body):
         _check_subscripts(statement, notation)
-    for entry, statement, _ in notation.stores(scop.body):
-        if not notation.tensor(entry).is_new:
-            _check_pattern(entry, statement, scop, notation)
+    for store in notation.stores(scop.body):
+        if not notation.tensor(store[0]).is_new:
+            _check_pattern(store, scop, notation)
 
 
 def with_terms(scop: Scop, notation: Notation) -> Scop:
@@ -66,7 +66,9 @@ def _check_subscripts(statement: Statement, notation: Notation) -> None:
                 raise SourceError(notation.place(entry, statement), message, "use an 'if' statement")
 
 
-def _check_pattern(entry: Element, statement: Statement, scop: Scop, notation: Notation) -> None:
+def _check_pattern(store: _Store, scop: Scop, notation: Notation) -> None:
+    """An entry is absent for one iteration only: what earlier ones leave in variables need not be zero."""
+    entry, statement, around = store
     tensor, where = notation.tensor(entry), notation.place(entry, statement)
     for other in scop.tensors:
         if other is not tensor and not other.is_new and str(other.values.base) == str(tensor.values.base):
@@ -81,7 +83,8 @@ def _check_pattern(entry: Element, statement: Statement, scop: Scop, notation: N
     ]
     counters = {loop.counter for loop in find(scop.body, For)}
     is_steady = not find(entry.subscripts, Element) and entry.variables & assigned(scop.body) <= counters
-    rest = without(alike, scop.body, Site.of(scop).live)
+    bodies = [each.body for each in around if isinstance(each, For) and each.counter in entry.variables]
+    rest = without(alike, [scop.body, *bodies][-1], Site.of(scop).live)
     if not is_steady or any(target == entry for target, _, _ in notation.stores(rest)):
         hint = f"to have its storage allocated, write '{tensor.name}: new ...'; or test 'if ({entry} != 0)' first"
         raise SourceError(where, f"this may store to an entry that '{tensor.name}' does not have", hint)
@@ -105,7 +108,7 @@ def _check_once(store: _Store, scop: Scop, notation: Notation) -> None:
         raise SourceError(
             notation.place(entry, statement), message, "work out the entry in a variable, and assign that"
         )
-    elif not is_zero(statement.value) and not _has_own_entries(entry, around):
+    elif not is_zero(statement.value) and not has_own_entries(entry, around):
         message = f"'{entry.array}' is new, and this may assign one of its entries twice"
         raise SourceError(notation.place(entry, statement), message, "give each loop a subscript, or add with '+='")
 
@@ -121,7 +124,7 @@ def _check_rounding(entry: Element, statement: Statement, notation: Notation) ->
         raise SourceError(notation.place(entry, statement), message, "cast the term, or leave out 'exact'")
 
 
-def _has_own_entries(entry: Element, around: Block) -> bool:
+def has_own_entries(entry: Element, around: Block) -> bool:
     """Whether each iteration of the loops among these statements has an entry to itself."""
     loops = [statement for statement in around if isinstance(statement, For | Repeat)]
     changing = assigned(tuple(loops[:1]))
@@ -144,7 +147,7 @@ def _follows(later: _Store, earlier: _Store) -> bool:
     common = tuple(first for first, second in zip(earlier[2], later[2], strict=False) if first is second)
     pairs = zip(earlier[0].subscripts, later[0].subscripts, strict=True)
     shared = replace(earlier[0], subscripts=tuple(first for first, second in pairs if first == second))
-    if not _has_own_entries(shared, common):
+    if not has_own_entries(shared, common):
         return False
     clears = isinstance(earlier[1], Assign) and is_zero(earlier[1].value)
     return clears or not overwrites[1] or _are_alternatives(earlier[1], later[1], common)

@@ -102,8 +102,23 @@ static double step(Matrix a, const double *p, double *q)
     return total;
 }
 
+/* Sums that would wrap or round otherwise, if they took the two parts of an entry one by one. */
+static void repeats(void)
+{
+    int pos[] = {0, 2}, crd[] = {0, 0}, val[] = {3, -1}, A[1][1] = {{2}};
+    double wrapped = 0, y[] = {0x1p53};
+#pragma mdh sparse(A: csr(pos, crd, val))
+    for (int j = 0; j < 1; ++j)
+        wrapped += (unsigned char)A[0][j];
+#pragma mdh exact sparse(A: csr(pos, crd, val))
+    for (int j = 0; j < 1; ++j)
+        y[j] += A[0][j];
+    printf("repeats %.0f %.0f\n", wrapped, y[0]);
+}
+
 int main(void)
 {
+    repeats();
     for (int n = 1; n < 400; n = 5 * n + 3) {
         Matrix a = matrix(n, n, 20);
         double *x = numbers(n), *y = numbers(n), *D = numbers(n * n);

@@ -49,6 +49,25 @@ static Matrix symmetric_part(Matrix a)
     return c;
 }
 
+/* Each term is rounded as it meets the large first one. */
+static Matrix exact_update(Matrix a, Matrix b)
+{
+    Matrix c = result(a.rows, b.columns);
+    NOTATION(A, a);
+    NOTATION(B, b);
+    NOTATION(C, c);
+#pragma mdh exact sparse(A: CSR(a), B[b.rows][]: CSR(b), C: new CSR(c))
+    {
+        for (int i = 0; i < a.rows; ++i)
+            C[i][0] = 0x1p53;
+        for (int i = 0; i < a.rows; ++i)
+            for (int k = 0; k < a.columns; ++k)
+                for (int j = 0; j < b.columns; ++j)
+                    C[i][j] += A[i][k] * B[k][j];
+    }
+    return c;
+}
+
 static Matrix thresholded(int m, int n, const double *values, double *total)
 {
     Matrix c = result(m, n);
@@ -72,6 +91,7 @@ int main(void)
         double *total = numbers(m);
         show_matrix("sum", sum(a, b));
         show_matrix("product", product(a, c));
+        show_matrix("exact", exact_update(a, c));
         show_matrix("symmetric", symmetric_part(a));
         show_matrix("threshold", thresholded(m, n, numbers(m * n), total)), show("total", total, m);
     }
