@@ -16,6 +16,7 @@ from mdhcc.polyhedral.sparse.zeros import is_zero, with_zeros
 
 _OTHER = 2
 """The degree of what is neither free of the entries nor proportional to them."""
+_ADDITIVE = {"complex", "conj", "conjf", "creal", "crealf", "cimag", "cimagf"}
 
 
 def added(statement: Statement) -> Expr | None:
@@ -133,8 +134,10 @@ class _Degrees:
                 return self._common(value.then, value.otherwise)
             case Call(function="fma" | "fmaf" | "fmal", arguments=(left, right, addend)):
                 return self._common(Binary(value.type, Op.MULTIPLY, left, right), addend)
-            case Unary(op=UnaryOp.NEGATE, operand=operand) | Call(function="conj" | "conjf", arguments=(operand,)):
+            case Unary(op=UnaryOp.NEGATE, operand=operand):
                 return self._of(operand)
+            case Call() if value.function in _ADDITIVE:
+                return self._common(*value.arguments)
             case Cast(operand=operand) if value.type.is_integer and operand.type.is_integer:
                 if value.type.size <= operand.type.size or not _may_wrap(operand):
                     return self._of(operand)

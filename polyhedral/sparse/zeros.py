@@ -39,7 +39,7 @@ from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Red
 _ON_REALS = """fabs sqrt cbrt sin tan asin atan sinh tanh asinh atanh erf expm1 log1p floor ceil trunc round rint
 nearbyint fmin fmax hypot creal cimag conj cabs"""
 _KEEP_ZERO = {name + suffix for name in _ON_REALS.split() for suffix in ("", "f", "l")}
-_KEEP_ZERO |= {"abs", "labs", "llabs", "popcount", "popcountl", "popcountll"}
+_KEEP_ZERO |= {"complex", "abs", "labs", "llabs", "popcount", "popcountl", "popcountll"}
 """Their value is zero if all their arguments are."""
 _COMPARE: dict[Op, Callable[[Any, Any], bool]] = {
     Op.LESS: operator.lt,

@@ -116,9 +116,20 @@ static void repeats(void)
     printf("repeats %.0f %.0f\n", wrapped, y[0]);
 }
 
+/* A real factor scales the parts of a complex entry, and so keeps a zero. */
+static void complex_by_real(void)
+{
+    int crd[] = {1, 1};
+    double _Complex val[] = {__builtin_complex(1., 4.), 2}, z[] = {0, val[0] + val[1]}, sum = 0;
+#pragma mdh sparse(z: vector(2, crd, val))
+    for (int i = 0; i < 2; ++i)
+        sum += z[i] * (i + 2.0);
+    printf("scaled %.0f %.0f\n", __real__ sum, __imag__ sum);
+}
+
 int main(void)
 {
-    repeats();
+    repeats(), complex_by_real();
     for (int n = 1; n < 400; n = 5 * n + 3) {
         Matrix a = matrix(n, n, 20);
         double *x = numbers(n), *y = numbers(n), *D = numbers(n * n);
