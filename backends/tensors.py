@@ -48,7 +48,7 @@ class Tensors:
         code += [
             line
             for name, view in views.items()
-            for line in self._described(view.form, name, view.form is not view.source)
+            for line in self._described(view.form, name, is_empty=view.form is not view.source, is_view=True)
         ]
         code += [line for each in scop.assemblies for line in self._result(each)]
         code += [if_else("mdh_checks()", evicting + checks)] * bool(checks) + evicting * bool(views or scop.assemblies)
@@ -93,7 +93,9 @@ class Tensors:
             fields += [(level.size, f"{own}.size")] if isinstance(level.size, Var) else []
         return [cgen.Assign(self.text(variable), field) for variable, field in fields]
 
-    def _described(self, tensor: Tensor, name: str, is_empty: bool = False) -> Iterator[cgen.Generable]:
+    def _described(
+        self, tensor: Tensor, name: str, *, is_empty: bool = False, is_view: bool = False
+    ) -> Iterator[cgen.Generable]:
         is_empty |= tensor.is_new
         levels = (self._level(tensor, level, is_empty) for level in tensor.levels)
         yield cgen.Initializer(cgen.Value("struct mdh_tensor_level", f"{name}_levels[]"), _braces(*levels))
@@ -108,7 +110,7 @@ class Tensors:
             f"{name}_levels",
             0,
         )
-        cleanup = " __attribute__((__cleanup__(mdh_drop_tensor)))" * name.startswith("view")
+        cleanup = " __attribute__((__cleanup__(mdh_drop_tensor)))" * is_view
         yield cgen.Initializer(cgen.Value("struct mdh_tensor", name + cleanup), _braces(*fields))
 
     def _level(self, tensor: Tensor, level: Level, is_empty: bool) -> str:

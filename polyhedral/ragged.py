@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mdhcc.polyhedral.model.bisection import bisect
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, stores
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var, select
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, compare, index, maximum, substitute
@@ -12,7 +13,7 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
-from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Repeat
+from mdhcc.polyhedral.model.statements import Assign, Block, For
 from mdhcc.polyhedral.operands import always_evaluated
 
 _ROW = 8
@@ -37,20 +38,13 @@ class Shares:
 
     def start(self, number: Poly, shares: Poly, names: Names) -> tuple[Block, Poly]:
         """The first row of one of some shares of equal work. Whatever `pos` holds, the shares make up the loop."""
-        loop = self.loop
-        low, high, middle, wanted = (names.variable(hint, INDEX) for hint in ("low", "high", "middle", "wanted"))
-        is_before = compare(Op.LESS, self._before(index(middle)) - self._before(loop.start), wanted)
-        step = (
-            If(compare(Op.GREATER_EQUAL, low, high), (Break(),)),
-            Assign(middle, (index(low) + high) // 2),
-            If(is_before, (Assign(low, index(middle) + 1),), (Assign(high, index(middle)),)),
+        loop, wanted = self.loop, names.variable("wanted", INDEX)
+        first = index(select(compare(Op.LESS, number, shares), loop.start, loop.stop))
+        stop = index(select(compare(Op.GREATER, number, 0), loop.stop, loop.start))
+        search, row = bisect(
+            lambda row: self._before(row) - self._before(loop.start), first, stop, index(wanted), names
         )
-        ends = (
-            Assign(low, index(select(compare(Op.LESS, number, shares), loop.start, loop.stop))),
-            Assign(high, index(select(compare(Op.GREATER, number, 0), loop.stop, loop.start))),
-        )
-        aiming = Assign(wanted, self.work // shares), Assign(wanted, number * wanted)
-        return (*aiming, *ends, Repeat(step)), index(low)
+        return (Assign(wanted, self.work // shares), Assign(wanted, number * wanted), *search), row
 
     def _before(self, row: Poly) -> Poly:
         return self.first_of(row) + row * _ROW

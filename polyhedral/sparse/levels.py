@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mdhcc.polyhedral.model.bisection import bisect
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Const, Expr, Op, all_of, any_of, binary, negation, select
 from mdhcc.polyhedral.model.indices import Poly, compare, convert, index
 from mdhcc.polyhedral.model.memory import Element
@@ -77,14 +78,7 @@ def at_most(value: Poly, bound: Poly, loops: Sequence[For]) -> Expr:
 
 def first_from(level: Level, first: Poly, stop: Poly, wanted: Poly, names: Names) -> tuple[Block, Poly]:
     """The first position whose coordinate is no less than wanted, or else `stop`."""
-    low, high, middle = (names.variable(hint, INDEX) for hint in ("low", "high", "middle"))
-    is_before = compare(Op.LESS, coordinate(level, index(middle)), wanted)
-    step = (
-        If(compare(Op.GREATER_EQUAL, low, high), (Break(),)),
-        Assign(middle, (index(low) + high) // 2),
-        If(is_before, (Assign(low, index(middle) + 1),), (Assign(high, index(middle)),)),
-    )
-    return (Assign(low, first), Assign(high, stop), Repeat(step)), index(low)
+    return bisect(lambda at: coordinate(level, at), first, stop, wanted, names)
 
 
 def _stored(level: Level, at: Poly) -> Element:
