@@ -23,7 +23,7 @@ from mdhcc.polyhedral.ragged import Rows, rows_of
 
 def deal_rows(scop: Scop, device: Device) -> Scop:
     """A clause's mappings name the loops that this leaves."""
-    names = Names("d")
+    names = Names("a")
 
     def rule(loop: Statement) -> Statement:
         rows = rows_of(loop) if isinstance(loop, For) and loop.combine is not Combine.SERIAL else None

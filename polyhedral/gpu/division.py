@@ -53,7 +53,7 @@ class _Divider:
             yield on_one_item(statement)
 
     def _nests(self, statement: Statement) -> list[GridNest]:
-        return grid_nests(statement, self.scop, Names("t"))
+        return grid_nests(statement, self.scop, Names("v"))
 
     def _with_fetches(self, statement: Statement) -> Block:
         """The host may need a loop's bounds or a branch's condition, so their loads come first."""

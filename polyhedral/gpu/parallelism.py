@@ -78,7 +78,7 @@ class _Search:
         return Form((changed,), sum((form.steps for form in forms.values()), ()))
 
     def _duration(self, form: Form) -> float:
-        return duration(divide(form.block, self.setting.scop, Names("c")))
+        return duration(divide(form.block, self.setting.scop, Names("e")))
 
     def _forms(self, loop: For, site: Site) -> Iterator[Form]:
         """The simplest first. Atomic updates look like plain stores, so nothing rewrites them further."""

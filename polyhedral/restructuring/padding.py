@@ -48,7 +48,7 @@ def pad(loop: For, scop: Scop, names: Names) -> Block | None:
 
 def pad_for_device(scop: Scop) -> Scop:
     """The loops with their test stay parallel: one work-item would take far too long."""
-    names = Names("p")
+    names = Names("q")
     return replace(scop, body=tuple(new for each in scop.body for new in _padded(each, scop, names, True)))
 
 
