@@ -223,7 +223,7 @@ def _code_lines(code: _Region | _Variant) -> Iterator[str]:
         yield f"  why: {step.why}"
         yield from (f"    {line}" for line in step.details)
     for machine, nests in code.machines.items():
-        yield f"on {machine}:"
+        yield f"on {machine}:" + " no nest to schedule" * (not nests)
         word = "mapping" if machine.startswith(tuple(Language)) else "schedule"
         yield from (f"  {line}" for nest in nests for line in _nest_lines(nest, word))
     yield f"in all: schedule({code.schedule})"
