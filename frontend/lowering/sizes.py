@@ -87,9 +87,10 @@ class Sizes:
             symbols = [cx.bindings.symbol(name, name.name) for name in names]
             if all(symbol and cx.bindings.is_visible(symbol, cx.site) for symbol in symbols):
                 return self._evaluated(length)
-        array = self._spelling(length)
-        text = f"(long)(sizeof {array}[0] ? sizeof {array} / sizeof {array}[0] : 0)"
-        return cx.variables.capture(f"length of {array}", INT64, text)
+        name, depth = self._path_to(length)
+        array = "*" * depth + name  # a subscript would add to a pointer that may be null
+        text = f"(long)(sizeof *{array} ? sizeof {array} / sizeof *{array} : 0)"
+        return cx.variables.capture(f"length of {name}{'[0]' * depth}", INT64, text)
 
     def _is_steady(self, length: RunTimeLength) -> bool:
         """Whether the expression keeps its value for as long as the declaration is in scope."""
@@ -102,16 +103,15 @@ class Sizes:
                 return False
         return True
 
-    def _spelling(self, length: RunTimeLength) -> str:
-        """An expression whose type is the array that has this length, and which reads no memory."""
+    def _path_to(self, length: RunTimeLength) -> tuple[str, int]:
+        """A variable, and how many subscripts lead from it to the array that has this length, reading no memory."""
         cx = self._cx
         owner = cx.bindings.named(length.owner.name or "", cx.site)
         for symbol in [*filter(None, [owner]), *cx.site.visible.values()]:
             if symbol.is_variable:
-                ctype, text = cx.types.of_symbol(symbol), symbol.name
-                for found, depth in _run_time_lengths(ctype):
+                for found, depth in _run_time_lengths(cx.types.of_symbol(symbol)):
                     if found == length and depth is not None:
-                        return text + "[0]" * depth
+                        return symbol.name, depth
         raise UnsupportedError("mdhcc cannot find the length of this array", "keep its length in a 'const' variable")
 
 
