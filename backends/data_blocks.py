@@ -6,13 +6,13 @@ function. That ends the block, by whichever way it is left.
 
 from __future__ import annotations
 
-from mdhcc.backends.c.spelling import call, string_literal
+from mdhcc.backends.c.spelling import call, place_literal
 from mdhcc.polyhedral.model.directives import DataBlock, Section
 
 
 def opening(block: DataBlock) -> str:
     name = f"mdh_data{block.number}"
-    place = string_literal(f"{block.location.file}:{block.location.line}")
+    place = place_literal(block.location)
     sections = f"(const struct mdh_section[]){{{', '.join(map(_initialiser, block.sections))}}}"
     entered = call("mdh_enter_data", place, len(block.sections), sections)
     declaration = f"void *{name} __attribute__((__cleanup__(mdh_leave_data), __unused__)) = {entered}"

@@ -12,7 +12,7 @@ from mdhcc.backends.c.functions import CpuPrinter, Module, function_definition
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.outlining import RUN, Function, outline
 from mdhcc.backends.c.scratch import place_locals
-from mdhcc.backends.c.spelling import Loose, call, cast, prefix, scalar_type, string_literal
+from mdhcc.backends.c.spelling import Loose, call, cast, place_literal, prefix, scalar_type, string_literal
 from mdhcc.backends.c.statements import Code, if_else
 from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.gpu.offload import Offload
@@ -105,7 +105,7 @@ class _EntryPrinter(CpuPrinter):
         super().__init__(module, ())
         self._scop = scop
         self.program: Program | None = None
-        self._place = string_literal(f"{scop.location.file}:{scop.location.line}")
+        self._place = place_literal(scop.location)
         self._tensors = Tensors(scop, self.text)
         self.text.bind(RUN, "(char *)&run")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import cgen
 
-from mdhcc.backends.c.spelling import call, string_literal
+from mdhcc.backends.c.spelling import call, place_literal, string_literal
 from mdhcc.backends.c.statements import Code, if_else
 from mdhcc.backends.residents import EVICTION
 from mdhcc.polyhedral.model import scalars
@@ -28,7 +28,7 @@ _KINDS = {
 
 def never_as_written(calls: list[str], scop: Scop) -> str:
     """A call that is never zero. The first of these that runs is the last."""
-    place = string_literal(f"{scop.location.file}:{scop.location.line}")
+    place = place_literal(scop.location)
     return f"((void)({' || '.join(calls)} || ({call('mdh_refuse_notation', place)}, 0)), 1)"
 
 
@@ -100,7 +100,7 @@ class Tensors:
         levels = (self._level(tensor, level, is_empty) for level in tensor.levels)
         yield cgen.Initializer(cgen.Value("struct mdh_tensor_level", f"{name}_levels[]"), _braces(*levels))
         fields = (
-            string_literal(f"{self.scop.location.file}:{self.scop.location.line}"),
+            place_literal(self.scop.location),
             string_literal(tensor.name),
             len(tensor.shape),
             len(tensor.levels),

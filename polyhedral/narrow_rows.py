@@ -11,7 +11,7 @@ from mdhcc.polyhedral.machine import Instructions, Machine
 from mdhcc.polyhedral.model.dataflow import loads, statements, stores
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Expr, Op, Var
 from mdhcc.polyhedral.model.indices import Poly, index, polynomial
-from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.memory import Element, gathers
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX, INT16, INT32
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Reduce, Statement
@@ -71,7 +71,7 @@ def _runs_along(element: Element, counter: Var, varying: Set[Var]) -> bool:
     if (
         element.variables & varying != {counter}
         or counter in element.base.variables
-        or _reads_data(element.offset, counter)
+        or gathers(element.offset, counter)
     ):
         return False
     slope = element.offset.slope(counter)
@@ -80,10 +80,6 @@ def _runs_along(element: Element, counter: Var, varying: Set[Var]) -> bool:
             node.op is Op.FLOOR_DIVIDE and counter in node.variables for node in find(element.offset, Binary)
         )
     return abs(slope.value or 0) == element.type.size
-
-
-def _reads_data(offset: Poly, counter: Var) -> bool:
-    return any(counter in inner.variables for inner in find(offset, Element))
 
 
 def table_index(element: Element, varying: Set[Var]) -> tuple[Poly, int] | None:

@@ -6,6 +6,7 @@ import math
 import os
 import struct
 
+from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64, INDEX, INT32, POINTER, TRUTH, Kind, Scalar
 
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long", 16: "__int128"}
@@ -96,6 +97,10 @@ def _float_literal(value: float, scalar: Scalar) -> str:
 
 def _signed(number: str) -> str:
     return Loose(number) if number.startswith("-") else number
+
+
+def place_literal(location: Location) -> str:
+    return string_literal(f"{location.file}:{location.line}")
 
 
 def string_literal(text: str) -> str:

@@ -13,8 +13,7 @@ from mdhcc.backends.lowering.vectorise import vectorise
 from mdhcc.polyhedral.model.dataflow import loads
 from mdhcc.polyhedral.model.expressions import Op, Var
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
-from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.memory import gathers
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Reduce
 
 _WORTH_LANES = 16
@@ -166,5 +165,4 @@ class _StripWriter:
 
 def _sums_gathers(body: Block, counter: Var) -> bool:
     """As a sparse row does. A short vector would take its elements one at a time anyway, and then wait for them."""
-    loaded = (subscript for element in loads(body) for subscript in find(element.offset, Element))
-    return len(body) == 1 and isinstance(body[0], Reduce) and any(counter in each.variables for each in loaded)
+    return len(body) == 1 and isinstance(body[0], Reduce) and any(gathers(each.offset, counter) for each in loads(body))

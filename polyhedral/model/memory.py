@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.model.nodes import find
 
 
 class Storage(Enum):
@@ -65,6 +66,11 @@ class Element(Expr):
 
     def __str__(self) -> str:
         return f"{self.array}" + "".join(f"[{subscript}]" for subscript in self.subscripts)
+
+
+def gathers(offset: Poly, counter: Var) -> bool:
+    """Whether it loads an index that the counter chooses, as `x[col[k]]` does."""
+    return any(counter in inner.variables for inner in find(offset, Element))
 
 
 Twins = frozenset[frozenset[Array]]

@@ -11,7 +11,7 @@ from mdhcc.polyhedral.accumulations import splits
 from mdhcc.polyhedral.channels import MOST_CHANNELS
 from mdhcc.polyhedral.lockstep import diverges, varying_variables
 from mdhcc.polyhedral.model.dataflow import assigned, statements
-from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.memory import Element, gathers
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import For, Local, Repeat
 from mdhcc.polyhedral.nests import is_box, loop_name
@@ -121,8 +121,9 @@ def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
 
 def _sums_gathers(profile: Profile, name: str) -> bool:
     """The loads then take far longer than the sum, and more copies only leave a longer edge."""
-    loaded = (each for access in profile.accesses for each in find(access.offset, Element))
-    return name in profile.folded and any(profile.loops[name].counter in each.variables for each in loaded)
+    return name in profile.folded and any(
+        gathers(each.offset, profile.loops[name].counter) for each in profile.accesses
+    )
 
 
 def _is_near(access: Access, loop: For) -> bool:
