@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly, index
-from mdhcc.polyhedral.model.memory import Twins
+from mdhcc.polyhedral.model.memory import Array, Twins
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block
@@ -29,6 +30,8 @@ class Context:
     twins: Twins
     exact: bool
     names: Names = field(default_factory=lambda: Names("l"))
+    streams: Set[Array] = frozenset()
+    """Of compressed rows."""
     leads: dict[Var, Lead] = field(default_factory=dict)
     """By the variables that mark the accesses to prefetch, as `prefetches` explains."""
 

@@ -14,6 +14,7 @@ from mdhcc.backends.lowering.narrow.placing import place_loads
 from mdhcc.backends.lowering.ordering import share_loads
 from mdhcc.backends.lowering.parts import in_parts
 from mdhcc.backends.lowering.prefetches import with_prefetches
+from mdhcc.backends.lowering.row_streams import prefetch_streams
 from mdhcc.polyhedral.lockstep import Whole
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, statements
 from mdhcc.polyhedral.model.folds import expand
@@ -27,7 +28,7 @@ def finish(block: Block, context: Context) -> Block:
         block = rewrite_statements(block, fuse_multiply_adds)
     block = rewrite_statements(in_parts(block, context), lambda statement: _in_order(statement, context))
     block = rewrite_statements(block, lambda statement: place_loads(statement, context))
-    return hoist_addresses(with_prefetches(block, context), context)
+    return hoist_addresses(prefetch_streams(with_prefetches(block, context), context.streams), context)
 
 
 def _plain(statement: Statement, context: Context) -> Statement | Block:

@@ -8,6 +8,7 @@ from mdhcc.backends.ir import Routine
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.finish import finish
 from mdhcc.backends.lowering.nest import lower_nest
+from mdhcc.backends.lowering.row_streams import streamed_arrays
 from mdhcc.polyhedral.machine import CACHE_BYTES, Machine
 from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Op, all_of
@@ -21,7 +22,7 @@ from mdhcc.polyhedral.schedule import Plan, Schedule, Version
 
 
 def lower(scop: Scop, plans: Sequence[Plan], machine: Machine) -> Block:
-    context = Context(machine, scop.twins, scop.clauses.exact)
+    context = Context(machine, scop.twins, scop.clauses.exact, streams=streamed_arrays(scop.body))
     body = substitute(_apply(scop.body, plans, context), {CACHE_BYTES: index(machine.l2_bytes)})
     return finish(body, context)
 
