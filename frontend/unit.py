@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from mdhcc.frontend import unmarked
 from mdhcc.frontend.data_blocks import data_block
+from mdhcc.frontend.interfaces.declarations import type_definitions
+from mdhcc.frontend.interfaces.functions import interfaces
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.lowering.region import lower
 from mdhcc.frontend.marks import Mark, check_range, directive_lines, read_mark
@@ -28,6 +30,7 @@ from mdhcc.frontend.syntax.tokens import Source, Token
 from mdhcc.frontend.syntax.trees import Annotated, Node, descendants
 from mdhcc.polyhedral.model.diagnostics import LocatedError, Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses, DataBlock
+from mdhcc.polyhedral.model.interfaces import Interface
 
 _RECURSION_LIMIT = 10_000
 """A long sum is a deep tree, here and in every later stage."""
@@ -100,6 +103,12 @@ class Unit:
         for start in prospects(self._source, self._target):
             if (item := self._bindings.file.item_at(start)) and (site := sites(item).get(start)):
                 yield _bare_loop(site, partial(self._lower_unmarked, site))
+
+    def interfaces(self) -> list[Interface]:
+        return list(interfaces(self._bindings, self._target))
+
+    def type_definitions(self) -> list[str]:
+        return list(type_definitions(self._bindings.file))
 
     def _unconstrained_sites(self, item: Item) -> dict[int, Site]:
         try:

@@ -21,7 +21,7 @@ from mdhcc.polyhedral.fusion.blocks import has_many_stages
 from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.scop import Scop
+from mdhcc.polyhedral.model.scop import Scop, StatedRegion
 from mdhcc.polyhedral.model.statements import Require
 from mdhcc.polyhedral.snapshot import snapshot
 from mdhcc.polyhedral.sparse.sparsify import sparsify
@@ -29,7 +29,17 @@ from mdhcc.polyhedral.strategies.profit import Prospect
 from mdhcc.polyhedral.strategies.restructure import restructure
 from mdhcc.report import Optimised
 from mdhcc.translation import Request
-from mdhcc.variants import Budgets, Variant, as_written, fitting, planned, region_key, scheduled, special_variants
+from mdhcc.variants import (
+    Budgets,
+    Variant,
+    as_written,
+    fitting,
+    planned,
+    region_key,
+    scheduled,
+    special_variants,
+    with_schedule,
+)
 
 _CODE_BUDGETS = {1: (1000,), 2: (700, 500), 3: (650, 500, 150)}
 """For each machine of a build. The host compiler's time goes where most programs will run."""
@@ -45,9 +55,11 @@ class Compiled:
     kernel: Kernel
     entry: Optimised
     warnings: Sequence[Diagnostic] = ()
+    key: str = ""
+    """What its tuning records know it by."""
 
 
-def compile_region(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
+def compile_region(region: LoweredRegion | StatedRegion, number: int, request: Request, residents: bool) -> Compiled:
     """Raises `LocatedError`. With `residents`, the unit may keep arrays on a device."""
     scop = analysed(region, request)
     key, stale, warnings = region_key(region.text, scop), dict[str, str](), []
@@ -69,7 +81,9 @@ def compile_region(region: LoweredRegion, number: int, request: Request, residen
         warnings.append(Diagnostic(Severity.WARNING, scop.location, message, hint))
     entry = Optimised(region.end, general, special, records, offload)
     kernel = on_machine(kernel, [*budgets][-1])
-    return Compiled(_with_fallback(kernel, region, scop, number, request) if scop.tensors else kernel, entry, warnings)
+    if scop.tensors and isinstance(region, LoweredRegion):
+        kernel = _with_fallback(kernel, region, scop, number, request)
+    return Compiled(kernel, entry, warnings, key)
 
 
 def compile_unmarked(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
@@ -87,11 +101,13 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
     return Compiled(kernel, Optimised(region.end, variant, size_test=test))
 
 
-def analysed(region: LoweredRegion, request: Request) -> Scop:
-    return sparsify(analyse(_under(request, extract(region))))
+def analysed(region: LoweredRegion | StatedRegion, request: Request) -> Scop:
+    return sparsify(analyse(_under(request, region.scop if isinstance(region, StatedRegion) else extract(region))))
 
 
 def _under(request: Request, scop: Scop) -> Scop:
+    if (schedule := dict(request.schedules).get((scop.location.file, scop.location.line))) is not None:
+        scop = with_schedule(scop, schedule)
     return replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact))
 
 

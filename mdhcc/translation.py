@@ -31,6 +31,8 @@ class Request:
     auto: bool = False
     """Unmarked nests become regions too, where that pays."""
     records: tuple[Record, ...] = ()
+    schedules: tuple[tuple[tuple[str, int], str], ...] = ()
+    """Each takes the place of the clause of the region at that file and line."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Translation:
     kernels: tuple[tuple[str, str], ...] = ()
     """Each language's device source. The prelude holds OpenCL's; for CUDA's, the wrapper defines `mdh_cuda_image`."""
     insertions: tuple[Insertion, ...] = ()
+    keys: tuple[str, ...] = ()
+    """What tuning records know its regions by."""
 
     @property
     def changes_code(self) -> bool:

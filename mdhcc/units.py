@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -23,8 +23,10 @@ _MOST_TRIED, _MOST_TAKEN = 48, 8
 """Of a unit's unmarked nests. To try one takes tens of milliseconds, and to compile one takes seconds."""
 
 
-def translate(request: Request, notice: Callable[[LoweredRegion], None] = lambda _: None) -> Translation:
-    """`notice` is told of each marked region that gets a kernel."""
+def translate(
+    request: Request, notice: Callable[[LoweredRegion], None] = lambda _: None, extra: Sequence[str] = ()
+) -> Translation:
+    """`notice` is told of each marked region that gets a kernel. The prelude gets the `extra` definitions too."""
     unit = Unit(request.text, request.macros, request.flags)
     regions = unit.regions()
     result = _Translator(request, regions, notice)
@@ -33,12 +35,13 @@ def translate(request: Request, notice: Callable[[LoweredRegion], None] = lambda
     if request.auto:
         result.take_unmarked(unit.unmarked_nests())
     return Translation(
-        prelude(result.definitions),
+        prelude([*result.definitions, *extra]),
         tuple(result.replacements),
         tuple(result.diagnostics),
         render(result.entries, request.report) if request.report else "",
         sources(result.programs),
         tuple(result.insertions),
+        tuple(result.keys),
     )
 
 
@@ -50,6 +53,7 @@ class _Translator:
         self.diagnostics: list[Diagnostic] = []
         self.entries: list[Entry] = []
         self.programs: list[Program] = []
+        self.keys: list[str] = []
         self._request, self._numbers, self._notice = request, count(), notice
         self._residents = bool(request.devices) or any(isinstance(region.outcome, DataBlock) for region in regions)
         if self._residents:
@@ -131,6 +135,7 @@ class _Translator:
         self.entries.append(compiled.entry)
         self.programs += filter(None, [compiled.kernel.program])
         self.diagnostics += compiled.warnings
+        self.keys.append(compiled.key)
 
     def _replace(self, region: Region, call: str) -> None:
         self.replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed))

@@ -13,7 +13,7 @@ _OPTIONAL = {
     "capture.h": ("mdh_capture(",),
     "grid.h": ("mdh_blocks(",),
     "threads.h": ("mdh_threads(", "mdh_parallel(", "mdh_deliver("),
-    "scratch.h": ("mdh_reserve(", "mdh_deliver("),
+    "scratch.h": ("mdh_reserve(", "mdh_shelf", "mdh_deliver("),
     "tensors.h": ("struct mdh_tensor",),
     "conversion.h": ("mdh_drop_tensor", "mdh_deliver("),
     "assembly.h": ("mdh_deliver(",),
@@ -31,6 +31,7 @@ _OPTIONAL = {
     "binaries.h": _OPENCL,
     "opencl.h": _OPENCL,
     "cuda.h": _CUDA,
+    "loans.h": ("mdh_call_with_loans(",),
 }
 """Headers that cost a program something, such as a library to link, and the calls that need them.
 

@@ -1,37 +1,45 @@
-"""Builds C text with a host compiler and loads it into this process."""
+"""Loads a compiled library into this process. cffi releases the GIL for each call.
+
+A call's arguments are one string of bytes: a 64-bit truth that says whether the arrays' contents are in the host's
+memory, and then each parameter's. Its result starts with a `FAULT`, which the caller has cleared.
+"""
 
 from __future__ import annotations
 
-import subprocess
+import struct
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import cffi
 
+FAULT = struct.Struct("=qqq")
+"""One more than the number of an argument that does not fit. Then an axis and its length, or -1 and a byte's offset."""
 
-class BuildError(Exception):
-    """The host compiler rejects the text. The message is the compiler's."""
+ffi: Any = cffi.FFI()
+ffi.cdef(
+    """
+    struct mdh_site { void *device, *context, *handle; long number; };
+    struct mdh_loan { char *shadow; long bytes; void *buffer; long shift, is_written; };
+    void mdh_connect(void *shelf);
+    void mdh_call(long function, const char *arguments, char *result);
+    const char *mdh_call_on_site(struct mdh_site *, struct mdh_loan *, long count, long on_host,
+                                 long, const char *, char *);
+    void *calloc(size_t, size_t);
+    void free(void *);
+    """
+)
+
+libc = ffi.dlopen(None)
+
+_SHELF = libc.calloc(16, ffi.sizeof("void *"))
+"""Of scratch memory, as in `scratch.h`. The libraries clear it at exit, when Python's own objects are gone."""
 
 
-@dataclass(frozen=True)
-class Library:
-    ffi: Any
-    """Makes the functions' arguments, as in `ffi.from_buffer(array)`."""
-    functions: Any
-
-
-def load(source: str, declarations: str, compiler: Sequence[str] = ("cc",), flags: Sequence[str] = ("-O2",)) -> Library:
-    """`declarations` are the prototypes of the functions to call. Kernels in `source` run on libgomp's threads."""
-    ffi = cffi.FFI()
-    ffi.cdef(declarations)
-    with tempfile.TemporaryDirectory(prefix="mdhcc-") as folder:
-        path = str(Path(folder, "kernels.so"))
-        build = [*compiler, *flags, "-DMDH_LIBGOMP", "-fPIC", "-shared", "-x", "c", "-", "-o", path]
-        libraries = ["-Wl,--as-needed", "-lgomp", "-lm"]
-        outcome = subprocess.run([*build, *libraries], input=source.encode(), capture_output=True, check=False)
-        if outcome.returncode:
-            raise BuildError(outcome.stderr.decode(errors="replace"))
-        return Library(ffi, ffi.dlopen(path))
+def load(content: bytes) -> Any:
+    """A copy of the library with a state of its own, which stays loaded. Raises `OSError`."""
+    with tempfile.NamedTemporaryFile(prefix="mdhcc-", suffix=".so") as file:
+        file.write(content)
+        file.flush()
+        library = ffi.dlopen(file.name, ffi.RTLD_NOW | ffi.RTLD_NODELETE)
+    library.mdh_connect(_SHELF)
+    return library

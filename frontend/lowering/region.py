@@ -39,11 +39,12 @@ def lower(
     where: Location,
     clauses: Clauses,
     tensors: Sequence[BoundTensor] = (),
+    kind: type[Context] = Context,
 ) -> LoweredRegion:
     """Every object is first tried in variables. Those whose address turns out to be needed go to memory."""
     in_memory: frozenset[Symbol] = frozenset()
     while True:
-        cx = Context(bindings, target, site, slots, in_memory, tensors=tensors)
+        cx = kind(bindings, target, site, slots, in_memory, tensors=tensors)
         with cx.out.aside() as statements:
             with cx.out.aside() as proper:
                 cx.execute(site.node)

@@ -41,6 +41,12 @@ class Sizes:
         except UnsupportedError:
             return None
 
+    def on_entry(self, array: Array) -> Expr | None:
+        """The length of a parameter, from the values that the others were passed."""
+        if isinstance(array.length, RunTimeLength):
+            return self._evaluated(array.length) if array.length.expression else None
+        return self.extent(array)
+
     def declare(self, declaration: Node) -> None:
         """Evaluate the lengths in a declaration or a type name, as C does when it gets there."""
         ctype = self._cx.types.of(declaration)

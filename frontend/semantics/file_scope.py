@@ -20,13 +20,13 @@ from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 class FileScope:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self._items = split(source.text)
+        self.items = split(source.text)
         self._packed = packed_spans(source.text)
         self._candidates: defaultdict[str, list[Item]] = defaultdict(list)
         self._typedef_candidates: defaultdict[str, list[Item]] = defaultdict(list)
         self._outlines: dict[Item, list[Node]] = {}
         self._symbols: dict[str, Symbol | None] = {}
-        for item in self._items:
+        for item in self.items:
             head = item.head(source.text)
             names = declarable_names(head)
             for name in names:
@@ -35,8 +35,8 @@ class FileScope:
                 self._typedef_candidates[name].append(item)
 
     def item_at(self, offset: int) -> Item | None:
-        position = bisect_right(self._items, offset, key=lambda item: item.end)
-        return self._items[position] if position < len(self._items) else None
+        position = bisect_right(self.items, offset, key=lambda item: item.end)
+        return self.items[position] if position < len(self.items) else None
 
     def is_packed(self, offset: int) -> bool:
         return any(start <= offset < end for start, end in self._packed)

@@ -19,6 +19,7 @@ from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.diagnostics import LocatedError, UnmodelledError
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.scalars import INDEX
+from mdhcc.polyhedral.model.scop import StatedRegion
 from mdhcc.polyhedral.sizing import fixed_sizes, specialised
 from mdhcc.polyhedral.snapshot import snapshot
 from mdhcc.translation import Request
@@ -43,7 +44,7 @@ def thread_count() -> int:
 class Problem:
     """One region under one command line."""
 
-    def __init__(self, region: LoweredRegion, request: Request, runner: Runner) -> None:
+    def __init__(self, region: LoweredRegion | StatedRegion, request: Request, runner: Runner) -> None:
         """Raises `UntunableError`."""
         self.scop, self._runner = analysed(region, request), runner
         self.key = region_key(region.text, self.scop)

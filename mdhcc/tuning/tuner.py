@@ -12,6 +12,7 @@ from typing import Any
 import mdhcc
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
+from mdhcc.polyhedral.model.scop import StatedRegion
 from mdhcc.translation import Request
 from mdhcc.tuning.bench import Runner
 from mdhcc.tuning.contest import Contest, DisturbedError
@@ -44,7 +45,7 @@ class Tuner:
     captures: Path | None
     tell: Callable[[Diagnostic], None]
 
-    def tune(self, region: LoweredRegion) -> None:
+    def tune(self, region: LoweredRegion | StatedRegion) -> None:
         try:
             problem = Problem(region, self.request, self.runner)
             if self.captures and not problem.captured(self.captures):

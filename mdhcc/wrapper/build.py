@@ -11,10 +11,9 @@ import traceback
 from dataclasses import replace
 from pathlib import Path
 
-from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
-from mdhcc.translation import Request, Translation
-from mdhcc.wrapper import linking, macros, messages, process, reuse, splice, tuning
+from mdhcc.translation import Translation
+from mdhcc.wrapper import linking, messages, process, requests, reuse, splice, tuning
 from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.check import auxiliary_prefix, check
 from mdhcc.wrapper.command import Argument, Command
@@ -26,7 +25,6 @@ from mdhcc.wrapper.options import Options
 from mdhcc.wrapper.preprocessed import Preprocessed
 from mdhcc.wrapper.scan import preprocess
 
-_TARGET_CLAUSE = re.compile(r"\btarget\s*\(\s*(\w+)")
 _SPARSE_CLAUSE = re.compile(r"\bsparse\s*\(")
 
 _Reports = list[tuple[Job, str]]
@@ -113,7 +111,7 @@ def _as_written(job: Job) -> Translation:
 def _translate_unmarked(job: Job, reports: _Reports) -> Translation:
     """The host has not seen the source yet, so it may be invalid. Nobody has asked for messages about its loops."""
     try:
-        if _seeks_nests(job) and _has_prospects(job):
+        if requests.seeks_nests(job) and _has_prospects(job):
             return _translate(job, reports)
     except Exception as error:
         if debugging():
@@ -121,44 +119,21 @@ def _translate_unmarked(job: Job, reports: _Reports) -> Translation:
     return _as_written(job)
 
 
-def _seeks_nests(job: Job) -> bool:
-    """Kernels need the C library."""
-    is_idle = job.command.stage == "-fsyntax-only" and not job.options.report
-    return job.options.auto and not is_idle and not job.command.has("-nostdlib", "-nodefaultlibs", "-nolibc")
-
-
 def _has_prospects(job: Job) -> bool:
     """This takes less time than importing the pipeline."""
     from mdhcc.frontend.prospects import has_prospects
 
-    return has_prospects(job.unit.text({}), job.unit.predefined, _flags(job))
-
-
-def _flags(job: Job) -> tuple[str, ...]:
-    names = (argument.name for argument in job.command.having(Role.COMPILE))
-    return tuple(name for name in names if name.startswith(("-m", "-f", "-std", "-ansi")))
+    return has_prospects(job.unit.text({}), job.unit.predefined, requests.flags(job))
 
 
 def _translate(job: Job, reports: _Reports) -> Translation:
     if job.options.off:
         return _as_written(job)
-    expanded, options = macros.expand_directives(job.host, job.unit), job.options
-    request = Request(
-        job.unit.text(expanded, job.public_name),
-        job.unit.predefined,
-        _flags(job),
-        options.exact,
-        options.strict,
-        options.report,
-        options.target,
-        _devices(options, [expanded.get(line, line.text) for line in job.unit.directives]),
-        options.plain_fallback,
-        _seeks_nests(job),
-    )
+    options, request = job.options, requests.request(job)
     if job.unit.directives:
         request = replace(request, records=tuning.records(options))
     if job.unit.directives and options.tune and job.command.stage != "-fsyntax-only":
-        tuning.tune(job, request)
+        tuning.tune_unit(job, request)
         request = replace(request, records=tuning.record_file(options).read())
     translation = reuse.translated(request, job.cache)
     messages.show(job, translation.diagnostics)
@@ -182,15 +157,6 @@ def _write_page(reports: _Reports) -> None:
     readers = {region["file"]: job for job, region in found}
     text = page([region for _, region in found], lambda file: readers[file].source_bytes(readers[file].real_name(file)))
     _write_report(reports[0][0], text)
-
-
-def _devices(options: Options, directives: list[str]) -> tuple[Device, ...]:
-    languages = {options.target, *_TARGET_CLAUSE.findall("\n".join(directives))} - {"openmp"}
-    if not languages or not directives:
-        return ()
-    from mdhcc.wrapper.devices import wanted
-
-    return wanted(languages, options.device)
 
 
 def _fills_stdout(job: Job) -> bool:
@@ -225,7 +191,7 @@ def _write_whole(path: Path, content: bytes) -> None:
 
 
 def _compile_translation(job: Job, translation: Translation) -> int:
-    arguments = _spliced_input(job, translation)
+    arguments = splice.as_input(job, translation)
     outcome = _compile(job, arguments, _output(job))
     if outcome.status and not _compiles(job, translation):
         raise splice.GeneratedCodeError(os.fsdecode(outcome.stderr))
@@ -234,22 +200,7 @@ def _compile_translation(job: Job, translation: Translation) -> int:
 
 def _compiles(job: Job, translation: Translation) -> bool:
     """Whatever may be wrong with the output file."""
-    return not _compile(job, _spliced_input(job, translation), ["-o", job.temporary(".checked")]).status
-
-
-def _spliced_input(job: Job, translation: Translation) -> list[str]:
-    arguments = ["-x", "cpp-output", job.temporary(".i", splice.spliced(job, translation))]
-    if job.unit.by_clang:
-        arguments += ["-undef", *_honouring_pragmas(job)]
-    if splice.raises_optimisation(job):
-        arguments += ["-O2", job.command.choice("-fomit-frame-pointer") or "-fno-omit-frame-pointer"]
-    return arguments
-
-
-def _honouring_pragmas(job: Job) -> list[str]:
-    """Where its flags add up to `-ffp-contract=fast`, clang fuses multiply-adds that the kernels' pragma forbids."""
-    plan = job.host.ask([*job.command.words(Role.COMPILE), "-###", "-c", "-x", "c", os.devnull]).stderr
-    return ["-Xclang", "-ffp-contract=fast-honor-pragmas"] if b'"-ffp-contract=fast"' in plan else []
+    return not _compile(job, splice.as_input(job, translation), ["-o", job.temporary(".checked")]).status
 
 
 def _compile(job: Job, arguments: list[str], output: list[str]) -> process.Outcome:

@@ -55,12 +55,12 @@ def _opencl_devices() -> list[Installed]:
         raise DriverError(f"pyopencl cannot be loaded ({error})") from error
     try:
         devices = [device for platform in pyopencl.get_platforms() for device in platform.get_devices()]
-        return list(map(_opencl_device, sorted(devices, key=lambda device: not device.type & pyopencl.device_type.GPU)))
+        return list(map(opencl_device, sorted(devices, key=lambda device: not device.type & pyopencl.device_type.GPU)))
     except pyopencl.Error as error:
         raise DriverError(f"no driver ({error})") from error
 
 
-def _opencl_device(device: pyopencl.Device) -> Installed:
+def opencl_device(device: pyopencl.Device) -> Installed:
     from pyopencl import device_type
 
     kind = OPENCL_GPU

@@ -18,7 +18,7 @@ _LOOP = re.compile(r"[ \t]*(?:(?:for|while)\s*\(|do\s*\{)")
 
 
 def emit(job: Job, translation: Translation) -> None:
-    formats = {"c": _as_c, "kernels": device_code.sources, "ptx": device_code.ptx}
+    formats = {"c": as_c, "kernels": device_code.sources, "ptx": device_code.ptx}
     text = formats[job.options.emit](job, translation)
     output = job.command.output
     if output is None or output == "-":
@@ -34,7 +34,7 @@ def emit(job: Job, translation: Translation) -> None:
         raise
 
 
-def _as_c(job: Job, translation: Translation) -> str:
+def as_c(job: Job, translation: Translation) -> str:
     translation = device_code.with_image(job, translation)
     text = _edited_source(job, translation)
     return splice.as_source(job, translation) if text is None else text

@@ -15,7 +15,11 @@ from mdhcc.wrapper.preprocessed import Kind
 
 
 def show(job: Job, diagnostics: Iterable[Diagnostic]) -> None:
-    process.write(sys.stderr, "".join(_render(job, diagnostic) for diagnostic in diagnostics))
+    process.write(sys.stderr, rendered(job, diagnostics))
+
+
+def rendered(job: Job, diagnostics: Iterable[Diagnostic]) -> str:
+    return "".join(_render(job, diagnostic) for diagnostic in diagnostics)
 
 
 def _render(job: Job, diagnostic: Diagnostic) -> str:

@@ -78,8 +78,11 @@ def memory_file(content: bytes) -> int:
 
 def write(stream: TextIO, text: str) -> None:
     """Write text that may quote paths or source lines, with the bytes that they had."""
-    stream.buffer.write(os.fsencode(text))
-    stream.buffer.flush()
+    if hasattr(stream, "buffer"):
+        stream.buffer.write(os.fsencode(text))
+    else:  # a notebook's
+        stream.write(text)
+    stream.flush()
 
 
 def _wait(child: int) -> int:

@@ -21,16 +21,32 @@ class GeneratedCodeError(Exception):
     """The host compiler rejects what mdhcc has made."""
 
 
-def spliced(job: Job, translation: Translation) -> str:
+def as_input(job: Job, translation: Translation, ending: str = "") -> list[str]:
+    """The arguments by which the host compiles the spliced unit. The `ending` needs no preprocessing."""
+    arguments = ["-x", "cpp-output", job.temporary(".i", _spliced(job, translation) + ending)]
+    if job.unit.by_clang:
+        arguments += ["-undef", *_honouring_pragmas(job)]
+    if _raises_optimisation(job):
+        arguments += ["-O2", job.command.choice("-fomit-frame-pointer") or "-fno-omit-frame-pointer"]
+    return arguments
+
+
+def _honouring_pragmas(job: Job) -> list[str]:
+    """Where its flags add up to `-ffp-contract=fast`, clang fuses multiply-adds that the kernels' pragma forbids."""
+    plan = job.host.ask([*job.command.words(Role.COMPILE), "-###", "-c", "-x", "c", os.devnull]).stderr
+    return ["-Xclang", "-ffp-contract=fast-honor-pragmas"] if b'"-ffp-contract=fast"' in plan else []
+
+
+def _spliced(job: Job, translation: Translation) -> str:
     heading = "".join(f"{line.text}\n" for line in job.unit.heading)
     # clang cannot optimise single functions at -O0. So the unit gets -O2, and the user's functions opt out.
-    opt_out = "#pragma clang optimize off\n" if raises_optimisation(job) else ""
+    opt_out = "#pragma clang optimize off\n" if _raises_optimisation(job) else ""
     changes = _macros_kept(job) | placed(job.unit, translation)
     return heading + _preprocessed_prelude(job, translation.prelude) + opt_out + job.unit.text(changes)
 
 
 def as_source(job: Job, translation: Translation) -> str:
-    """Like `spliced`, for a host that will preprocess it again."""
+    """The spliced unit, for a host that will preprocess it again."""
     kept = _macros_kept(job) if job.unit.by_clang else {}
     return f"{translation.prelude}\n{job.unit.text(kept | placed(job.unit, translation))}"
 
@@ -39,7 +55,7 @@ def without_directives(job: Job) -> str:
     return job.unit.text(_macros_kept(job) | dict.fromkeys(job.unit.directives, ""))
 
 
-def raises_optimisation(job: Job) -> bool:
+def _raises_optimisation(job: Job) -> bool:
     return job.unit.by_clang and "__OPTIMIZE__" not in job.unit.predefined
 
 

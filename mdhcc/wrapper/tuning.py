@@ -5,8 +5,10 @@ from __future__ import annotations
 import gc
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Severity
 from mdhcc.translation import Request, Translation
@@ -17,6 +19,10 @@ from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.host import quiet_environment
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.options import Options
+
+if TYPE_CHECKING:
+    from mdhcc.frontend.lowered import LoweredRegion
+    from mdhcc.polyhedral.model.scop import StatedRegion
 
 
 def record_file(options: Options) -> RecordFile:
@@ -37,24 +43,30 @@ def records(options: Options) -> tuple[Record, ...]:
         return ()
 
 
-def tune(job: Job, request: Request) -> None:
+def tune_unit(job: Job, request: Request) -> None:
     """A unit with errors is left for its translation to refuse."""
-    from mdhcc.frontend.lowered import LoweredRegion
+    from mdhcc.units import translate
+
+    regions: list[LoweredRegion] = []
+    record_file(job.options).check_writable()
+    diagnostics = translate(replace(request, auto=False, report=None), regions.append).diagnostics
+    if not any(each.severity is Severity.ERROR for each in diagnostics):
+        gc.enable()  # a search is long, and its exceptions leave cycles
+        captures = Path(folder) if (folder := os.environ.get("MDH_CAPTURE")) else None
+        tune(job, request, regions, job.options.tune, captures)
+
+
+def tune(
+    job: Job, request: Request, regions: Sequence[LoweredRegion | StatedRegion], seconds: float, captures: Path | None
+) -> None:
     from mdhcc.tuning.bench import Runner
     from mdhcc.tuning.libraries import Compiler, UntunableError
     from mdhcc.tuning.tuner import Tuner
-    from mdhcc.units import translate
     from mdhcc.wrapper.device_code import with_image
 
     def with_device_code(translation: Translation, folder: Path) -> Translation:
         return with_image(replace(job, folder=folder), translation)
 
-    file, regions = record_file(job.options), list[LoweredRegion]()
-    file.check_writable()
-    diagnostics = translate(replace(request, auto=False, report=None), regions.append).diagnostics
-    if any(each.severity is Severity.ERROR for each in diagnostics):
-        return
-    gc.enable()  # a search is long, and its exceptions leave cycles
     target = (flag for flag in request.flags if flag.startswith("-m") and flag != "-mllvm")  # that lacks its value
     argv = [job.host.path, *job.host.argv[1:], *target]
     try:
@@ -63,8 +75,7 @@ def tune(job: Job, request: Request) -> None:
         message = f"the region is not tuned: no program to time it can be built: {error}"
         messages.show(job, [Diagnostic(Severity.WARNING, region.location, message) for region in regions])
         return
-    captures = Path(folder) if (folder := os.environ.get("MDH_CAPTURE")) else None
-    home = cache_folder() / "tuner"
-    tuner = Tuner(request, runner, file, home, job.options.tune, captures, lambda each: messages.show(job, [each]))
+    file, home = record_file(job.options), cache_folder() / "tuner"
+    tuner = Tuner(request, runner, file, home, seconds, captures, lambda each: messages.show(job, [each]))
     for region in regions:
         tuner.tune(region)

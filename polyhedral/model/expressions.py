@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 
 from mdhcc.polyhedral.model.nodes import Interned, Node, NodeClass, cached_property
@@ -17,6 +17,10 @@ class Expr(Node):
     def variables(self) -> frozenset[Var]:
         """The variables that the value depends on."""
         return frozenset().union(*(child.variables for child in self.children if isinstance(child, Expr)))
+
+    def __reduce__(self) -> tuple[NodeClass, tuple[object, ...]]:
+        """Without what it has cached: another process has other hashes."""
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     def may_hold(self, node_class: NodeClass) -> bool:
         return node_class is Node or issubclass(node_class, Expr)

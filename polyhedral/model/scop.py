@@ -68,3 +68,20 @@ class Scop:
     def around(block: Block, live: Set[Var], twins: Twins) -> Scop:
         """Some statements by themselves, for the steps that work on whole regions."""
         return Scop(NOWHERE, (), (), block, tuple(Capture(variable, "") for variable in live), twins=twins)
+
+
+@dataclass(frozen=True)
+class StatedRegion:
+    """One that was never C."""
+
+    scop: Scop
+    text: str
+    """Says all that it computes. The report shows this, and tuning records know the region by it."""
+
+    @property
+    def location(self) -> Location:
+        return self.scop.location
+
+    @property
+    def end(self) -> Location:
+        return Location(self.location.file, len(self.text.splitlines()))

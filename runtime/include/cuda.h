@@ -94,7 +94,8 @@ MDH_APART mdh_failure mdh_cu_open(struct mdh_device *device)
   unsigned long capacity;
   if (!mdh_load_driver("libcuda.so.1", MDH_CUDA_ENTRIES(MDH_ENTRY_NAME), cu))
     return "no-driver";
-  if (cu->cuInit(0) || cu->cuDeviceGetCount(&count) || (device->number = mdh_chosen_device(count)) < 0 ||
+  if (cu->cuInit(0) || cu->cuDeviceGetCount(&count) ||
+      (device->number = device->site ? device->site->number : mdh_chosen_device(count)) < 0 ||
       cu->cuDeviceGet(handle, (int)device->number) || cu->cuDeviceGetName(device->name, sizeof device->name, *handle) ||
       cu->cuDeviceGetAttribute(&units, MDH_CU_MULTIPROCESSOR_COUNT, *handle) ||
       cu->cuDeviceTotalMem_v2(&capacity, *handle))
@@ -128,7 +129,7 @@ MDH_APART void *mdh_cu_shared_module(const struct mdh_program *program)
 {
   const struct mdh_program *other;
   for (other = mdh_programs; other; other = other->next)
-    if (other != program && other->code == program->code && other->module)
+    if (other != program && other->code == program->code && other->device == program->device && other->module)
       return other->module;
   return 0;
 }

@@ -37,8 +37,19 @@ static struct mdh_program *mdh_programs;
 /* Uploads have a queue of their own, so that they overlap the kernels. */
 enum { MDH_KERNEL_QUEUE, MDH_COPY_QUEUE, MDH_QUEUES };
 
+/* Where a caller keeps its own device arrays. During a call with a site, the unit's programs run there. */
+struct mdh_site {
+  struct mdh_device *device; /* null at first */
+  void *context, *handle;    /* OpenCL's, and its device */
+  long number;               /* CUDA's device */
+};
+
+static struct mdh_site *mdh_site;
+static const struct mdh_driver *mdh_site_driver; /* null between such calls */
+
 /* Each driver's own record starts with this. */
 struct mdh_device {
+  const struct mdh_site *site; /* null unless it is a caller's */
   long number, units, capacity;
   char name[256];
   void *context, *queues[MDH_QUEUES];

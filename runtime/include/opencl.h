@@ -38,6 +38,7 @@ typedef unsigned long mdh_size;
   X(int, clGetDeviceIDs, (void *, unsigned long, unsigned, void **, unsigned *)) \
   X(int, clGetDeviceInfo, (void *, MDH_CL_QUERY)) \
   X(void *, clCreateContext, (const long *, unsigned, void *const *, void *, void *, int *)) \
+  X(int, clRetainContext, (void *)) \
   X(int, clReleaseContext, (void *)) \
   X(void *, clCreateCommandQueue, (void *, void *, unsigned long, int *)) \
   X(int, clReleaseCommandQueue, (void *)) \
@@ -126,13 +127,16 @@ MDH_APART mdh_failure mdh_cl_open(struct mdh_device *device)
   int status, queue;
   if (!mdh_load_driver("libOpenCL.so.1", MDH_OPENCL_ENTRIES(MDH_ENTRY_NAME), cl))
     return "no-driver";
-  if ((device->number = mdh_chosen_device(mdh_cl_list(cl, listed))) < 0)
+  if (!device->site && (device->number = mdh_chosen_device(mdh_cl_list(cl, listed))) < 0)
     return "no-device";
-  handle = mdh_cl_own(device)->handle = listed[device->number];
+  handle = mdh_cl_own(device)->handle = device->site ? device->site->handle : listed[device->number];
   device->units = (long)mdh_cl_property(cl, handle, MDH_CL_COMPUTE_UNITS);
   device->capacity = (long)mdh_cl_property(cl, handle, MDH_CL_GLOBAL_MEMORY_SIZE);
   cl->clGetDeviceInfo(handle, MDH_CL_DEVICE_NAME, sizeof device->name - 1, device->name, 0);
-  device->context = cl->clCreateContext(0, 1, &handle, 0, 0, &status);
+  if (!device->site)
+    device->context = cl->clCreateContext(0, 1, &handle, 0, 0, &status);
+  else if (!(status = cl->clRetainContext(device->site->context)))
+    device->context = device->site->context;
   for (queue = 0; !status && queue < MDH_QUEUES; ++queue)
     device->queues[queue] = cl->clCreateCommandQueue(device->context, handle, mdh_traces() * MDH_CL_PROFILING, &status);
   return mdh_cl_failure(status, "no-device");

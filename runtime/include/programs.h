@@ -11,23 +11,34 @@ MDH_APART void mdh_note_exit(void)
     __atomic_store_n(&mdh_process->exiting, 1, __ATOMIC_RELAXED);
 }
 
+MDH_APART mdh_failure mdh_open_once(const struct mdh_driver *driver, struct mdh_device **kept)
+{
+  struct mdh_device *device;
+  mdh_failure failure;
+  if (*kept)
+    return 0;
+  if (!(device = (struct mdh_device *)__builtin_calloc(1, driver->device_size)))
+    return "memory";
+  device->site = driver == mdh_site_driver ? mdh_site : 0;
+  if ((failure = driver->open(device))) {
+    driver->close(device);
+    __builtin_free(device);
+  } else
+    *kept = device;
+  return failure;
+}
+
 MDH_APART mdh_failure mdh_attach(struct mdh_program *program)
 {
-  const struct mdh_driver *driver = program->driver;
-  struct mdh_device *device = mdh_process->devices[driver->place];
-  if (!device) {
-    mdh_failure failure;
-    if (!(device = (struct mdh_device *)__builtin_calloc(1, driver->device_size)))
-      return "memory";
-    if ((failure = driver->open(device))) {
-      driver->close(device);
-      __builtin_free(device);
-      return failure;
-    }
-  }
-  ++device->programs;
-  program->device = mdh_process->devices[driver->place] = device;
-  program->next = mdh_programs, mdh_programs = program;
+  struct mdh_device **kept =
+      program->driver == mdh_site_driver ? &mdh_site->device : &mdh_process->devices[program->driver->place];
+  mdh_failure failure = mdh_open_once(program->driver, kept);
+  if (failure)
+    return failure;
+  if (!program->device)
+    program->next = mdh_programs, mdh_programs = program;
+  program->device = *kept;
+  ++program->device->programs;
   return 0;
 }
 
@@ -50,6 +61,19 @@ MDH_APART mdh_failure mdh_build(struct mdh_program *program)
   return failure;
 }
 
+/* Whether the program has to move. Its old device stays open. */
+MDH_APART int mdh_leave_for_site(struct mdh_program *program)
+{
+  if (program->driver != mdh_site_driver || mdh_site->device == program->device)
+    return 0;
+  if (!program->driver->enter(program->device)) {
+    mdh_unbuild(program);
+    program->driver->leave(program->device);
+  }
+  program->module = program->functions = 0;
+  return 1;
+}
+
 /* Unless it fails, the program is built and its device entered. */
 MDH_APART mdh_failure mdh_enter_program(struct mdh_program *program)
 {
@@ -62,7 +86,7 @@ MDH_APART mdh_failure mdh_enter_program(struct mdh_program *program)
     return "no-driver";
   if (!mdh_stack_suffices())
     return "stack";
-  if (!program->device)
+  if (!program->device || mdh_leave_for_site(program))
     failure = mdh_attach(program);
   if (!failure && !(failure = program->driver->enter(program->device)))
     if (!program->functions && (failure = mdh_build(program)))

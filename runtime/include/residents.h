@@ -114,24 +114,26 @@ MDH_APART void mdh_bring_back_for_child(void)
   }
 }
 
-MDH_APART void mdh_register(struct mdh_data_block *block, const struct mdh_section *section)
+/* Null if the section is left to the host. */
+MDH_APART struct mdh_resident *mdh_register(struct mdh_data_block *block, const struct mdh_section *section)
 {
   struct mdh_resident *resident, *vacant = 0;
   struct mdh_range range;
   range.start = (unsigned long)section->start, range.end = range.start + section->bytes;
   if (!range.start || section->bytes <= 0 || range.end < range.start)
-    return;
+    return 0;
   for (resident = mdh_process->residents; resident; resident = resident->next)
     if (!resident->block)
       vacant = resident;
     else if (mdh_ranges_meet(resident->range, range))
-      return;
+      return 0;
   if (!vacant && (vacant = (struct mdh_resident *)__builtin_calloc(1, sizeof *vacant))) {
     vacant->next = mdh_process->residents;
     __atomic_store_n(&mdh_process->residents, vacant, __ATOMIC_RELEASE);
   }
   if (vacant)
     vacant->range = range, vacant->block = block;
+  return vacant;
 }
 
 /* Returns what mdh_leave_data needs. Where memory is short, the regions just copy as they do outside a block. */

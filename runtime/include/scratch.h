@@ -7,7 +7,8 @@ struct mdh_block {
   long size;
 };
 
-static struct mdh_block *mdh_shelf[MDH_SHELF_PLACES];
+/* The libraries that Python loads are many, and are all given one shelf. */
+static struct mdh_block *mdh_own_shelf[MDH_SHELF_PLACES], **mdh_shelf = mdh_own_shelf;
 
 MDH_INLINE struct mdh_block *mdh_take_block(void)
 {

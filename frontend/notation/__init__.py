@@ -1,0 +1,1 @@
+"""`md_hom` and `view` in Python, to the model. No C is involved."""

@@ -1,0 +1,1 @@
+"""The Python API. Users reach it through the names in `mdhcc` itself."""

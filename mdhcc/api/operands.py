@@ -1,0 +1,42 @@
+"""What Python has for arrays, as NumPy's or as a device's, and never as a copy."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from mdhcc.api.device_arrays import DeviceArray, device_array
+from mdhcc.runtime.loader import ffi
+
+Array = np.ndarray[Any, Any]
+_INTEGER, _cast, _from_buffer = ffi.typeof("intptr_t"), ffi.cast, ffi.from_buffer
+
+
+def address_of(array: Array) -> int:
+    """cffi takes half of NumPy's time."""
+    return int(_cast(_INTEGER, _from_buffer(array))) if array.flags.c_contiguous else array.ctypes.data
+
+
+def is_sparse(value: object) -> bool:
+    module = sys.modules.get("scipy.sparse")
+    return bool(module and module.issparse(value))
+
+
+def operand(name: str, value: Any, *, is_strict: bool = False) -> Array | DeviceArray:
+    """Unless it is strict, lists and numbers become new arrays. Raises `TypeError` and `ValueError`."""
+    if isinstance(value, np.ma.MaskedArray) or is_sparse(value):
+        raise TypeError(f"{name!r} cannot be a {type(value).__name__}")
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    try:
+        if (found := device_array(value)) is not None:
+            return found
+        if hasattr(value, "__dlpack__"):
+            return np.from_dlpack(value)
+        if is_strict and not hasattr(value, "__array_interface__"):
+            return np.asarray(memoryview(value))
+        return np.asarray(value)
+    except (TypeError, ValueError, BufferError, RuntimeError) as error:
+        raise TypeError(f"{name!r} must be an array, and this {type(value).__name__} cannot be one: {error}") from None
