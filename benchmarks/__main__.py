@@ -15,9 +15,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
-from benchmarks import compilation, notation, scale, scoreboard, small, spellings, suites
+from benchmarks import calls, compilation, contractions, notation, scale, scoreboard, small, spellings, suites
 from benchmarks.builds import NO_OMP, Workshop
 from benchmarks.gpu import race as gpu
 from benchmarks.gpu.workloads import workloads as gpu_workloads
@@ -29,7 +30,7 @@ from benchmarks.workload import Suite, Workload, load_suite
 def parse_options() -> argparse.Namespace:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    others = ["scale", "spellings", "notation", "small", "compile", "gpu", "clblast"]
+    others = ["scale", "spellings", "notation", "contractions", "calls", "small", "compile", "gpu", "clblast"]
     others += ["tune-naive", "tune-model", "tune-search"]
     parser.add_argument("benchmark", choices=[*names, *others])
     parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
@@ -65,11 +66,13 @@ def chosen_workloads(suite: Suite, patterns: Sequence[str]) -> list[Workload]:
     return [suite.workload(name) for name in choose([workload.name for workload in suite.workloads], patterns)]
 
 
-def run_races(options: argparse.Namespace, workshop: Workshop) -> bool:
-    def takes_part(name: str) -> bool:
-        return not options.peers_only if name == MDHCC else bool(matching([name], options.peers.split(",")))
+def takes_part(options: argparse.Namespace, name: str) -> bool:
+    return not options.peers_only if name == MDHCC else bool(matching([name], options.peers.split(",")))
 
-    suite, race = load_suite(options.benchmark), Race(options.benchmark, workshop, takes_part, options.rounds)
+
+def run_races(options: argparse.Namespace, workshop: Workshop) -> bool:
+    suite = load_suite(options.benchmark)
+    race = Race(options.benchmark, workshop, partial(takes_part, options), options.rounds)
     results = []
     for workload in chosen_workloads(suite, options.patterns):
         results.append(race.run(workload))
@@ -90,6 +93,11 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
             return spellings.run(workshop, choose(list(spellings.SPELLINGS), options.patterns))
         case "notation":
             return notation.run(workshop, choose(list(notation.MATCHES), options.patterns))
+        case "contractions":
+            names = choose(list(contractions.CONTRACTIONS), options.patterns)
+            return contractions.run(names, options.rounds, partial(takes_part, options))
+        case "calls":
+            return calls.run()
         case "small":
             return small.run(workshop, choose(list(small.KINDS), options.patterns))
         case "compile":

@@ -90,7 +90,7 @@ def error(result: np.ndarray, expected: np.ndarray) -> float:
     """What `Workload.tolerance` bounds."""
     if np.array_equal(result, expected):
         return 0.0
-    if result.dtype.kind != "f":
+    if result.dtype.kind not in "fc":
         return float("inf")
     worst = float(np.max(np.abs(result - expected)) / np.max(np.abs(expected)))
     return worst if np.isfinite(worst) else float("inf")

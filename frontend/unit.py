@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -31,9 +30,8 @@ from mdhcc.frontend.syntax.trees import Annotated, Node, descendants
 from mdhcc.polyhedral.model.diagnostics import LocatedError, Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses, DataBlock
 from mdhcc.polyhedral.model.interfaces import Interface
+from mdhcc.polyhedral.model.nodes import allow_deep_trees
 
-_RECURSION_LIMIT = 10_000
-"""A long sum is a deep tree, here and in every later stage."""
 _RETARGETING = re.compile(r'target(?:_clones)?_*[\s(]+"[^;\n]*(?:fp16|avx10|arch=|cpu=)')
 
 T = TypeVar("T")
@@ -85,7 +83,7 @@ def regions(text: str, macros: Mapping[str, str], flags: Sequence[str] = ()) -> 
 
 class Unit:
     def __init__(self, text: str, macros: Mapping[str, str], flags: Sequence[str]) -> None:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        allow_deep_trees()
         self._source = source = Source(text, Dialect.of(macros, flags))
         is_retargeted = not all(source.is_in_system_header(found.start()) for found in _RETARGETING.finditer(text))
         self._target, self._bindings = Target(macros, flags, is_retargeted), Bindings(FileScope(source))

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, stores
-from mdhcc.polyhedral.model.expressions import Call, Expr, Op, Var, all_of, any_of, negation, select
+from mdhcc.polyhedral.model.expressions import Call, Expr, Op, Select, Var, all_of, any_of, negation, select
 from mdhcc.polyhedral.model.indices import compare, index, minimum
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
@@ -19,7 +19,7 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Require, Statement
-from mdhcc.polyhedral.operands import always_evaluated
+from mdhcc.polyhedral.operands import always_evaluated, evaluated_children
 
 FAULT, OFFSET = Var(INDEX, "fault_b0"), Var(INDEX, "offset_b0")
 """The results: the number of the array, or a negative one, and the byte at which it is touched."""
@@ -60,10 +60,8 @@ class _Rehearsal:
         return tuple(each for statement in block for each in self._statement(statement, depth))
 
     def _statement(self, statement: Statement, depth: int) -> Iterator[Statement]:
-        own = tuple(child for child in statement.children if isinstance(child, Expr))
-        certain = [part for each in own for part in always_evaluated(each) if isinstance(part, Element)]
-        for element in dict.fromkeys(reversed(certain)):  # an index comes before the access that it steers
-            yield from self._test(element)
+        for value in (child for child in statement.children if isinstance(child, Expr)):
+            yield from self._tests(value)
         match statement:
             case Assign(target=Var() as target) if self._is_known(statement.value):
                 self._unknown.discard(target)
@@ -101,6 +99,16 @@ class _Rehearsal:
         self._unknown |= changing | {loop.counter}
         turns = For(turn, index(0), minimum(index(last) - first + 1, 2), body)
         return Assign(first, loop.start), Assign(last, loop.stop - 1), turns
+
+    def _tests(self, value: Expr) -> Block:
+        """An index is tested before the access that it steers."""
+        if not find(value, Element):
+            return ()
+        block = tuple(test for child in evaluated_children(value) for test in self._tests(child))
+        if isinstance(value, Select) and self._is_known(value.condition):
+            sides = If(value.condition, self._tests(value.then), self._tests(value.otherwise))
+            return block + _evaluating(value.condition, sides)
+        return block + (self._test(value) if isinstance(value, Element) else ())
 
     def _test(self, element: Element) -> Block:
         extent, offset = self._extent(element), element.offset

@@ -21,9 +21,9 @@ ffi.cdef(
     struct mdh_site { void *device, *context, *handle; long number; };
     struct mdh_loan { char *shadow; long bytes; void *buffer; long shift, is_written; };
     void mdh_connect(void *shelf);
-    void mdh_call(long function, const char *arguments, char *result);
+    void mdh_call(long function, const char *arguments, void *result);
     const char *mdh_call_on_site(struct mdh_site *, struct mdh_loan *, long count, long on_host,
-                                 long, const char *, char *);
+                                 long, const char *, void *);
     void *calloc(size_t, size_t);
     void free(void *);
     """

@@ -1,4 +1,4 @@
-"""A program, for given layouts of its arguments, as a Scop. Its caller has checked them, so it has no guard."""
+"""A program, for given layouts of its arguments, as a Scop. Its caller has checked them, so its guard tests nothing."""
 
 from __future__ import annotations
 
@@ -55,13 +55,14 @@ def stated(program: Program, layouts: Sequence[Layout], placings: Sequence[Placi
     is_set = {
         name: port.array in program.outputs and isinstance(arrays[port.array], Sparse) for name, port in named.items()
     }
+    hulls = [each.hull(builder.names) for name in passed if isinstance(each := arrays[name], Dense)]
     scop = Scop(
         Location(file, 1),
         tuple(Capture(port.variable, name) for name, port in named.items() if not is_set[name]),
-        (),
+        tuple(statement for naming, _ in hulls for statement in naming),
         body,
         tuple(Capture(port.variable, f"*{name}") for name, port in named.items() if is_set[name]),
-        hulls=tuple(each.hull for name in passed if isinstance(each := arrays[name], Dense)),
+        hulls=tuple(hull for _, hull in hulls),
         tensors=tuple(each.tensor for each in arrays.values() if isinstance(each, Sparse)),
     )
     lines = [*map(str, program.stages), *(f"{name}: {builder.layouts[name]}" for name in passed)]
@@ -79,7 +80,7 @@ def _by_name(ports: Sequence[Port]) -> dict[str, Port]:
 
 class _Builder:
     def __init__(self, program: Program, layouts: dict[str, Layout], placings: Sequence[Placing], file: str) -> None:
-        self._program, self._file, self._names = program, file, Names("y")
+        self._program, self._file, self.names = program, file, Names("y")
         self._placings, self._spellings = dict(zip(program.outputs, placings, strict=True)), Counter[str]()
         self.layouts, self.extents = layouts, extents(program, {name: each.shape for name, each in layouts.items()})
         self.arrays: dict[str, Dense | Sparse] = {}
@@ -104,11 +105,11 @@ class _Builder:
         arguments += [
             Value(np.dtype(np.int64), (Cast(INT64, index(each.counter)),)) for each in loops
         ] * stage.is_indexed
-        body, values = evaluate(stage.function, arguments, self._names)
+        body, values = evaluate(stage.function, arguments, self.names)
         reduced = [(combine, loop) for combine, loop in zip(stage.combines, loops, strict=True) if combine]
         is_stored = False
         for combine, group in groupby(reversed(reduced), key=lambda pair: pair[0]):
-            state = accumulator(combine.operator, values, self._names)
+            state = accumulator(combine.operator, values, self.names)
             body, values = body + state.update, state.state
             if combine.is_scan:
                 body, is_stored = body + self._storing(stage, writes, values), True
@@ -157,7 +158,7 @@ class _Builder:
             self._spellings[name] += 1
             spelling = f"{name}{self._spellings[name]}"
         self._spellings[spelling] = 1
-        return For(Var(INDEX, self._names.name(spelling), spelling), index(0), length, ())
+        return For(Var(INDEX, self.names.name(spelling), spelling), index(0), length, ())
 
     def _declare_result(self, name: str, dtype: DType) -> None:
         shape, placing = tuple(length.value for length in self.extents.shapes[name]), self._placings.get(name)
@@ -170,9 +171,9 @@ class _Builder:
         shape, is_written = self.extents.shapes[name], name in self._program.written
         self.layouts[name] = layout
         if layout.compression:
-            self.arrays[name] = Sparse(name, layout, shape, Location(self._file, 1), is_written, self._names)
+            self.arrays[name] = Sparse(name, layout, shape, Location(self._file, 1), is_written, self.names)
         else:
-            self.arrays[name] = Dense(name, layout, shape, is_written and name not in self._placings, self._names)
+            self.arrays[name] = Dense(name, layout, shape, is_written and name not in self._placings, self.names)
 
     def _dense(self, name: str) -> Dense:
         array = self.arrays[name]

@@ -70,13 +70,18 @@ class Dense:
     def bytes(self) -> Poly:
         return math.prod(self.shape, start=index(self.dtype.itemsize))
 
-    @property
-    def hull(self) -> Hull:
+    def hull(self, names: Names) -> tuple[Block, Hull]:
+        """And the statements before it. Sums of minima get names, since a comparison would multiply them out."""
         spans = [(length - 1) * stride for length, stride in zip(self.shape, self._strides, strict=True)]
         first = index(0) if self._is_gapless else sum((minimum(span, 0) for span in spans), index(0))
-        last = sum(spans if self._is_gapless else (maximum(span, 0) for span in spans), index(0))
+        stop = sum(spans if self._is_gapless else (maximum(span, 0) for span in spans), index(self.dtype.itemsize))
         is_filled = all_of(*(compare(Op.GREATER, length, 0) for length in self.shape))
-        return Hull(self.array, is_filled, first, last + self.dtype.itemsize, TRUE)
+        if self._is_gapless or stop.value is not None:
+            return (), Hull(self.array, is_filled, first, stop, TRUE)
+        ends = names.variable("first", INDEX), names.variable("stop", INDEX)
+        return tuple(map(Assign, ends, (first, stop))), Hull(
+            self.array, is_filled, index(ends[0]), index(ends[1]), TRUE
+        )
 
     def load(self, subscripts: Sequence[Poly]) -> Value:
         return Value(self.dtype, tuple(loaded(dtype, element) for dtype, element in self._elements(subscripts)))

@@ -26,31 +26,29 @@ def format_of(parameter: Parameter) -> str:
     return _CODES.get(parameter.dtype, f"{parameter.dtype.itemsize}s")
 
 
-def flattener(parameter: Parameter) -> Callable[[Any], Sequence[Any]]:
+def flattener(parameter: Parameter) -> Callable[[Any], Sequence[Any]] | None:
+    """None for an integer, which is packed as it is."""
     if isinstance(parameter, Number):
+        if parameter.dtype.kind in "iu":
+            return None
         if parameter.dtype.kind == "f" and parameter.dtype in _CODES:
             return lambda value: (value if type(value) is float else _number(parameter, value).item(),)
-        if parameter.dtype in _CODES:
-            return lambda value: (value,)
         return lambda value: (_number(parameter, value).tobytes(),)
-    dtype, rank, is_const = parameter.dtype, parameter.rank, parameter.is_const
+    dtype, rank, is_const, is_typed = parameter.dtype, parameter.rank, parameter.is_const, parameter.dtype is not None
 
     def flatten(array: Any) -> Sequence[int]:
         if array is None:
             return (0,) * (2 + (rank or 0))
-        if type(array) is not np.ndarray or not (array.dtype is dtype or _is_like(array.dtype, parameter)):
+        if type(array) is not np.ndarray or not (
+            (is_typed and array.dtype == dtype) or _is_like(array.dtype, parameter)
+        ):
             raise TypeError
         flags = array.flags
-        if not (flags.carray or (is_const and flags.c_contiguous and flags.aligned)):
+        if not (flags.carray or (is_const and flags.c_contiguous and flags.aligned)) or (rank and array.ndim != rank):
             raise ValueError
         return (address_of(array), array.nbytes, *array.shape) if rank else (address_of(array), array.nbytes)
 
-    def with_rank(array: Any) -> Sequence[int]:
-        if len(words := flatten(array)) != 2 + (rank or 0):
-            raise ValueError
-        return words
-
-    return with_rank if rank else flatten
+    return flatten
 
 
 def _is_like(dtype: DType, parameter: Buffer) -> bool:

@@ -41,9 +41,8 @@ class Function(Kernel):
         self.__name__, self.__doc__ = signature.name, signature.declaration
         self._flatteners = [c_arguments.flattener(each) for each in signature.parameters]
         self._pack = struct.Struct("=q" + "".join(map(c_arguments.format_of, signature.parameters))).pack
-        self._result_type = ffi.typeof(
-            f"char[{FAULT.size + (signature.result.dtype.itemsize if signature.result else 0)}]"
-        )
+        result_bytes = FAULT.size + (signature.result.dtype.itemsize if signature.result else 0)
+        self._result_type = ffi.typeof(f"long[{result_bytes // 8 + 1}]")
         self._count = -1 if signature.obstacle else len(signature.parameters)
 
     @property
@@ -71,17 +70,19 @@ class Function(Kernel):
     def _packed(self, arguments: Any, may_load: int) -> bytes:
         values = [may_load]
         for flatten, argument in zip(self._flatteners, arguments):  # noqa: B905 (they match, and the test takes time)
-            values += flatten(argument)
+            values += flatten(argument) if flatten else (argument,)
         return self._pack(*values)
 
     def _returned(self, result: Any, arguments: Any) -> Any:
+        if not (result[0] or self._signature.result):
+            return None
         content = ffi.buffer(result)
         fault, axis, amount = FAULT.unpack_from(content)
         if fault:
             parameter = self._signature.parameters[fault - 1]
             raise ValueError(f"{self.__name__}(): {c_arguments.fault(parameter, arguments[fault - 1], axis, amount)}")
-        if (returns := self._signature.result) is None:
-            return None
+        returns = self._signature.result
+        assert returns
         value = np.frombuffer(content, returns.dtype, 1, FAULT.size)
         return value.copy()[0] if returns.dtype.names else value.item()
 

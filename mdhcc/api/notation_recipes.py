@@ -19,6 +19,7 @@ from mdhcc.frontend.notation.programs import Program
 from mdhcc.frontend.notation.regions import Placing, Stated, stated
 from mdhcc.frontend.notation.storage import Port
 from mdhcc.polyhedral.model.diagnostics import LocatedError, Severity
+from mdhcc.polyhedral.model.nodes import allow_deep_trees
 from mdhcc.polyhedral.model.scop import StatedRegion
 from mdhcc.polyhedral.model.signatures import DType, Number, Signature
 from mdhcc.translation import Request, Translation
@@ -94,6 +95,7 @@ class NotationRecipe(Recipe):
         from mdhcc.report import render
         from mdhcc.runtime.headers import prelude
 
+        allow_deep_trees()
         try:
             compiled = compile_region(self.stated.region, 0, request, bool(request.devices))
         except LocatedError as error:
@@ -105,7 +107,7 @@ class NotationRecipe(Recipe):
         return replace(translation, keys=(compiled.key,)), compiled.kernel
 
     def _definition(self, name: str, kernel: Kernel) -> str:
-        """With no guard, the kernel always runs."""
+        """With no tests in its guard, the kernel always runs."""
         return f"{self._heading(name)}\n{{\n  (void){kernel.call};\n}}\n"
 
     def _heading(self, name: str) -> str:

@@ -11,12 +11,13 @@ from mdhcc.api.device_arrays import DeviceArray, device_array
 from mdhcc.runtime.loader import ffi
 
 Array = np.ndarray[Any, Any]
-_INTEGER, _cast, _from_buffer = ffi.typeof("intptr_t"), ffi.cast, ffi.from_buffer
+_DATA_FIELDS = ffi.cast("intptr_t *", object.__basicsize__)
 
 
 def address_of(array: Array) -> int:
-    """cffi takes half of NumPy's time."""
-    return int(_cast(_INTEGER, _from_buffer(array))) if array.flags.c_contiguous else array.ctypes.data
+    """Read as `PyArray_DATA` reads it, which NumPy's ABI fixes. `array.ctypes.data` takes a microsecond."""
+    address: int = _DATA_FIELDS[id(array) >> 3]
+    return address
 
 
 def is_sparse(value: object) -> bool:

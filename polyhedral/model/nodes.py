@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, fields
 from functools import cache
@@ -12,6 +13,12 @@ from weakref import WeakValueDictionary
 N = TypeVar("N", bound="Node")
 V = TypeVar("V")
 NodeClass = type
+_RECURSION_LIMIT = 10_000
+
+
+def allow_deep_trees() -> None:
+    """A long sum is a deep tree, in every stage."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
 
 class cached_property(Generic[V]):

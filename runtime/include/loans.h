@@ -11,63 +11,70 @@ struct mdh_loan {
 
 static mdh_failure mdh_loan_failure;
 
-MDH_APART void mdh_move_loan(const struct mdh_resident *resident, void *buffer, enum mdh_direction direction)
+MDH_APART void mdh_move_loan(struct mdh_data_block *block, const struct mdh_loan *loan, enum mdh_direction direction)
 {
   MDH_PRESERVE_CALLER;
   struct mdh_link link = {0};
   struct mdh_copy copy;
   link.driver = mdh_site_driver, link.device = mdh_site->device;
-  copy.direction = direction, copy.host = (char *)resident->range.start, copy.buffer = buffer;
-  copy.offset = resident->shift, copy.width = copy.pitch = mdh_length(resident->range), copy.rows = 1;
-  if (!(link.failure = mdh_site_driver->enter(link.device))) {
+  copy.direction = direction, copy.host = loan->shadow, copy.buffer = loan->buffer;
+  copy.offset = loan->shift, copy.width = copy.pitch = loan->bytes, copy.rows = 1;
+  if (!(link.failure = link.driver->enter(link.device))) {
     mdh_send(&link, &copy);
     mdh_await(&link, MDH_COPY_QUEUE);
-    mdh_site_driver->leave(link.device);
+    link.driver->leave(link.device);
   }
-  resident->block->bytes += link.bytes, resident->block->time += link.time;
-  if (link.failure && direction == MDH_DOWNLOAD)
-    mdh_give_up(resident->block->place, "an argument cannot be read from its device");
+  block->bytes += link.bytes, block->time += link.time;
   if (link.failure)
     mdh_loan_failure = link.failure;
 }
 
+/* A resident's memory, which leads back to its loan. */
+struct mdh_lent {
+  struct mdh_memory memory;
+  const struct mdh_loan *loan;
+  struct mdh_resident *resident;
+};
+
 MDH_APART void mdh_fetch_loan(struct mdh_resident *resident, int evict)
 {
   if (resident->stale.end)
-    mdh_move_loan(resident, resident->memory->buffer, MDH_DOWNLOAD);
+    mdh_move_loan(resident->block, ((struct mdh_lent *)resident->memory)->loan, MDH_DOWNLOAD);
+  if (mdh_loan_failure)
+    mdh_give_up(resident->block->place, "an argument cannot be read from its device");
   mdh_set_stale(resident, 0, 0);
   if (evict)
     mdh_forget_device_copy(resident);
 }
 
-MDH_APART struct mdh_resident *mdh_lend(struct mdh_data_block *block, const struct mdh_loan *loan,
-                                        struct mdh_memory *memory)
+/* With `on_host`, or with no memory for a resident, the shadow is filled now, and is host memory like any other. */
+MDH_APART void mdh_lend(struct mdh_data_block *block, const struct mdh_loan *loan, struct mdh_lent *lent, int on_host)
 {
   struct mdh_section section;
   struct mdh_resident *resident;
   section.start = loan->shadow, section.bytes = loan->bytes;
-  if (!(resident = mdh_register(block, &section)))
-    return 0;
-  memory->device = mdh_site->device, memory->buffer = loan->buffer, memory->size = loan->shift + loan->bytes;
-  resident->memory = memory, resident->shift = loan->shift, resident->bring_back = mdh_fetch_loan;
+  lent->loan = loan, lent->resident = resident = on_host ? 0 : mdh_register(block, &section);
+  if (!resident) {
+    mdh_move_loan(block, loan, MDH_DOWNLOAD);
+    return;
+  }
+  lent->memory.device = mdh_site->device, lent->memory.buffer = loan->buffer;
+  resident->memory = &lent->memory, resident->shift = loan->shift, resident->bring_back = mdh_fetch_loan;
   mdh_set_stale(resident, resident->range.start, resident->range.end);
   __atomic_fetch_add(&mdh_process->on_device, 1, __ATOMIC_RELEASE);
-  return resident;
 }
 
 /* A resident that was evicted may have come back to the device, in memory of the runtime's own. */
-MDH_APART void mdh_reclaim(struct mdh_resident *resident, const struct mdh_loan *loan, const struct mdh_memory *memory)
+MDH_APART void mdh_reclaim(struct mdh_data_block *block, const struct mdh_lent *lent)
 {
-  if (resident->memory == memory) {
+  struct mdh_resident *resident = lent->resident;
+  int has_stayed = resident && resident->memory == &lent->memory;
+  if (has_stayed)
     mdh_set_stale(resident, 0, 0);
-    mdh_forget_device_copy(resident);
-  } else {
-    mdh_bring_back(resident, 1);
-    resident->shift = loan->shift;
-    if (loan->is_written)
-      mdh_move_loan(resident, loan->buffer, MDH_UPLOAD);
-  }
-  resident->block = 0;
+  if (resident)
+    mdh_bring_back(resident, 1), resident->block = 0;
+  if (!has_stayed && lent->loan->is_written && !mdh_loan_failure)
+    mdh_move_loan(block, lent->loan, MDH_UPLOAD);
 }
 
 MDH_APART mdh_failure mdh_prepare_site(const struct mdh_driver *driver)
@@ -82,31 +89,25 @@ MDH_APART mdh_failure mdh_prepare_site(const struct mdh_driver *driver)
 
 typedef void mdh_callee(long function, const char *arguments, char *result);
 
-/* With `on_host`, the shadows are filled first, since not only regions touch them. */
+/* `on_host` is for a callee in which not only regions touch the loans. */
 MDH_APART mdh_failure mdh_call_with_loans(const struct mdh_driver *driver, struct mdh_site *site,
                                           const struct mdh_loan *loans, long count, int on_host, mdh_callee *callee,
                                           long function, const char *arguments, char *result)
 {
-  struct mdh_memory memories[count + 1];
-  struct mdh_resident *residents[count + 1];
+  struct mdh_lent lent[count + 1];
   struct mdh_data_block block = {"<arguments>"};
   mdh_failure failure;
-  long lent = 0;
+  long n;
   if (!mdh_lock())
     return "memory";
   mdh_site = site, mdh_site_driver = driver;
   mdh_loan_failure = mdh_prepare_site(driver);
-  while (!mdh_loan_failure && lent < count)
-    if ((residents[lent] = mdh_lend(&block, &loans[lent], &memories[lent])))
-      ++lent;
-    else
-      mdh_loan_failure = "memory";
-  if (!mdh_loan_failure && on_host)
-    mdh_evict();
+  for (n = 0; n < count && !mdh_loan_failure; ++n)
+    mdh_lend(&block, &loans[n], &lent[n], on_host);
   if (!mdh_loan_failure)
     callee(function, arguments, result);
-  while (lent--)
-    mdh_reclaim(residents[lent], &loans[lent], &memories[lent]);
+  while (n--)
+    mdh_reclaim(&block, &lent[n]);
   failure = mdh_loan_failure, mdh_site_driver = 0;
   mdh_unlock();
   if (block.bytes && mdh_traces())

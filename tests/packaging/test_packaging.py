@@ -58,6 +58,8 @@ def check_installation(requirement, project, folder):
     builds = Builds(source, need("cc"), folder, ("--mdh-strict",), str(environment / "bin/mdhcc"))
     for outcome in builds.build_and_compare():
         assert {line.path for line in outcome.trace} == {"openmp"}
+    script = "import mdhcc; print(mdhcc.einsum('i,i', [1, 2], [3, 4]), mdhcc.compile('int f(void) {return 5;}').f())"
+    assert run([environment / "bin/python", "-c", script], folder).succeeded().stdout == "11 5\n"
 
 
 def test_setup_cfg_lists_every_package():

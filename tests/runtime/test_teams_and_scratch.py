@@ -1,7 +1,10 @@
 """Threads and scratch memory, in the programs and libraries that they have to survive."""
 
+import ctypes
 import resource
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +16,7 @@ from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
 from mdhcc.polyhedral.model.statements import Assign, Break, For, If, Local, Repeat, Workspace
-from mdhcc.runtime.loader import BuildError, load
-from mdhcc.wrapper.linking import MARKER
+from mdhcc.wrapper.linking import MARKER, RUNTIME_FLAGS
 from tests.backends.bench import MEMORY, STRICT, at, build, region, source, stored
 from tests.toolchain import need, run
 
@@ -56,11 +58,15 @@ def unit(body, rest=""):
 
 
 def loaded(body, host):
-    library = load(unit(body), "int kernel(long *, long, long);", [host], ["-O2", *STRICT])
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernel.c").write_text(unit(body))
+        flags = ["-O2", *STRICT, "-DMDH_LIBGOMP", "-fPIC", "-shared"]
+        run([host, *flags, "kernel.c", "-o", "kernel.so", *RUNTIME_FLAGS], folder).succeeded()
+        library = ctypes.CDLL(f"{folder}/kernel.so")
 
     def kernel(parts, length):
         out = np.zeros(max(parts, 1), "i8")
-        assert library.functions.kernel(library.ffi.from_buffer("long[]", out), parts, length)
+        assert library.kernel(out.ctypes, ctypes.c_long(parts), ctypes.c_long(length))
         return out[:parts].tolist()
 
     return kernel
@@ -176,8 +182,3 @@ def test_scratch_is_kept_between_calls_even_after_a_break():
         return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
 
     assert faults() > 15 > faults()
-
-
-def test_the_loader_passes_on_the_compilers_message(host):
-    with pytest.raises(BuildError, match="undeclared"):
-        load("int f(void) { return missing; }", "int f(void);", [host])

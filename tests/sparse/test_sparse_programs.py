@@ -1,11 +1,12 @@
 """Whole programs whose dense notation has no memory behind it in mdhcc's build."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.targets import select
-from tests.toolchain import HOSTS, Builds, need
+from tests.toolchain import HOSTS, MDHCC, ROOT, Builds, need, run
 from tests.turns import THOROUGH, in_turns
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -46,3 +47,9 @@ def test_rows_run_on_a_device(name, device, request, tmp_path):
     (outcome,) = builds.build_and_compare(["2"])
     first_runs = {line.line: line.path for line in reversed(outcome.trace)}
     assert set(first_runs.values()) == {target.path}
+
+
+def test_the_entries_of_rows_are_prefetched(tmp_path):
+    source = ROOT / "benchmarks/kernels/sparse/spmv.c"
+    code = run([MDHCC, "-march=native", "-DOMP(...)=", "--mdh-emit", source], tmp_path).succeeded().stdout
+    assert set(re.findall(r"__builtin_prefetch\(v_([a-z]+)_", code)) == {"val", "col"}

@@ -108,6 +108,7 @@ Result cuDeviceGetName(char *name, int size, int number)
 }
 
 Result cuDevicePrimaryCtxRetain(void **context, int number) { return answer(context, &device, number); }
+Result cuPointerGetAttribute(int *number, int, unsigned long) { return answer(number, 0, 0); }
 Result cuDevicePrimaryCtxRelease_v2(int number) { return device_status(number); }
 
 Result cuCtxPushCurrent_v2(void *context)

@@ -121,6 +121,20 @@ Result cuMemcpyDtoHAsync_v2(void *to, unsigned long from, size_t size, Stream *s
   return transfer({on_device(from), on_host(to), size, 1}, stream);
 }
 
+Result cuMemcpyHtoD_v2(unsigned long to, const void *from, size_t size)
+{
+  Result result = cuMemcpyHtoDAsync_v2(to, from, size, nullptr);
+  finish_all();
+  return result;
+}
+
+Result cuMemcpyDtoH_v2(void *to, unsigned long from, size_t size)
+{
+  Result result = cuMemcpyDtoHAsync_v2(to, from, size, nullptr);
+  finish_all();
+  return result;
+}
+
 Result cuMemcpy2DAsync_v2(const Transfer *copy, Stream *stream)
 {
   for (const Side &side : {copy->from, copy->to})
