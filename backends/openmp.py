@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cgen
 
 from mdhcc.backends.c.expressions import variable_name
 from mdhcc.backends.c.functions import CpuPrinter, Module, function_definition
+from mdhcc.backends.c.kernels import as_kernel, feature_tests
 from mdhcc.backends.c.macros import Macros
-from mdhcc.backends.c.outlining import RUN, Function, outline
+from mdhcc.backends.c.outlining import RUN, outline
 from mdhcc.backends.c.scratch import place_locals
 from mdhcc.backends.c.spelling import Loose, call, cast, place_literal, prefix, scalar_type, string_literal
 from mdhcc.backends.c.statements import Code, if_else
 from mdhcc.backends.capturing import Capturing
-from mdhcc.backends.gpu.offload import Offload
+from mdhcc.backends.gpu.offload import Attempt, Offload
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.residents import EVICTION, reading_current
+from mdhcc.backends.spreading.region import Spread
 from mdhcc.backends.tensors import Tensors
-from mdhcc.polyhedral.machine import THREADS, Machine
+from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Var
 from mdhcc.polyhedral.model.scalars import POINTER
@@ -33,7 +35,7 @@ class Kernel:
     """For `runtime.headers.prelude`."""
     call: str
     """An expression on one line. It is zero if the guard fails, and then has changed nothing."""
-    program: Program | None
+    programs: tuple[Program, ...]
     """The kernels for a device."""
 
 
@@ -56,20 +58,22 @@ def emit(
     offload: Offload | None = None,
     residents: bool = False,
     capturing: Capturing | None = None,
+    spread: Spread | None = None,
 ) -> Kernel:
     """The first body is taken whose condition holds and whose machine the processor can run, or else the last.
 
-    `number` tells the regions of a unit apart. An `offload` is tried first. With `residents`, the region heeds the
-    arrays that `data` blocks keep on a device.
+    `number` tells the regions of a unit apart. A `spread` is tried first, and then an `offload`. With `residents`, the
+    region heeds the arrays that `data` blocks keep on a device.
     """
     name, macros = f"mdh_region{number}", Macros()
     machines = dict.fromkeys(body.machine for body in bodies)
     modules = {each: Module(f"{name}_{each.name}", each, scop.clauses.exact, macros) for each in machines}
-    printer = _EntryPrinter(modules[bodies[-1].machine], scop)
-    entry = printer.function(name, [(modules[body.machine], body) for body in bodies], offload, residents, capturing)
+    printer = _EntryPrinter(name, modules[bodies[-1].machine], scop)
+    attempts = printer.attempts(offload, spread)
+    entry = printer.function([(modules[body.machine], body) for body in bodies], attempts, residents, capturing)
     functions = [definition for module in modules.values() for definition in module.definitions]
     text = str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry]))
-    return Kernel(text, call_site(scop, name), printer.program)
+    return Kernel(text, call_site(scop, name), tuple(each.program for each in dict.fromkeys(attempts) if each.program))
 
 
 def call_site(scop: Scop, name: str) -> str:
@@ -88,36 +92,26 @@ def call_site(scop: Scop, name: str) -> str:
     return f"__extension__({{ {'; '.join([*facts, f'struct {name} mdh_values', *inputs, ran])}; }})"
 
 
-def feature_tests(machine: Machine) -> list[str]:
-    return [call("__builtin_cpu_supports", string_literal(feature)) for feature in machine.features]
-
-
-def _kernel(body: Block, wanted: Set[Var]) -> Function:
-    function = outline(place_locals(body), wanted)
-    # Left out of the inputs, the number of threads is asked for only where it is read.
-    return replace(function, inputs=tuple(variable for variable in function.inputs if variable != THREADS))
-
-
 class _EntryPrinter(CpuPrinter):
     """Prints the function that runs the guard and then the kernel for the processor."""
 
-    def __init__(self, module: Module, scop: Scop) -> None:
+    def __init__(self, name: str, module: Module, scop: Scop) -> None:
         super().__init__(module, ())
-        self._scop = scop
-        self.program: Program | None = None
+        self._name, self._scop = name, scop
+        self._values = cgen.Value(f"volatile struct {name} *", "values")
         self._place = place_literal(scop.location)
         self._tensors = Tensors(scop, self.text)
         self.text.bind(RUN, "(char *)&run")
 
+    def attempts(self, offload: Offload | None, spread: Spread | None) -> list[Attempt]:
+        """In the order in which they are made. A device that has too little memory leaves the region to a stream."""
+        found = [each.define(self._module, self._values, self._place, self._name) for each in (spread, offload) if each]
+        return found + found[:1] * (offload is not None and spread is not None and spread.device is not None)
+
     def function(
-        self,
-        name: str,
-        versions: list[tuple[Module, Body]],
-        offload: Offload | None,
-        residents: bool,
-        capturing: Capturing | None,
+        self, versions: list[tuple[Module, Body]], attempts: list[Attempt], residents: bool, capturing: Capturing | None
     ) -> Code:
-        scop, values = self._scop, cgen.Value(f"volatile struct {name} *", "values")
+        name, scop, values = self._name, self._scop, self._values
         fields = dict.fromkeys(capture.variable for capture in scop.inputs + scop.outputs)
         body: Code = [cgen.Statement("mdh_begin(&run)")]
         body += [cgen.Assign(self.text(c.variable), f"values->{variable_name(c.variable)}") for c in scop.inputs]
@@ -126,11 +120,10 @@ class _EntryPrinter(CpuPrinter):
         body += self.block(outline(place_locals(guard), frozenset()).body)
         guarding, body = body, self._tensors.before(residents)
         body += [capturing.define(self._module, self, residents)] if capturing else []
-        if offload:
-            attempt = offload.define(self._module, values, self._place, name)
+        for number, attempt in enumerate(attempts):
             ran = call(attempt.function, "&run", "values", *map(self.text, attempt.inputs))
-            body.append(if_else(ran, [cgen.Statement("return 1")]))
-            self.program = attempt.program
+            is_again = attempt in attempts[:number]
+            body.append(if_else("mdh_lacks_memory(&run) && " * is_again + ran, [cgen.Statement("return 1")]))
         body += [cgen.Statement(EVICTION)] if residents else []
         for module, each in versions[:-1]:
             tests = [f"({self.text(each.condition)})"] * (each.condition != TRUE) + feature_tests(module.machine)
@@ -148,7 +141,7 @@ class _EntryPrinter(CpuPrinter):
         body, outputs = version.block, [capture.variable for capture in self._scop.outputs]
         label = module.machine.name + f" variant={version.kind}" * bool(version.kind)
         last_test = body[-1:] if body and isinstance(body[-1], Require) else ()
-        kernel = _kernel(body[: len(body) - len(last_test)], {*outputs, *mentioned(last_test)})
+        kernel = as_kernel(body[: len(body) - len(last_test)], {*outputs, *mentioned(last_test)})
         finished = call("mdh_finished", "&run", self._place, string_literal(label))
         return [
             *self.call(kernel, module.define(kernel, "kernel")),

@@ -157,7 +157,7 @@ class Unit:
 
     def _loops_in(self, mark: Mark, nested: list[Mark]) -> Iterator[BareLoop]:
         """A schedule names the whole region's loops, and what is `temp` may be needed by its next nest."""
-        clauses = replace(mark.directive.clauses, schedule=(), temp=())
+        clauses = replace(mark.directive.clauses, schedule=(), spread=None, temp=())
         marked = [other.site for other in nested if not other.directive.data]
         for site in self._bare_sites(mark.site.node) if not mark.directive.sparse else ():
             if not any(site.holds(other.start) or other.holds(site.start) for other in marked):
@@ -221,7 +221,7 @@ def _needs_own_region(nested: Mark, around: Clauses) -> bool:
     """A clause that the nested directive leaves out is taken from the region around it."""
     own = nested.directive.clauses
     differs = own.target not in (None, around.target) or (own.tf32 and not around.tf32)
-    return bool(differs or own.schedule or nested.directive.sparse)
+    return bool(differs or own.schedule or own.spread or nested.directive.sparse)
 
 
 def _attempt(work: Callable[[], T], pragma: Token) -> T | LocatedError:

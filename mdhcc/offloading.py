@@ -68,6 +68,9 @@ def offload(scop: Scop, device: Device, tuned: Sequence[Script] = ()) -> Offload
     scripts = [*tuned, (TRUE, on_device(scop.clauses.schedule, device))]
     scop, apart = separate(scop)
     fused = fuse_pipelines(scop, device)
-    shaped = deal_rows(pad_for_device(hoist_factors(fused.scop, Names("h"))), device)
-    placed = place(shaped, device, fused.steps, scripts)
+    placed = place(shaped_for(device, fused.scop), device, fused.steps, scripts)
     return Offload(scop, device, placed, survey(scop, apart, fused)) if find(placed.block, Offloaded) else None
+
+
+def shaped_for(device: Device, scop: Scop) -> Scop:
+    return deal_rows(pad_for_device(hoist_factors(scop, Names("h"))), device)

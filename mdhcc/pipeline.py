@@ -28,6 +28,7 @@ from mdhcc.polyhedral.sparse.sparsify import sparsify
 from mdhcc.polyhedral.strategies.profit import Prospect
 from mdhcc.polyhedral.strategies.restructure import restructure
 from mdhcc.report import Optimised
+from mdhcc.spreading import spreading
 from mdhcc.translation import Request
 from mdhcc.variants import (
     Budgets,
@@ -73,13 +74,14 @@ def compile_region(region: LoweredRegion | StatedRegion, number: int, request: R
     budgets = code_budgets(scop, request, offload)
     general = as_written(scop, budgets) if offload and request.plain_fallback else scheduled(scop, budgets)
     special = list(special_variants(scop, {} if offload else budgets, records, stale))
-    kernel = emit(general.final, _bodies(*special, general), number, offload, residents, _capturing(scop, key))
+    spread, remarks = spreading(scop, request, offload, budgets)
+    kernel = emit(general.final, _bodies(*special, general), number, offload, residents, _capturing(scop, key), spread)
     for record in {each.schedule: each for each in own if each.schedule in stale}.values():
         message = f"the region's tuning record is not used: {stale[record.schedule]}"
         sizes = ", ".join(f"{name}={size}" for name, size in record.sizes.items())
         hint = f"tune it again with --mdh-tune{f' at {sizes}' * bool(sizes)}, or remove the record"
         warnings.append(Diagnostic(Severity.WARNING, scop.location, message, hint))
-    entry = Optimised(region.end, general, special, records, offload)
+    entry = Optimised(region.end, general, special, records, offload, spreading=remarks)
     kernel = on_machine(kernel, [*budgets][-1])
     if scop.tensors and isinstance(region, LoweredRegion):
         kernel = _with_fallback(kernel, region, scop, number, request)

@@ -32,6 +32,7 @@ class Optimised:
     offload: Offload | None = None
     size_test: Scop | None = None
     """For a nest that `--mdh-auto` has taken."""
+    spreading: Sequence[Remark] = ()
 
     @property
     def location(self) -> Location:
@@ -129,7 +130,9 @@ def _region(entry: Entry) -> _Region:
         entry.size_test is not None,
         None,
         list(dict.fromkeys(claims)),
-        remarks(scop, steps, next(iter(entry.general.plans.values()))) + _device_steps(entry.offload),
+        remarks(scop, steps, next(iter(entry.general.plans.values())))
+        + _device_steps(entry.offload)
+        + [*entry.spreading],
         general.restructuring,
         _on_device(entry.offload) | general.machines,
         general.schedule,

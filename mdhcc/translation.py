@@ -31,6 +31,10 @@ class Request:
     auto: bool = False
     """Unmarked nests become regions too, where that pays."""
     records: tuple[Record, ...] = ()
+    has_ranks: bool = False
+    """Regions are spread over MPI's ranks, each of which runs them on the `target`."""
+    one_device: bool = False
+    """Regions are not spread over devices."""
     schedules: tuple[tuple[tuple[str, int], str], ...] = ()
     """Each takes the place of the clause of the region at that file and line."""
 
@@ -60,10 +64,12 @@ class Translation:
     insertions: tuple[Insertion, ...] = ()
     keys: tuple[str, ...] = ()
     """What tuning records know its regions by."""
+    has_ranks: bool = False
+    """The prelude makes all ranks but one serve, even if no region uses them."""
 
     @property
     def changes_code(self) -> bool:
-        return any(self.replacements) or bool(self.insertions)
+        return any(self.replacements) or bool(self.insertions) or self.has_ranks
 
     def keeping(self, insertions: Collection[Insertion]) -> Translation:
         """The loops of its other insertions are left as written."""

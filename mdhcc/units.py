@@ -9,6 +9,7 @@ from itertools import count
 from mdhcc.backends import data_blocks, residents
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import sources
+from mdhcc.backends.spreading.region import SERVING
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import BareLoop, IgnoredDataError, Region, Unit, directive_count
 from mdhcc.pipeline import Compiled, compile_region, compile_unmarked
@@ -42,6 +43,7 @@ def translate(
         sources(result.programs),
         tuple(result.insertions),
         tuple(result.keys),
+        request.has_ranks,
     )
 
 
@@ -55,7 +57,9 @@ class _Translator:
         self.programs: list[Program] = []
         self.keys: list[str] = []
         self._request, self._numbers, self._notice = request, count(), notice
-        self._residents = bool(request.devices) or any(isinstance(region.outcome, DataBlock) for region in regions)
+        has_blocks = any(isinstance(region.outcome, DataBlock) for region in regions)
+        self._residents = bool(request.devices) or request.has_ranks or has_blocks
+        self.definitions += [SERVING] * request.has_ranks
         if self._residents:
             self.definitions.append(residents.DEFINITIONS)
 
@@ -133,7 +137,7 @@ class _Translator:
     def _keep(self, compiled: Compiled) -> None:
         self.definitions.append(compiled.kernel.definitions)
         self.entries.append(compiled.entry)
-        self.programs += filter(None, [compiled.kernel.program])
+        self.programs += compiled.kernel.programs
         self.diagnostics += compiled.warnings
         self.keys.append(compiled.key)
 

@@ -7,12 +7,15 @@ from importlib.resources import files
 
 _OPENCL, _CUDA = ("&mdh_opencl",), ("&mdh_cuda",)
 _DEVICES = _OPENCL + _CUDA
-_DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_DEVICES)
+_SERVING = ("mdh_join_world(",)
+_SPREADING = ("mdh_open_spread(", *_SERVING)
+_ELSEWHERE = _DEVICES + _SPREADING
+_DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_ELSEWHERE)
 
 _OPTIONAL = {
     "capture.h": ("mdh_capture(",),
     "grid.h": ("mdh_blocks(",),
-    "threads.h": ("mdh_threads(", "mdh_parallel(", "mdh_deliver("),
+    "threads.h": ("mdh_threads(", "mdh_parallel(", "mdh_deliver(", "mdh_open_spread("),
     "scratch.h": ("mdh_reserve(", "mdh_shelf", "mdh_deliver("),
     "tensors.h": ("struct mdh_tensor",),
     "conversion.h": ("mdh_drop_tensor", "mdh_deliver("),
@@ -20,10 +23,11 @@ _OPTIONAL = {
     "halves.h": ("mdh_half_to_", "mdh_bfloat_to_", "mdh_float_to_", "mdh_double_to_"),
     "process.h": _DATA_BLOCKS,
     "residents.h": _DATA_BLOCKS,
-    "caller.h": _DEVICES,
+    "caller.h": _ELSEWHERE,
+    "libraries.h": _ELSEWHERE,
     "driver.h": _DEVICES,
     "pool.h": _DEVICES,
-    "boxes.h": _DEVICES,
+    "boxes.h": _ELSEWHERE,
     "mirrors.h": _DEVICES,
     "transfers.h": _DEVICES,
     "programs.h": _DEVICES,
@@ -32,6 +36,10 @@ _OPTIONAL = {
     "opencl.h": _OPENCL,
     "cuda.h": _CUDA,
     "loans.h": ("mdh_call_with_loans(",),
+    **dict.fromkeys(["sets.h", "shares.h", "cuts.h", "ranks.h", "hands.h", "plans.h", "crews.h"], _SPREADING),
+    **dict.fromkeys(["streams.h", "grids.h", "spread.h"], ("mdh_open_spread(",)),
+    "serving.h": _SERVING,
+    "seats.h": ("MDH_SEATING(",),
 }
 """Headers that cost a program something, such as a library to link, and the calls that need them.
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import cgen
 
 from mdhcc.backends.c.functions import CpuPrinter, Module
@@ -22,17 +24,16 @@ _MOST_BOXES = 8
 """That are written. Reads go as one box or as their hull, since the boxes of a stencil overlap."""
 
 
-def or_give_up(attempt: str) -> cgen.If:
-    return if_else(f"!{attempt}", [cgen.Statement("return mdh_close(&job)")])
-
-
 class HostPrinter(CpuPrinter):
-    def __init__(self, module: Module, survey: Survey, program: Program) -> None:
+    def __init__(self, module: Module, arrays: Sequence[Array], program: Program, closing: str) -> None:
         super().__init__(module, ())
-        self._survey, self._program = survey, program
-        self.numbers = {each.array: number for number, each in enumerate(survey.footprints)}
+        self._program, self._closing = program, closing
+        self.numbers = {array: number for number, array in enumerate(arrays)}
         """Each array's place among the runtime's records. Scratch comes after the user's."""
         self.text.bind(UNITS, "job.units")
+
+    def or_give_up(self, attempt: str) -> cgen.If:
+        return if_else(f"!{attempt}", [cgen.Statement(f"return {self._closing}")])
 
     def statement(self, statement: Statement) -> Code:
         match statement:
@@ -41,7 +42,9 @@ class HostPrinter(CpuPrinter):
                 return [if_else(prefix("!", self.text(statement.condition)), [*refusal])]
             case Allocate():
                 return [
-                    or_give_up(call("mdh_scratch", "&job", self._record(statement.array), self.text(statement.size)))
+                    self.or_give_up(
+                        call("mdh_scratch", "&job", self._record(statement.array), self.text(statement.size))
+                    )
                 ]
             case Launch():
                 return [self._launch(statement)]
@@ -54,17 +57,17 @@ class HostPrinter(CpuPrinter):
                 )
                 reading = call("mdh_read", "&job", self._record(statement.array), "received", "sizeof received")
                 received = cgen.Value("char", f"received[{len(variables) * SLOT}]")
-                return [cgen.Block([received, or_give_up(reading), *map(cgen.Statement, copies)])]
+                return [cgen.Block([received, self.or_give_up(reading), *map(cgen.Statement, copies)])]
         return super().statement(statement)
 
-    def descriptions(self) -> tuple[Code, Code]:
+    def descriptions(self, survey: Survey) -> tuple[Code, Code]:
         """The lists of boxes, and the statements that fill in the records of the user's arrays."""
         lists: Code = []
         records: Code = []
-        for each in self._survey.footprints:
-            number, ends = self.numbers[each.array], self._survey.ends[each.array]
+        for each in survey.footprints:
+            number, ends = self.numbers[each.array], survey.ends[each.array]
             fields = {"base": self.text(each.base), "first": self.text(ends.first), "last": self.text(ends.stop)}
-            fields["flags"] = self._flags(each)
+            fields["flags"] = self._flags(each, survey)
             for kind, found, most in ("reads", each.reads, 1), ("writes", each.writes, _MOST_BOXES):
                 if all(found) and 0 < len(found) <= most:
                     numbers = [str(len(found)), *(text for box in found if box for text in self._numbers(box))]
@@ -73,13 +76,13 @@ class HostPrinter(CpuPrinter):
             records += [cgen.Assign(f"arrays[{number}].{name}", text) for name, text in fields.items()]
         return lists, records
 
-    def _flags(self, footprint: Footprint) -> str:
-        upload = self._survey.temps.get(footprint.array, TRUE) if footprint.reads else FALSE
+    def _flags(self, footprint: Footprint, survey: Survey) -> str:
+        upload = survey.temps.get(footprint.array, TRUE) if footprint.reads else FALSE
         given = {
             "MDH_READ" if upload == TRUE else f"({self.text(upload)} ? MDH_READ : 0)": upload != FALSE,
             "MDH_WRITTEN": footprint.writes,
             "MDH_DOUBTFUL": footprint.is_doubtful,
-            "MDH_TEMP": footprint.array in self._survey.temps,
+            "MDH_TEMP": footprint.array in survey.temps,
         }
         return " | ".join([str(footprint.alignment), *(flag for flag, holds in given.items() if holds)])
 
@@ -100,4 +103,4 @@ class HostPrinter(CpuPrinter):
         sizes = text(launch.groups), text(launch.bands)
         start = call("mdh_launch", "&job", add_kernel(self._program, kernel), *sizes, "arguments", len(rows))
         arguments = f"const struct mdh_argument arguments[] = {{{', '.join(rows) or '{0}'}}}"
-        return cgen.Block([cgen.Statement(arguments), or_give_up(start)])
+        return cgen.Block([cgen.Statement(arguments), self.or_give_up(start)])

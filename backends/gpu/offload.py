@@ -11,7 +11,7 @@ from mdhcc.backends.c.functions import Module, function_definition
 from mdhcc.backends.c.spelling import call, string_literal
 from mdhcc.backends.c.statements import Code, if_else
 from mdhcc.backends.gpu.host import host_code
-from mdhcc.backends.gpu.host_printing import HostPrinter, or_give_up
+from mdhcc.backends.gpu.host_printing import HostPrinter
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import source
 from mdhcc.backends.residents import reading_current
@@ -23,14 +23,15 @@ from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64
 from mdhcc.polyhedral.model.scop import Scop
 
+_CLOSING = "mdh_close(&job)"
 _NEEDS = {FLOAT32: "MDH_NEEDS_FLOAT", FLOAT64: "MDH_NEEDS_DOUBLE"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Attempt:
     function: str
     inputs: list[Var]
-    program: Program
+    program: Program | None
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,15 @@ class Offload:
     def define(self, module: Module, values: cgen.Declarator, place: str, region: str) -> Attempt:
         """Adds the function to the module."""
         program, name = Program(region, self.device.language), f"{region}_offload"
-        printer = HostPrinter(module, self.survey, program)
+        printer = HostPrinter(module, [each.array for each in self.survey.footprints], program, _CLOSING)
         measuring = printer.block(reading_current(self.survey.block))
         running = printer.block(host_code(self.placed.block, self.scop, self.device))
-        boxes, describing = printer.descriptions()
+        boxes, describing = printer.descriptions(self.survey)
         opening = call("mdh_open", "&job", "run", place, f"&{name}_program", "arrays", len(self.survey.footprints))
         results = [
             cgen.Assign(f"values->{variable_name(c.variable)}", printer.text(c.variable)) for c in self.scop.outputs
         ]
-        closing = [if_else("!mdh_close(&job)", [cgen.Statement("return 0")]), *results, cgen.Statement("return 1")]
+        closing = [if_else(f"!{_CLOSING}", [cgen.Statement("return 0")]), *results, cgen.Statement("return 1")]
         known = {capture.variable for capture in self.scop.inputs} | assigned(self.scop.guard)
         inputs = [variable for variable in printer.text.variables if variable in known]
         body = [
@@ -59,14 +60,17 @@ class Offload:
             cgen.Initializer(cgen.Value("struct mdh_array", f"arrays[{len(printer.numbers) or 1}]"), "{{0}}"),
             *printer.declarations(inputs),
             *measuring,
-            cgen.Block([*boxes, *describing, or_give_up(opening), *running, *closing]),
+            cgen.Block([*boxes, *describing, printer.or_give_up(opening), *running, *closing]),
         ]
         parameters = [cgen.Value("struct mdh_run *", "run"), values, *map(printer.declarator, inputs)]
-        module.definitions += [*_tables(name, program), function_definition("MDH_APART int", name, parameters, body)]
+        module.definitions += [
+            *program_tables(name, program),
+            function_definition("MDH_APART int", name, parameters, body),
+        ]
         return Attempt(name, inputs, program)
 
 
-def _tables(name: str, program: Program) -> Code:
+def program_tables(name: str, program: Program) -> Code:
     language = program.language
     dynamic = language is Language.CUDA
     rows = (f'{{"{title}", {each.items}, {each.local_bytes * dynamic}}}' for title, each in program.kernels.items())

@@ -11,6 +11,7 @@ from mdhcc.frontend.sparse.grammar import TensorText, tensor_text
 from mdhcc.frontend.syntax.phrases import Phrase, phrase_of
 from mdhcc.frontend.syntax.tokens import WORD, Token, closing_bracket
 from mdhcc.polyhedral.model.diagnostics import Location
+from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.model.directives import Clauses, CommandText
 
 OPERATORS = ("+", "*", "min", "max", "&", "|", "^", "&&", "||")
@@ -157,7 +158,11 @@ def _sizes(directive: Directive, arguments: Phrase) -> Directive:
 
 def _schedule(directive: Directive, arguments: Phrase) -> Directive:
     commands = tuple(_command(command) for command in arguments.split(";") if command.tokens)
-    return replace(directive, clauses=replace(directive.clauses, schedule=commands))
+    spreads = [command for command in commands if command.name == "spread"]
+    if len(spreads) > 1:
+        raise SourceError(spreads[1].location, "a schedule has one 'spread' at most", "name all its loops in one")
+    rest = tuple(command for command in commands if command.name != "spread")
+    return replace(directive, clauses=replace(directive.clauses, schedule=rest, spread=next(iter(spreads), None)))
 
 
 def _command(command: Phrase) -> CommandText:

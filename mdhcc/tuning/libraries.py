@@ -69,7 +69,7 @@ class Compiler:
 
     def _library(self, scop: Scop, body: Body, offload: Offload | None, path: Path) -> None:
         kernel = emit(scop, [body], 0, offload, residents=offload is not None)
-        unit = Translation(prelude([kernel.definitions]), (), (), kernels=sources([*filter(None, [kernel.program])]))
+        unit = Translation(prelude([kernel.definitions]), (), (), kernels=sources(kernel.programs))
         unit = self.with_device_code(unit, path.parent)
         source = f"{unit.prelude}\nint mdh_trial(char *memory) {{ return {kernel.call}; }}\n"
         self._compile(source, path, "-DMDH_LIBGOMP", "-fPIC", "-shared", *RUNTIME_FLAGS)

@@ -9,6 +9,7 @@ from mdhcc.wrapper import response_files
 from mdhcc.wrapper.failure import Failure
 
 PREFIX = "--mdh-"
+TARGETS = ("openmp", "opencl", "cuda", "mpi", "mpi+opencl", "mpi+cuda")
 
 
 class Option:
@@ -21,7 +22,7 @@ class Option:
 
 OPTIONS = {
     "cc": Option("the host compiler: gcc or clang, in one or several words", "CC"),
-    "target": Option("what the regions run on", "TARGET", ("openmp", "opencl", "cuda")),
+    "target": Option("what the regions run on", "TARGET", TARGETS),
     "device": Option("the device to compile for: native, gpu or cpu for OpenCL, sm_NN for CUDA", "DEVICE"),
     "emit": Option("only write the transformed C, or its device code", "FORMAT", ("c", "kernels", "ptx"), "c"),
     "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json", "html"), "text"),
@@ -31,6 +32,7 @@ OPTIONS = {
     "strict": Option("make it an error if a marked region is left as written"),
     "exact": Option("regroup no reduction and fuse no multiply-add, in every region"),
     "plain-fallback": Option("optimise no CPU code for the regions that run on a device, which builds faster"),
+    "one-device": Option("build no code for several devices, or for streaming through one, which builds faster"),
     "off": Option("ignore every directive, and --mdh-auto"),
 }
 QUERIES = {
@@ -47,7 +49,10 @@ QUERIES = {
 class Options:
     def __init__(self, given: dict[str, str]) -> None:
         self.cc = _compiler_words(given.get("cc") or os.environ.get("MDHCC_CC", ""))
-        self.target = given.get("target", "openmp")
+        self.has_ranks = given.get("target", "").startswith("mpi")
+        self.target = given.get("target", "").removeprefix("mpi").removeprefix("+") or "openmp"
+        """Of each rank."""
+        self.one_device = "one-device" in given
         self.device = given.get("device", "native")
         self.emit = given.get("emit", "")
         self.report = given.get("report")

@@ -28,6 +28,8 @@ def request(job: Job) -> Request:
         _devices(options, [expanded.get(line, line.text) for line in job.unit.directives]),
         options.plain_fallback,
         seeks_nests(job),
+        has_ranks=options.has_ranks,
+        one_device=options.one_device,
     )
 
 

@@ -45,8 +45,8 @@ def _decoded(stored: bytes) -> Translation:
     )
     kernels = tuple((language, source) for language, source in fields["kernels"])
     replacements, insertions = tuple(fields["replacements"]), tuple(Insertion(**each) for each in fields["insertions"])
-    keys = tuple(fields["keys"])
-    return Translation(fields["prelude"], replacements, tuple(diagnostics), fields["report"], kernels, insertions, keys)
+    rest = insertions, tuple(fields["keys"]), fields["has_ranks"]
+    return Translation(fields["prelude"], replacements, tuple(diagnostics), fields["report"], kernels, *rest)
 
 
 def object_key(job: Job, translation: Translation, output: Path) -> object | None:

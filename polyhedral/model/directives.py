@@ -27,6 +27,8 @@ class Clauses:
     temp: tuple[str, ...] = ()
     sizes: tuple[tuple[str, int], ...] = ()
     schedule: tuple[CommandText, ...] = ()
+    spread: CommandText | None = None
+    """That command of the schedule. It is for ranks and devices, and the others for what each of those runs."""
 
 
 @dataclass(frozen=True)

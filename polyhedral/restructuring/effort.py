@@ -48,6 +48,11 @@ def volume(block: Block) -> Poly:
     return _total(block, [], assigned(block), cost)
 
 
+def runs(block: Block, is_counted: Callable[[Statement], bool]) -> Poly:
+    """Likewise, how often some of its statements run."""
+    return _total(block, [], assigned(block), lambda statement, _: is_counted(statement))
+
+
 def _total(block: Block, loops: list[For], changing: Set[Var], cost: Callable[[Statement, For | None], int]) -> Poly:
     total = index(0)
     for statement in block:

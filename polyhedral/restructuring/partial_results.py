@@ -87,9 +87,12 @@ class Slots(Shelf):
         return replace(update, targets=self.fields, operator=gathering(self.operator))
 
     def merge(self, part: IndexLike) -> Block:
+        return self.merge_of(self.of(part))
+
+    def merge_of(self, partial: tuple[Expr, ...]) -> Block:
         if all(isinstance(target, Var) for target in self.targets):
-            return (Reduce(self.targets, self.of(part), merging(self.operator)),)
-        return _merged_if_filled(self.targets, self.of(part), self.operator)
+            return (Reduce(self.targets, partial, merging(self.operator)),)
+        return merged_if_filled(self.targets, partial, self.operator)
 
 
 @dataclass(frozen=True)
@@ -177,7 +180,7 @@ class Copies:
             )
             for c in self._columns
         )
-        body = _merged_if_filled(targets, tuple(field.at(position) for field in self._fields), self._operator)
+        body = merged_if_filled(targets, tuple(field.at(position) for field in self._fields), self._operator)
         return (
             Assign(start, index(self._count) * share // shares),
             Assign(stop, index(self._count) * (index(share) + 1) // shares),
@@ -191,5 +194,5 @@ class Copies:
         return For(counter, start + self._first, stop + self._first, body, Combine.CONCATENATE, typical=_TYPICAL_COPY)
 
 
-def _merged_if_filled(targets: tuple[Place, ...], partial: tuple[Expr, ...], operator: Operator) -> Block:
+def merged_if_filled(targets: tuple[Place, ...], partial: tuple[Expr, ...], operator: Operator) -> Block:
     return (If(is_filled(operator, partial), (Reduce(targets, partial, merging(operator)),)),)

@@ -12,7 +12,6 @@ struct mdh_saved {
 };
 
 /* A program may have a `close` or a `rename` of its own, but hardly one of these. */
-extern int mdh_snprintf(char *, unsigned long, const char *, ...) __asm__("snprintf");
 extern int mdh_mkdirat(int, const char *, unsigned) __asm__("mkdirat");
 extern int mdh_mkstemp(char *) __asm__("mkstemp");
 extern long mdh_pwrite(int, const void *, unsigned long, long) __asm__("pwrite");

@@ -95,12 +95,12 @@ MDH_APART mdh_failure mdh_cu_open(struct mdh_device *device)
   if (!mdh_load_driver("libcuda.so.1", MDH_CUDA_ENTRIES(MDH_ENTRY_NAME), cu))
     return "no-driver";
   if (cu->cuInit(0) || cu->cuDeviceGetCount(&count) ||
-      (device->number = device->site ? device->site->number : mdh_chosen_device(count)) < 0 ||
+      (device->number = device->site ? device->site->number : mdh_chosen_device(count, device->position)) < 0 ||
       cu->cuDeviceGet(handle, (int)device->number) || cu->cuDeviceGetName(device->name, sizeof device->name, *handle) ||
       cu->cuDeviceGetAttribute(&units, MDH_CU_MULTIPROCESSOR_COUNT, *handle) ||
       cu->cuDeviceTotalMem_v2(&capacity, *handle))
     return "no-device";
-  device->units = units, device->capacity = (long)capacity;
+  device->units = units, device->speed = 4 * units, device->capacity = (long)capacity;
   if ((status = cu->cuDevicePrimaryCtxRetain(&device->context, *handle)) ||
       (status = cu->cuCtxPushCurrent_v2(device->context)))
     return mdh_cu_failure(status, "no-device");

@@ -34,6 +34,8 @@ struct mdh_program {
 /* Those of this unit that have a device, the latest first. */
 static struct mdh_program *mdh_programs;
 
+enum { MDH_MOST_DEVICES = 64 };
+
 /* Uploads have a queue of their own, so that they overlap the kernels. */
 enum { MDH_KERNEL_QUEUE, MDH_COPY_QUEUE, MDH_QUEUES };
 
@@ -50,7 +52,9 @@ static const struct mdh_driver *mdh_site_driver; /* null between such calls */
 /* Each driver's own record starts with this. */
 struct mdh_device {
   const struct mdh_site *site; /* null unless it is a caller's */
+  long position;               /* in MDH_DEVICES */
   long number, units, capacity;
+  double speed; /* roughly, in cores of a CPU */
   char name[256];
   void *context, *queues[MDH_QUEUES];
   long programs;
@@ -114,20 +118,9 @@ struct mdh_driver {
   double (*stop)(struct mdh_device *, struct mdh_timer *); /* microseconds, of a kernel that has ended */
 };
 
-/* A driver lists its entry points once, as X(result, name, parameters), for a struct of pointers and their names. */
-#define MDH_ENTRY_POINTER(result, name, parameters) result(*name) parameters;
-#define MDH_ENTRY_NAME(result, name, parameters) #name "\0"
-
-static void *mdh_open_library(const char *, int) __attribute__((__weakref__("dlopen")));
-static void *mdh_find_symbol(void *, const char *) __attribute__((__weakref__("dlsym")));
-extern unsigned long mdh_auxiliary_value(unsigned long) __asm__("getauxval");
-
-enum { MDH_BIND_LAZILY = 1, MDH_LOADER_ADDRESS = 7 };
-
 /* A driver that the program has already comes first, since tools such as Oclgrind preload theirs. */
 MDH_APART int mdh_load_driver(const char *file, const char *names, void *pointers)
 {
-  mdh_pointer_at *pointer = (mdh_pointer_at *)pointers;
   void *library = 0;
   if (!mdh_open_library || !mdh_find_symbol || !mdh_auxiliary_value(MDH_LOADER_ADDRESS))
     return 0; /* drivers crash in a static program */
@@ -136,28 +129,36 @@ MDH_APART int mdh_load_driver(const char *file, const char *names, void *pointer
     --mdh_process->drivers_loaded;
     return 0;
   }
-  for (; *names; names += __builtin_strlen(names) + 1)
-    if (!(*pointer++ = (char *)mdh_find_symbol(library, names)))
-      return 0;
-  return 1;
+  return mdh_find_entries(library, names, pointers);
 }
 
-/* The first number in MDH_DEVICES, or -1 unless all of them name one of `count` devices. */
-MDH_APART long mdh_chosen_device(long count)
+/* The number at that position in MDH_DEVICES, round and round; or -1 unless all of them name one of `count` devices.
+   With no such variable, all are listed. */
+MDH_APART long mdh_chosen_device(long count, long position)
 {
   const char *text = mdh_getenv("MDH_DEVICES");
-  long first = -1;
+  long listed[MDH_MOST_DEVICES], length = 0;
   if (!text)
-    text = "0";
+    return count ? position % count : -1;
   do {
     const char *digits = text;
     long number = 0;
     while (*text >= '0' && *text <= '9' && number < count)
       number = 10 * number + *text++ - '0';
-    if (text == digits || number >= count || (*text && *text != ','))
+    if (text == digits || number >= count || (*text && *text != ',') || length == MDH_MOST_DEVICES)
       return -1;
-    if (first < 0)
-      first = number;
+    listed[length++] = number;
   } while (*text++);
-  return first;
+  return listed[position % length];
+}
+
+extern long mdh_parse_size(const char *, char **, int) __asm__("strtol");
+
+/* MDH_DEVICE_MEMORY is in bytes, or ends in K, M or G. */
+MDH_APART long mdh_allowed_memory(long capacity)
+{
+  char *text = mdh_getenv("MDH_DEVICE_MEMORY");
+  long limit = text ? mdh_parse_size(text, &text, 10) : 0;
+  int shift = limit <= 0 ? 0 : *text == 'K' ? 10 : *text == 'M' ? 20 : *text == 'G' ? 30 : 0;
+  return limit > 0 && limit <= capacity >> shift ? limit << shift : capacity;
 }

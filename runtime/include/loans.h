@@ -82,7 +82,7 @@ MDH_APART mdh_failure mdh_prepare_site(const struct mdh_driver *driver)
   MDH_PRESERVE_CALLER;
   int is_new = !mdh_site->device;
   mdh_failure failure = mdh_process->forked ? "fork" : !mdh_stack_suffices() ? "stack" : 0;
-  if (!failure && !(failure = mdh_open_once(driver, &mdh_site->device)))
+  if (!failure && !(failure = mdh_open_device(driver, &mdh_site->device, mdh_site, 0)))
     mdh_site->device->programs += is_new; /* the site's own claim, which keeps the device open */
   return failure;
 }
@@ -100,7 +100,7 @@ MDH_APART mdh_failure mdh_call_with_loans(const struct mdh_driver *driver, struc
   long n;
   if (!mdh_lock())
     return "memory";
-  mdh_site = site, mdh_site_driver = driver;
+  mdh_site = site, mdh_site_driver = driver, mdh_process->has_loans = 1;
   mdh_loan_failure = mdh_prepare_site(driver);
   for (n = 0; n < count && !mdh_loan_failure; ++n)
     mdh_lend(&block, &loans[n], &lent[n], on_host);
@@ -108,7 +108,7 @@ MDH_APART mdh_failure mdh_call_with_loans(const struct mdh_driver *driver, struc
     callee(function, arguments, result);
   while (n--)
     mdh_reclaim(&block, &lent[n]);
-  failure = mdh_loan_failure, mdh_site_driver = 0;
+  failure = mdh_loan_failure, mdh_site_driver = 0, mdh_process->has_loans = 0;
   mdh_unlock();
   if (block.bytes && mdh_traces())
     mdh_dprintf(MDH_STDERR, "mdh: %s: %s time=%.1fus bytes=%ld\n", block.place, driver->name, block.time, block.bytes);

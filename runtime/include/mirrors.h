@@ -41,15 +41,6 @@ struct mdh_arrays {
 
 #define MDH_EACH(array, arrays) for (array = (arrays).first; array != (arrays).end; ++array)
 
-struct mdh_span {
-  void *start;
-  unsigned long size;
-};
-
-extern int mdh_getpid(void) __asm__("getpid");
-extern long mdh_read_process(int, const struct mdh_span *, unsigned long, const struct mdh_span *, unsigned long,
-                             unsigned long) __asm__("process_vm_readv");
-
 MDH_INLINE struct mdh_range mdh_hull(const struct mdh_array *array)
 {
   struct mdh_range hull;

@@ -10,6 +10,7 @@ enum {
   MDH_CL_READ_WRITE = 1,
   MDH_CL_DEVICE_TYPE = 0x1000,
   MDH_CL_COMPUTE_UNITS = 0x1002,
+  MDH_CL_MEGAHERTZ = 0x100c,
   MDH_CL_SINGLE_CONFIG = 0x101b,
   MDH_CL_GLOBAL_MEMORY_SIZE = 0x101f,
   MDH_CL_DEVICE_NAME = 0x102b,
@@ -23,7 +24,7 @@ enum {
 };
 #define MDH_CL_ANY_TYPE 0xfffffffful
 
-enum { MDH_MOST_PLATFORMS = 16, MDH_MOST_DEVICES = 64 };
+enum { MDH_MOST_PLATFORMS = 16 };
 
 typedef unsigned long mdh_size;
 
@@ -127,10 +128,12 @@ MDH_APART mdh_failure mdh_cl_open(struct mdh_device *device)
   int status, queue;
   if (!mdh_load_driver("libOpenCL.so.1", MDH_OPENCL_ENTRIES(MDH_ENTRY_NAME), cl))
     return "no-driver";
-  if (!device->site && (device->number = mdh_chosen_device(mdh_cl_list(cl, listed))) < 0)
+  if (!device->site && (device->number = mdh_chosen_device(mdh_cl_list(cl, listed), device->position)) < 0)
     return "no-device";
   handle = mdh_cl_own(device)->handle = device->site ? device->site->handle : listed[device->number];
   device->units = (long)mdh_cl_property(cl, handle, MDH_CL_COMPUTE_UNITS);
+  device->speed = device->units * (double)mdh_cl_property(cl, handle, MDH_CL_MEGAHERTZ) /
+                  (mdh_cl_property(cl, handle, MDH_CL_DEVICE_TYPE) & MDH_CL_GPU ? 400 : 6000);
   device->capacity = (long)mdh_cl_property(cl, handle, MDH_CL_GLOBAL_MEMORY_SIZE);
   cl->clGetDeviceInfo(handle, MDH_CL_DEVICE_NAME, sizeof device->name - 1, device->name, 0);
   if (!device->site)

@@ -2,12 +2,17 @@
    each library has a hidden pointer to it, and an ELF note that tells the others where that pointer is.
    The 1 in the pointer's name and in the note stands for the layout of all that the record leads to. */
 
+/* Hands with no device, and with one of each driver. */
+enum { MDH_KINDS_OF_HAND = 3 };
+
 struct mdh_process {
   long lock[8];   /* a recursive pthread_mutex_t, which guards all the rest */
   long on_device; /* how many of the residents have device memory */
   struct mdh_resident *residents;
   struct mdh_device *devices[2]; /* one for each driver */
-  int drivers_loaded, forked, exiting;
+  struct mdh_world *world;
+  struct mdh_crew *crews[2][MDH_KINDS_OF_HAND]; /* without other ranks, and with them */
+  int drivers_loaded, forked, exiting, has_loans;
 };
 
 /* Null until some unit needs the lock. */
@@ -42,7 +47,22 @@ extern int mdh_mutex_lock(void *) __asm__("pthread_mutex_lock");
 extern int mdh_mutex_trylock(void *) __asm__("pthread_mutex_trylock");
 extern int mdh_mutex_unlock(void *) __asm__("pthread_mutex_unlock");
 
-enum { MDH_NOTE_SEGMENT = 4, MDH_RECURSIVE_MUTEX = 1 };
+struct mdh_span {
+  void *start;
+  unsigned long size;
+};
+
+extern int mdh_getpid(void) __asm__("getpid");
+extern long mdh_read_process(int, const struct mdh_span *, unsigned long, const struct mdh_span *, unsigned long,
+                             unsigned long) __asm__("process_vm_readv");
+
+enum { MDH_LOADED_SEGMENT = 1, MDH_NOTE_SEGMENT = 4, MDH_RECURSIVE_MUTEX = 1 };
+
+MDH_APART __attribute__((__noreturn__)) void mdh_give_up(const char *place, const char *what)
+{
+  mdh_dprintf(MDH_STDERR, "mdh: %s: error: %s, so no right result is possible\n", place, what);
+  __builtin_abort();
+}
 
 MDH_INLINE struct mdh_process *mdh_known_process(void)
 {

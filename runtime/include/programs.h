@@ -11,7 +11,9 @@ MDH_APART void mdh_note_exit(void)
     __atomic_store_n(&mdh_process->exiting, 1, __ATOMIC_RELAXED);
 }
 
-MDH_APART mdh_failure mdh_open_once(const struct mdh_driver *driver, struct mdh_device **kept)
+/* Unless it is open already. */
+MDH_APART mdh_failure mdh_open_device(const struct mdh_driver *driver, struct mdh_device **kept,
+                                      const struct mdh_site *site, long position)
 {
   struct mdh_device *device;
   mdh_failure failure;
@@ -19,20 +21,20 @@ MDH_APART mdh_failure mdh_open_once(const struct mdh_driver *driver, struct mdh_
     return 0;
   if (!(device = (struct mdh_device *)__builtin_calloc(1, driver->device_size)))
     return "memory";
-  device->site = driver == mdh_site_driver ? mdh_site : 0;
+  device->site = site, device->position = position;
   if ((failure = driver->open(device))) {
     driver->close(device);
     __builtin_free(device);
   } else
-    *kept = device;
+    *kept = device, device->capacity = mdh_allowed_memory(device->capacity);
   return failure;
 }
 
 MDH_APART mdh_failure mdh_attach(struct mdh_program *program)
 {
-  struct mdh_device **kept =
-      program->driver == mdh_site_driver ? &mdh_site->device : &mdh_process->devices[program->driver->place];
-  mdh_failure failure = mdh_open_once(program->driver, kept);
+  struct mdh_site *site = program->driver == mdh_site_driver ? mdh_site : 0;
+  struct mdh_device **kept = site ? &site->device : &mdh_process->devices[program->driver->place];
+  mdh_failure failure = mdh_open_device(program->driver, kept, site, 0);
   if (failure)
     return failure;
   if (!program->device)

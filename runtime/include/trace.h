@@ -4,7 +4,8 @@
 struct mdh_run {
   long threads; /* of the largest team so far */
   double start;
-  const char *reason; /* why a device did not run the region */
+  const char *reason; /* why a device did not run the region, or other ranks */
+  int is_one_rank;    /* it was built for several */
 };
 
 struct mdh_time {
@@ -13,6 +14,7 @@ struct mdh_time {
 
 extern char *mdh_getenv(const char *) __asm__("getenv");
 extern char *mdh_secure_getenv(const char *) __asm__("secure_getenv");
+extern int mdh_snprintf(char *, unsigned long, const char *, ...) __asm__("snprintf");
 extern int mdh_dprintf(int, const char *, ...) __asm__("dprintf");
 extern int mdh_clock_gettime(int, struct mdh_time *) __asm__("clock_gettime");
 extern int *mdh_errno(void) __asm__("__errno_location");
@@ -68,7 +70,7 @@ MDH_INLINE int mdh_traces(void)
 
 MDH_INLINE void mdh_begin(struct mdh_run *run)
 {
-  run->threads = 1, run->reason = 0;
+  run->threads = 1, run->reason = 0, run->is_one_rank = 0;
   if (mdh_may_trace() && mdh_traces())
     run->start = mdh_microseconds();
 }
@@ -83,8 +85,9 @@ MDH_INLINE int mdh_refused(const char *place, const char *reason)
 MDH_INLINE int mdh_finished(const struct mdh_run *run, const char *place, const char *machine)
 {
   if (mdh_may_trace())
-    mdh_dprintf(MDH_STDERR, "mdh: %s: openmp time=%.1fus threads=%ld machine=%s%s%s\n", place,
-                mdh_microseconds() - run->start, run->threads, machine, run->reason ? " reason=" : "",
+    mdh_dprintf(MDH_STDERR, "mdh: %s: %s time=%.1fus %sthreads=%ld machine=%s%s%s\n", place,
+                run->is_one_rank ? "mpi" : "openmp", mdh_microseconds() - run->start,
+                run->is_one_rank ? "ranks=1 " : "", run->threads, machine, run->reason ? " reason=" : "",
                 run->reason ? run->reason : "");
   return 1;
 }

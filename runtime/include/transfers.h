@@ -22,12 +22,6 @@ struct mdh_transfer {
   struct mdh_range part;
 };
 
-MDH_APART __attribute__((__noreturn__)) void mdh_give_up(const char *place, const char *what)
-{
-  mdh_dprintf(MDH_STDERR, "mdh: %s: error: %s, so no right result is possible\n", place, what);
-  __builtin_abort();
-}
-
 MDH_INLINE double mdh_trace_clock(void)
 {
   return mdh_traces() ? mdh_microseconds() : 0;

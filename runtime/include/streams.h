@@ -1,0 +1,139 @@
+/* A step that is too large for its devices, as slices that pass through them. Each device has two hands, so that one
+   copies while the other's kernels run. The hands take slices as they become free, and so by their speed. */
+
+enum { MDH_MOST_SLICES_OF_A_STEP = 1 << 16, MDH_TURN_US = 20 };
+
+struct mdh_stream {
+  struct mdh_crew *crew;
+  const struct mdh_cut *cut;
+  const void *slots;
+  long taken, merged;
+};
+
+struct mdh_streamer {
+  struct mdh_stream *stream;
+  struct mdh_hand *hand;
+};
+
+/* For the windows of one hand. The rest is for the kernels' scratch, and for windows to grow. */
+MDH_APART long mdh_budget(const struct mdh_crew *crew, int is_streamed)
+{
+  long least = crew->hands[1].capacity, h;
+  for (h = 2; h <= crew->seats; ++h)
+    least = crew->hands[h].capacity < least ? crew->hands[h].capacity : least;
+  return least / 3 * (is_streamed ? 1 : 2);
+}
+
+MDH_APART long mdh_largest_share(const struct mdh_cut *cut)
+{
+  long largest = 0, n;
+  for (n = 0; n < cut->count; ++n) {
+    long bytes = mdh_window_bytes(&cut->shares[n]);
+    largest = bytes > largest ? bytes : largest;
+  }
+  return largest;
+}
+
+/* Halves the slices along whichever dimension shrinks them most, until they fit. Null if they never do. */
+MDH_APART struct mdh_cut *mdh_sliced(const struct mdh_crew *crew, const struct mdh_piece *piece, const void *slots)
+{
+  long grid[MDH_DIMENSIONS] = {1, 1, 1}, largest = ~0ul >> 1, d;
+  struct mdh_cut *best = 0;
+  while (largest > mdh_budget(crew, 1)) {
+    mdh_free_cut(best), best = 0;
+    for (d = 0; d < MDH_DIMENSIONS && grid[0] * grid[1] * grid[2] < MDH_MOST_SLICES_OF_A_STEP; ++d) {
+      long old = grid[d], count = ((const struct mdh_slots *)slots)->box[d].count;
+      struct mdh_cut *cut;
+      if (piece->wanted[d] == MDH_NOT_CUT || old >= count)
+        continue;
+      grid[d] = 2 * old < count ? 2 * old : count, cut = mdh_new_cut(piece, slots, grid, 1, 0), grid[d] = old;
+      if (mdh_largest_share(cut) < largest - (best ? 0 : largest / 64) && mdh_shares_are_apart(cut))
+        mdh_free_cut(best), best = cut, largest = mdh_largest_share(cut);
+      else
+        mdh_free_cut(cut);
+    }
+    if (!best)
+      return 0;
+    __builtin_memcpy(grid, best->grid, sizeof grid);
+  }
+  best->is_streamed = 1;
+  return best;
+}
+
+/* What the hand's last slice has left in the windows that this one has too, such as the second factor of a product. */
+MDH_APART struct mdh_set mdh_left_behind(const struct mdh_cut *cut, const struct mdh_share *last, struct mdh_set windows)
+{
+  struct mdh_set kept = {0}, old = mdh_windows_of(last);
+  long n, k;
+  for (n = 0; n < windows.count; ++n)
+    for (k = 0; k < old.count; ++k)
+      if (mdh_sets_equal(mdh_viewed(&windows.at[n], 1), mdh_viewed(&old.at[k], 1)))
+        mdh_push(&kept, old.at[k].start, old.at[k].end);
+  mdh_update(&kept, MDH_MEET, last->sets[MDH_NEEDED]), mdh_update(&kept, MDH_MINUS, cut->changed);
+  mdh_clear(&old);
+  return kept;
+}
+
+/* Returns whether the device had room. If not, home runs the slice when its turn comes. */
+MDH_APART int mdh_run_slice(const struct mdh_streamer *streamer, const struct mdh_share *share,
+                            const struct mdh_share *last)
+{
+  const struct mdh_cut *cut = streamer->stream->cut;
+  struct mdh_set windows = mdh_windows_of(share), script = {0}, kept = {0}, missing;
+  int has_room = streamer->hand->seating->place_windows(streamer->hand, windows, 1);
+  if (last)
+    kept = mdh_left_behind(cut, last, windows);
+  missing = mdh_combined(share->sets[MDH_NEEDED], MDH_MINUS, kept);
+  mdh_order(&script, MDH_PLACE, mdh_reply_bytes(cut->piece, share), share->hulls);
+  mdh_order(&script, MDH_LOAD, 0, missing);
+  mdh_order_share(&script, share);
+  mdh_order(&script, MDH_FETCH, 0, share->sets[MDH_STORED]);
+  if (has_room)
+    mdh_follow(streamer->hand, script, cut->piece, streamer->stream->slots);
+  mdh_clear(&windows), mdh_clear(&script), mdh_clear(&kept), mdh_clear(&missing);
+  return has_room;
+}
+
+MDH_APART void *mdh_take_slices(void *argument)
+{
+  const struct mdh_streamer *streamer = (const struct mdh_streamer *)argument;
+  struct mdh_stream *stream = streamer->stream;
+  const struct mdh_piece *piece = stream->cut->piece;
+  const struct mdh_share *last = 0;
+  struct mdh_hand *home = stream->crew->hands;
+  long n;
+  while ((n = __atomic_fetch_add(&stream->taken, 1, __ATOMIC_RELAXED)) < stream->cut->count) {
+    struct mdh_share share = stream->cut->shares[n];
+    struct mdh_set script = {0};
+    last = mdh_run_slice(streamer, &share, last) ? &stream->cut->shares[n] : 0;
+    while (__atomic_load_n(&stream->merged, __ATOMIC_ACQUIRE) != n)
+      mdh_sleep(MDH_TURN_US);
+    if (!last) {
+      share.holder = 0, home->run.reason = "memory";
+      mdh_order(&script, MDH_PLACE, piece->output_bytes, share.hulls), mdh_order_share(&script, &share);
+      mdh_follow(home, script, piece, stream->slots), mdh_clear(&script);
+    }
+    mdh_take_reply(piece, &share, (last ? streamer->hand : home)->reply, stream->crew->outputs + n * piece->output_bytes);
+    __atomic_store_n(&stream->merged, n + 1, __ATOMIC_RELEASE);
+  }
+  mdh_release_hand(streamer->hand);
+  return 0;
+}
+
+/* Home has all the data before, and after. */
+MDH_APART void mdh_stream(struct mdh_crew *crew, const struct mdh_cut *cut, const void *slots)
+{
+  struct mdh_streamer streamers[2 * crew->seats], *streamer = streamers;
+  struct mdh_stream stream = {0};
+  long h;
+  mdh_retreat(crew);
+  mdh_reserve_outputs(crew, cut);
+  stream.crew = crew, stream.cut = cut, stream.slots = slots;
+  for (h = 1; h <= 2 * crew->seats; ++h) {
+    struct mdh_hand *hand = &crew->hands[h];
+    if ((hand->device || !crew->seating->open(hand, h - crew->seats - 1)) &&
+        !crew->seating->prepare(hand, cut->piece->program))
+      streamer->stream = &stream, streamer->hand = hand, ++streamer;
+  }
+  mdh_side_by_side(mdh_take_slices, streamers, streamer - streamers, sizeof *streamers);
+}
