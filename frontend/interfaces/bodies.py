@@ -13,9 +13,11 @@ from mdhcc.frontend.lowering.accesses import store
 from mdhcc.frontend.lowering.context import Context
 from mdhcc.frontend.lowering.operands import NOTHING, Stored
 from mdhcc.frontend.lowering.region import lower
+from mdhcc.frontend.lowering.variables import Variables
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
+from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.target import Target
-from mdhcc.frontend.semantics.types import Function, UnsupportedError, can_split
+from mdhcc.frontend.semantics.types import Function, UnsupportedError, can_split, leaves
 from mdhcc.frontend.syntax.trees import Foreign, Node, descendants, is_expression, location, written
 from mdhcc.polyhedral.model.diagnostics import LocatedError, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses
@@ -36,8 +38,19 @@ def body_model(bindings: Bindings, target: Target, site: Site) -> Scop | None:
         return None
 
 
+class _Exposed(Variables):
+    """A call that is passed over may change whatever has an address. In memory, that has no known value."""
+
+    def needs_memory(self, symbol: Symbol) -> bool:
+        if super().needs_memory(symbol) or symbol.addressings:
+            return True
+        return any("[" in leaf.name for leaf in leaves(self._cx.types.of_symbol(symbol)))
+
+
 class _Lenient(Context):
     """Takes unseen functions at their word, and passes over calls such as those of `printf` and `assert`."""
+
+    variables_kind = _Exposed
 
     def execute(self, node: Node) -> None:
         if node is self.site.node:

@@ -52,6 +52,8 @@ class Surroundings:
 
 
 class Context:
+    variables_kind = Variables
+
     def __init__(
         self,
         bindings: Bindings,
@@ -68,7 +70,7 @@ class Context:
         self.judge = judge or Judge(bindings, target, site)
         self.types = self.judge.declarators
         self.out = Emitter(site.node)
-        self.variables = Variables(self, in_memory)
+        self.variables = self.variables_kind(self, in_memory)
         self.sizes = Sizes(self)
         self.around = Surroundings((site.function,))
         self.assigned: dict[Node, Object] = {}

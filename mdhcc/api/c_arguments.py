@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mdhcc.api.operands import address_of
+from mdhcc.api.operands import address_of, operand
 from mdhcc.polyhedral.model.signatures import Buffer, DType, Number, Parameter, packed_size
 
 MISFITS = (TypeError, ValueError, OverflowError, struct.error)
@@ -55,6 +55,11 @@ def _is_like(dtype: DType, parameter: Buffer) -> bool:
     if parameter.dtype is None:
         return not dtype.hasobject
     return dtype == parameter.dtype or (parameter.is_character and dtype in _BYTES)
+
+
+def viewed(parameter: Parameter, value: Any) -> Any:
+    """A buffer as NumPy's array or as a device's. Raises `TypeError`."""
+    return value if isinstance(parameter, Number) or value is None else operand(parameter.name, value, is_strict=True)
 
 
 def fitted(parameter: Parameter, value: Any) -> Any:

@@ -16,9 +16,8 @@ from mdhcc.api import c_arguments, exports, kernels, loans
 from mdhcc.api.c_recipes import UnitRecipe
 from mdhcc.api.device_arrays import DeviceArray, on_host
 from mdhcc.api.kernels import Kernel
-from mdhcc.api.operands import operand
 from mdhcc.api.recipes import Recipe
-from mdhcc.polyhedral.model.signatures import Buffer, DType, Number
+from mdhcc.polyhedral.model.signatures import Buffer, DType
 from mdhcc.runtime.loader import FAULT, ffi
 
 
@@ -94,14 +93,11 @@ class Function(Kernel):
     def _with_care(self, arguments: tuple[Any, ...]) -> Any:
         """For other buffers than NumPy's, for device arrays, and to say what is wrong."""
         parameters = self._signature.parameters
-        given = [
-            value if isinstance(each, Number) or value is None else operand(each.name, value, is_strict=True)
-            for each, value in zip(parameters, arguments, strict=True)
-        ]
-        written = [isinstance(each, Buffer) and not each.is_const for each in parameters]
-        lent = loans.Loans([each.name for each in parameters], given, written)
         try:
-            shadows = [c_arguments.fitted(*pair) for pair in zip(parameters, lent.shadows, strict=True)]
+            given = [*map(c_arguments.viewed, parameters, arguments)]
+            written = [isinstance(each, Buffer) and not each.is_const for each in parameters]
+            lent = loans.Loans([each.name for each in parameters], given, written)
+            shadows = [*map(c_arguments.fitted, parameters, lent.shadows)]
         except (TypeError, ValueError) as error:
             raise type(error)(f"{self.__name__}(): {error}") from None
         result, functions = ffi.new(self._result_type), self._loaded.library.functions

@@ -59,6 +59,16 @@ void masked(int n, const _Bool *mask, int *y)
             y[i] = 1;
 }
 
+/* A call that is not modelled changes what has an address. */
+static void reread(int *n) { sscanf("0", "%d", n); }
+void changed(int n, int *x)
+{
+    int single = n, several[1] = {n}, *place = &single;
+    reread(place);
+    sscanf("0", "%d", several);
+    x[single] = x[several[0]];
+}
+
 Point mirrored(Point p, const Point *offset) { return (Point){p.y + offset->x, p.x, {p.tags[1], p.tags[0]}}; }
 double complex turned(double complex z, long double by) { return z * I * by; }
 int first_byte(const char *text, const void *any) { return text[0] + *(const unsigned char *)any; }

@@ -96,6 +96,7 @@ def test_no_fault_is_invented(unit):
     assert unit.strided(77, np.ones(0), None) == -1
     assert unit.strided(0, None, None) == 0
     assert unit.find(100, ints(4, 5), 5) == 1
+    unit.changed(100, ints(0))
     unit.masked(3, np.array([True, False, False]), y := ints(0))
     assert (y[0], unit.at_least(ints(1, 2, 3))) == (1, 2)
 
