@@ -36,9 +36,7 @@ def run_apart(tasks: Sequence[Task], seconds: float) -> list[str | None]:
         while waiting or running:
             while waiting and len(running) < cores():
                 (number, task), (answer, line) = waiting.pop(0), multiprocessing.Pipe(duplex=False)
-                process = multiprocessing.get_context("fork").Process(target=_work, args=(task, line))
-                process.start()
-                running[answer] = _Child(number, process, time.monotonic() + seconds)
+                running[answer] = _Child(number, _started(task, line), time.monotonic() + seconds)
                 line.close()
             ready = wait(running, max(min(child.deadline for child in running.values()) - time.monotonic(), 0))
             for answer, child in list(running.items()):
@@ -50,6 +48,18 @@ def run_apart(tasks: Sequence[Task], seconds: float) -> list[str | None]:
         for answer, child in running.items():
             _end(child, answer)
     return problems
+
+
+def _started(task: Task, line: Connection) -> BaseProcess:
+    """A pool's worker is a daemon, which may have no children lest they outlive it. These end by themselves."""
+    parent = multiprocessing.current_process()
+    was_daemon, parent.daemon = parent.daemon, False
+    try:
+        process = multiprocessing.get_context("fork").Process(target=_work, args=(task, line))
+        process.start()
+    finally:
+        parent.daemon = was_daemon
+    return process
 
 
 def _work(task: Task, line: Connection) -> None:

@@ -1,6 +1,7 @@
 """Reports, schedules, tuning and exports, for each kind of kernel."""
 
 import json
+import multiprocessing
 import pickle
 
 import numpy as np
@@ -63,6 +64,18 @@ def test_tuning_leaves_a_record_and_the_arguments(kind, tmp_path):
     assert kind != "compile" or not arguments[2].any()
     assert_allclose(call(kernel), X.sum(1))
     assert "tuned on" in kernel.report()
+
+
+def tuned_report(records):
+    kernel, arguments, _ = made("einsum", [f"--mdh-tuning={records}"])
+    kernel.tune(*arguments, seconds=0.1)
+    return kernel.report()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_pools_worker_may_tune(tmp_path):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert "tuned on" in pool.apply_async(tuned_report, [tmp_path / "records.json"]).get(120)
 
 
 def test_the_text_that_records_depend_on_stays():
