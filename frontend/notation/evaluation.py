@@ -9,7 +9,7 @@ import numpy as np
 
 from mdhcc.frontend.notation import ufuncs
 from mdhcc.frontend.notation.formulas import Formula, Step, constant_of
-from mdhcc.frontend.notation.numbers import Value, converted, leaves, literal, number, real_of, rounded, truth
+from mdhcc.frontend.notation.numbers import BOOL, Value, converted, leaves, literal, number, real_of, rounded, truth
 from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Var, select
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import TRUTH
@@ -70,6 +70,9 @@ class _Evaluation:
         return self._ufunc(step.operation, operands)
 
     def _ufunc(self, name: str, operands: list[_Operand]) -> Value:
+        if name in ufuncs.COMPARISONS and any(map(_is_beyond, operands, reversed(operands))):
+            stand_ins = (0 if isinstance(each, Value) else each for each in operands)
+            return literal(getattr(np, name)(*stand_ins), BOOL)
         given = [each.dtype if isinstance(each, Value) else type(each) for each in operands]
         listed = " and ".join(str(getattr(each, "__name__", each)) for each in given)
         lacking = TypeError(f"a scalar function cannot use numpy.{name} on {listed}")
@@ -83,6 +86,13 @@ class _Evaluation:
         if parts is None:
             raise lacking
         return self.named(Value(result, tuple(rounded(real_of(result), part) for part in parts)))
+
+
+def _is_beyond(constant: _Operand, other: _Operand) -> bool:
+    """Whether a Python integer lies outside the other's type, so that all values of that compare with it alike."""
+    if not (isinstance(constant, int) and isinstance(other, Value) and other.dtype.kind in "iu"):
+        return False
+    return not np.iinfo(other.dtype).min <= constant <= np.iinfo(other.dtype).max
 
 
 def _typed(operand: _Operand) -> Value:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from mdhcc.frontend.notation.formulas import Formula
 from mdhcc.polyhedral.model.expressions import Var
@@ -107,8 +108,8 @@ class Program:
     def written(self) -> list[str]:
         return [name for stage in self.stages for name in stage.written]
 
-    @property
-    def inputs(self) -> list[str]:
+    @cached_property
+    def inputs(self) -> Sequence[str]:
         read = dict.fromkeys(access.array for stage in self.stages for access in stage.reads)
         return [name for name in read if name not in self.written]
 

@@ -30,9 +30,9 @@ class Accumulator:
 
 def accumulator(operator: str | Formula, values: Sequence[Value], names: Names) -> Accumulator:
     """A built-in operator takes each value by itself. Raises `TypeError`."""
-    state = _fresh(values, "total", names)
     if isinstance(operator, Formula):
-        return _of_function(operator, state, values, names)
+        return _of_function(operator, _widened(operator, values), names)
+    state = _fresh(values, "total", names)
     variables, operands = _variables(state), _fresh(values, "term", names)
     updated = [part for pair in zip(state, operands, strict=True) for part in _joined(operator, *pair)]
     start = tuple(map(Assign, variables, _parts([_identity(operator, each.dtype) for each in state])))
@@ -63,9 +63,19 @@ def _identity(operator: str, dtype: DType) -> Value:
     return literal(~np.zeros((), dtype) if operator == "&" else int(operator == "*"), dtype)
 
 
-def _of_function(formula: Formula, state: list[Value], values: Sequence[Value], names: Names) -> Accumulator:
+def _widened(formula: Formula, values: Sequence[Value]) -> Sequence[Value]:
+    """To the types that hold what the operator makes of them: `numpy.hypot` reduces integers as floats."""
+    _, results = evaluate(formula, [*values, *values], Names("w"))
+    pairs = [(value.dtype, result.dtype) for value, result in zip(values, results, strict=True)]
+    dtypes = [own if np.can_cast(made, own) else np.result_type(own, made) for own, made in pairs]
+    if dtypes == [value.dtype for value in values]:
+        return values
+    return _widened(formula, [*map(converted, values, dtypes)])
+
+
+def _of_function(formula: Formula, values: Sequence[Value], names: Names) -> Accumulator:
     """With no identity, the state is a partial result, which knows whether it holds anything."""
-    left, right = _fresh(values, "state", names), _fresh(values, "operand", names)
+    state, left, right = (_fresh(values, hint, names) for hint in ("total", "state", "operand"))
     body, results = evaluate(formula, [*left, *right], names)
     results = [converted(result, each.dtype) for result, each in zip(results, left, strict=True)]
     body += _assigning(_variables(left), _parts(results), names)

@@ -64,6 +64,7 @@ def stated(program: Program, layouts: Sequence[Layout], placings: Sequence[Placi
         tuple(Capture(port.variable, f"*{name}") for name, port in named.items() if is_set[name]),
         hulls=tuple(hull for _, hull in hulls),
         tensors=tuple(each.tensor for each in arrays.values() if isinstance(each, Sparse)),
+        has_original=False,
     )
     lines = [*map(str, program.stages), *(f"{name}: {builder.layouts[name]}" for name in passed)]
     dtypes = {name: arrays[name].dtype for name in program.written}

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 from mdhcc.frontend.notation.numbers import BOOL, Value, from_truth, number, truth
 from mdhcc.frontend.semantics.values import cast
 from mdhcc.polyhedral.analysis.operators import FLOAT_SUFFIXES
 from mdhcc.polyhedral.model.expressions import (
     Call,
+    Const,
     Expr,
     Op,
     Unary,
@@ -21,11 +23,12 @@ from mdhcc.polyhedral.model.expressions import (
 )
 from mdhcc.polyhedral.model.scalars import UINT32, UINT64, Kind, Scalar
 
-_COMPARISONS = {op.name.lower(): op for op in (Op.LESS, Op.LESS_EQUAL, Op.GREATER, Op.GREATER_EQUAL, Op.EQUAL)}
-_COMPARISONS["not_equal"] = Op.NOT_EQUAL
+COMPARISONS = {op.name.lower(): op for op in (Op.LESS, Op.LESS_EQUAL, Op.GREATER, Op.GREATER_EQUAL, Op.EQUAL)}
+COMPARISONS["not_equal"] = Op.NOT_EQUAL
 _RING = {"add": Op.ADD, "subtract": Op.SUBTRACT, "multiply": Op.MULTIPLY}
 _BITWISE = {"bitwise_and": Op.BIT_AND, "bitwise_or": Op.BIT_OR, "bitwise_xor": Op.BIT_XOR}
 _ON_TRUTHS = {"add": "bitwise_or", "multiply": "bitwise_and", "maximum": "bitwise_or", "minimum": "bitwise_and"}
+_HIGHEST_POWER = 64
 _SAME_NAME = (
     "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh floor ceil trunc rint fabs "
     "hypot copysign fmin fmax fmod"
@@ -50,8 +53,8 @@ def applied(name: str, operands: Sequence[Value]) -> tuple[Expr, ...] | None:
     if first.dtype.kind == "c":
         return _complex(name, *(part for operand in operands for part in operand.parts))
     parts = [operand.only for operand in operands]
-    if name in _COMPARISONS:
-        return from_truth(binary(_COMPARISONS[name], *parts)).parts
+    if name in COMPARISONS:
+        return from_truth(binary(COMPARISONS[name], *parts)).parts
     if first.dtype == BOOL and name == "invert":
         return from_truth(negation(truth(first))).parts
     name = _ON_TRUTHS.get(name, name) if first.dtype == BOOL else name
@@ -116,6 +119,8 @@ def _integer(name: str, *operands: Expr) -> Expr | None:
             return select(binary(Op.LESS, left, zero), arithmetic(Op.SUBTRACT, zero, left), left)
         case "invert":
             return arithmetic(Op.BIT_XOR, left, number(left.type, -1))
+        case "power":
+            return _power(left, right)
         case "floor" | "ceil" | "trunc":
             return left
         case "left_shift" | "right_shift":
@@ -125,6 +130,13 @@ def _integer(name: str, *operands: Expr) -> Expr | None:
             rest = arithmetic(Op.SUBTRACT, left, arithmetic(Op.MULTIPLY, quotient, right))
             return select(binary(Op.EQUAL, right, zero), zero, quotient if name == "floor_divide" else rest)
     return None
+
+
+def _power(base: Expr, exponent: Expr) -> Expr | None:
+    if not (isinstance(exponent, Const) and isinstance(exponent.value, int) and 0 <= exponent.value <= _HIGHEST_POWER):
+        return None
+    one: Expr = number(base.type, 1)
+    return reduce(partial(arithmetic, Op.MULTIPLY), [base] * exponent.value, one)
 
 
 def _promoted(part: Expr) -> Expr:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from mdhcc.api import sparse_arrays
-from mdhcc.api.array_kernels import ArrayKernel, Call
+from mdhcc.api.array_kernels import ArrayKernel
+from mdhcc.api.calls import Call
 from mdhcc.api.operands import is_sparse, operand
 from mdhcc.api.plans import Formulation, Question, Result
 from mdhcc.api.settings import Settings
@@ -82,7 +83,7 @@ class Contraction(ArrayKernel):
         dtype = np.result_type(*operands)
         if outputs and not np.can_cast(dtype, outputs[0]):
             raise TypeError(f"'out' is an array of {outputs[0]}, which cannot hold {dtype} safely")
-        return np.dtype(np.result_type(dtype, *outputs[:1]).str.replace(">", "=").replace("<", "="))
+        return np.dtype((outputs[0] if outputs else dtype).type)
 
     def _formulated(self, question: Question, is_exact: bool, any_size: bool) -> Formulation:
         equation = notation.equation(self._subscripts, self._names, [each.lengths for each in question.layouts])
@@ -107,7 +108,9 @@ class Contraction(ArrayKernel):
             steps = best_steps(network, question.entries)
         program, layouts = network.program(steps, dtype)
         arguments, placings = [each.name for each in network.operands], (placing if self._is_sparse else None,)
-        return Formulation(program, arguments, layouts, placings, (Result(shape, placing),), is_tiny)
+        return Formulation(
+            program, arguments, layouts, placings, (Result(shape, placing),), not network.points, is_tiny
+        )
 
 
 _contraction = lru_cache(maxsize=1024)(Contraction)

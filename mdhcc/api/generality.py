@@ -16,7 +16,8 @@ MOST_EXACT = 4
 class Generality:
     def __init__(self) -> None:
         self._seen: dict[Hashable, list[tuple[Layout, ...]]] = defaultdict(list)
-        self._freed: dict[Hashable, set[tuple[int, int]]] = defaultdict(set)
+        self._freed: dict[Hashable, frozenset[tuple[int, int]]] = defaultdict(frozenset)
+        """Replaced and never changed, since another thread may be reading one."""
         self._pinned: set[Hashable] = set()
 
     def pin(self, question: Hashable) -> None:
@@ -30,7 +31,7 @@ class Generality:
         layouts = formulation.layouts
         if formulation.is_tiny:
             return tuple(Layout(each.dtype, (None,) * len(each.shape), (None,) * len(each.shape)) for each in layouts)
-        if any(0 in each.shape for each in layouts) or any(0 in each.shape for each in formulation.results):
+        if formulation.has_empty_loop:
             return layouts
         family = formulation.program, formulation.placings, *(replace(each, shape=(), strides=()) for each in layouts)
         seen, freed = self._seen[family], self._freed[family]
@@ -41,4 +42,5 @@ class Generality:
         for number, layout in enumerate(layouts):
             others = [each[number].shape for each in seen]
             freed |= {(number, axis) for axis, n in enumerate(layout.shape) if any(n != each[axis] for each in others)}
+        self._freed[family] = freed
         return tuple(each.freeing([a for n, a in freed if n == number]) for number, each in enumerate(layouts))

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from mdhcc.api import kernels
-from mdhcc.api.array_kernels import ArrayKernel, Call
-from mdhcc.api.device_arrays import DeviceArray
-from mdhcc.api.operands import operand
+from mdhcc.api.array_kernels import ArrayKernel
+from mdhcc.api.calls import Call
+from mdhcc.api.operands import Array, operand
 from mdhcc.api.plans import Formulation, Question, Result
 from mdhcc.api.settings import Settings
 from mdhcc.frontend.notation.coordinates import Coordinate
@@ -31,10 +31,12 @@ from mdhcc.frontend.notation.programs import (
     unnamed,
 )
 from mdhcc.polyhedral.model.indices import Poly, index
+from mdhcc.polyhedral.model.signatures import DType
 
 IndexFunction = Callable[..., Any]
 Operator = str | Callable[..., Any]
 MOST_DIMENSIONS = 32
+_NUMBERS = (int, float, complex)
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ class Computation(ArrayKernel):
 
     @property
     def inputs(self) -> list[str]:
-        return self._program.inputs
+        return [*self._program.inputs]
 
     @property
     def outputs(self) -> list[str]:
@@ -186,29 +188,31 @@ class Computation(ArrayKernel):
 
     def _call(self, arguments: Sequence[Any], named: dict[str, Any], outputs: Sequence[Any]) -> Call:
         """A Python number takes the arrays' type, as in NumPy."""
-        given = kernels.bound("md_hom", self.inputs, arguments, named)
-        arrays = [
-            v if type(v) in (int, float, complex) else operand(n, v) for n, v in zip(self.inputs, given, strict=True)
-        ]
-        dtypes = [
-            each.dtype for each in arrays if isinstance(each, np.ndarray | DeviceArray) and each.dtype.kind in "biufc"
-        ]
-        operands = [
-            each if hasattr(each, "dtype") else np.asarray(each, np.result_type(*dtypes, each)) for each in arrays
-        ]
-        return Call(self.inputs, operands, outputs)
+        names = self._program.inputs
+        given = dict(zip(names, kernels.bound("md_hom", names, arguments, named), strict=True))
+        arrays = {name: operand(name, value) for name, value in given.items() if type(value) not in _NUMBERS}
+        dtypes = [each.dtype for each in arrays.values() if each.dtype.kind in "biufc"]
+        return Call(names, [arrays[n] if n in arrays else _number(n, given[n], dtypes) for n in names], outputs)
 
     def _formulated(self, question: Question, is_exact: bool, any_size: bool) -> Formulation:
-        program = self._program
-        shapes = extents(
-            program, {name: each.shape for name, each in zip(self.inputs, question.layouts, strict=True)}
-        ).shapes
-        found = [tuple(length.constant for length in shapes[name]) for name in program.outputs]
+        program, layouts = self._program, question.layouts
+        solved = extents(program, {name: each.shape for name, each in zip(program.inputs, layouts, strict=True)})
+        shapes = [tuple(length.constant for length in solved.shapes[name]) for name in program.outputs]
         given = dict(enumerate(question.outputs))
         placings = tuple(
-            given[n].order if n in given and given[n].shape == shape else None for n, shape in enumerate(found)
+            given[n].order if n in given and given[n].shape == shape else None for n, shape in enumerate(shapes)
         )
-        return Formulation(program, self.inputs, question.layouts, placings, tuple(map(Result, found, placings)))
+        results = tuple(map(Result, shapes, placings))
+        has_empty_loop = any(length.value == 0 for lengths in solved.loops for length in lengths)
+        return Formulation(program, program.inputs, layouts, placings, results, has_empty_loop)
+
+
+def _number(name: str, value: complex, others: Sequence[DType]) -> Array:
+    dtype = np.result_type(*others, value)
+    try:
+        return np.asarray(value, dtype)
+    except OverflowError:
+        raise ValueError(f"{name!r} is {value}, which does not fit the arrays' {dtype}") from None
 
 
 def _parameters(function: IndexFunction) -> list[str]:

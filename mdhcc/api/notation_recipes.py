@@ -107,7 +107,7 @@ class NotationRecipe(Recipe):
         return replace(translation, keys=(compiled.key,)), compiled.kernel
 
     def _definition(self, name: str, kernel: Kernel) -> str:
-        """With no tests in its guard, the kernel always runs."""
+        """Its region has no `Require`, and so always runs."""
         return f"{self._heading(name)}\n{{\n  (void){kernel.call};\n}}\n"
 
     def _heading(self, name: str) -> str:

@@ -25,8 +25,18 @@ def is_sparse(value: object) -> bool:
     return bool(module and module.issparse(value))
 
 
+def output(value: Any) -> Array | DeviceArray:
+    """Raises `TypeError` and `ValueError`."""
+    array = operand("out", value, is_strict=True)
+    if not (array.is_writable if isinstance(array, DeviceArray) else array.flags.writeable):
+        raise ValueError("'out' is read-only")
+    return array
+
+
 def operand(name: str, value: Any, *, is_strict: bool = False) -> Array | DeviceArray:
     """Unless it is strict, lists and numbers become new arrays. Raises `TypeError` and `ValueError`."""
+    if type(value) is np.ndarray:
+        return value
     if isinstance(value, np.ma.MaskedArray) or is_sparse(value):
         raise TypeError(f"{name!r} cannot be a {type(value).__name__}")
     if isinstance(value, np.ndarray):

@@ -20,16 +20,30 @@ def prepared(name: str, value: Any, dtype: DType) -> Any:
     """In CSR, CSC or COO, with this dtype. Those are not copied. Raises `ValueError` for storage of the wrong size."""
     if value.format not in ("csr", "csc", "coo") or (value.format == "csr" and value.ndim != 2):
         value = value.tocsr() if value.ndim == 2 else value.tocoo()
-    value = value.astype(dtype, copy=False)
-    indices = value.coords if value.format == "coo" else (value.indptr, value.indices)
-    if not all(each.flags.carray and each.dtype == indices[0].dtype for each in indices) or not value.data.flags.carray:
+    if value.dtype != dtype:
+        value = value.copy()
+        value.sum_duplicates()  # in their own type, in which two truths are still one
+        value = value.astype(dtype)
+    *indices, data = parts(value)
+    if not all(each.dtype == indices[0].dtype for each in indices) or not all(map(_is_plain, [*indices, data])):
         value = value.copy()
     if value.format != "coo":
         try:
             value.check_format(full_check=False)
         except ValueError as error:
             raise ValueError(f"{name!r} is damaged: {error}") from None
+    elif any(each.shape != data.shape for each in indices):
+        raise ValueError(f"{name!r} is damaged: its coordinates and its values differ in number")
     return value
+
+
+def parts(value: Any) -> list[Array]:
+    """The values come last."""
+    return [*(value.coords if value.format == "coo" else (value.indptr, value.indices)), value.data]
+
+
+def _is_plain(array: Array) -> bool:
+    return array.flags.c_contiguous and array.flags.aligned
 
 
 def layout_of(value: Any) -> Layout:

@@ -76,7 +76,7 @@ def _places(written: Block, stages: Sequence[Stage], groups: Sequence[Group], fl
 
 def _fallback(block: Block, pending: Var, setting: Setting) -> Statement:
     """A long region leaves this rare case to the user's own loops, since a copy would take seconds to compile."""
-    if has_many_stages(block) and block == setting.scop.body:
+    if setting.scop.has_original and has_many_stages(block) and block == setting.scop.body:
         return Require(compare(Op.EQUAL, pending, 0), "fusion")
     return If(compare(Op.NOT_EQUAL, pending, 0), setting.as_written(block))
 

@@ -63,6 +63,8 @@ class Scop:
     """The sparse arrays. The body has their dense notation until `polyhedral.sparse` has rewritten it."""
     views: tuple[View, ...] = ()
     assemblies: tuple[Assembly, ...] = ()
+    has_original: bool = True
+    """Whether the user's own loops run where a `Require` fails."""
 
     @staticmethod
     def around(block: Block, live: Set[Var], twins: Twins) -> Scop:

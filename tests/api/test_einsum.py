@@ -128,6 +128,26 @@ def test_repeated_and_unsorted_entries_add_up_in_a_sparse_result():
     assert_array_equal(found.toarray(), a.toarray() ** 2)
 
 
+def test_repeated_entries_add_up_in_their_own_type_and_stay_as_they_are():
+    truths = scipy.sparse.coo_array(([True, True], ([0, 0], [1, 1])), (2, 2))
+    assert mdhcc.einsum("ij,j", truths, np.ones(2)).tolist() == [1, 0]
+    assert truths.nnz == 2
+
+
+def test_a_sparse_operand_with_too_few_coordinates_is_refused():
+    a = scipy.sparse.coo_array(np.eye(2))
+    a.data = np.ones(9)
+    with pytest.raises(ValueError, match="'operand 0' is damaged"):
+        mdhcc.einsum("ij->i", a)
+
+
+def test_a_repeated_call_returns_what_the_first_did():
+    dot, out = mdhcc.Contraction("i,i->i"), np.zeros(2)
+    for _ in range(2):
+        assert dot(np.ones(2), np.ones(2), out=(out,)) is out
+        assert_array_equal(dot(np.ones(2), [2, 3]), [2.0, 3.0], strict=True)
+
+
 @pytest.mark.parametrize(
     ("subscripts", "shapes", "message"),
     [

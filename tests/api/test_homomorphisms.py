@@ -1,11 +1,14 @@
 """`md_hom` and `view`, against NumPy running the same functions."""
 
+import operator
+from functools import reduce
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mdhcc import md_hom, scan, view
-from mdhcc.api import plans
+from mdhcc.api import generality, plans
 
 RNG = np.random.default_rng(0)
 ROWS = view(x=lambda i, j: (i, j))
@@ -108,6 +111,34 @@ def test_a_python_number_takes_the_arrays_type():
     assert_array_equal(scaled(np.ones(3, np.float32), by=0.1), np.full(3, 0.1, np.float32), strict=True)
 
 
+def test_an_operator_widens_the_values():
+    length = md_hom(same, [np.hypot]) @ view(x=lambda i: i)
+    assert_allclose(length(np.array([1, 1, 1], np.int32)), np.sqrt(3), strict=True)
+
+
+def test_integers_have_powers_and_compare_with_any_constant():
+    def function(x):
+        return x**3, x**0, x < 256, x == -1, np.greater(1 << 70, x)
+
+    x = np.array([0, 7, 255], np.uint8)
+    for found, wanted in zip((md_hom(function, ["++"]) @ view(x=lambda i: i))(x), function(x), strict=True):
+        assert_array_equal(found, wanted, strict=True)
+
+
+def test_a_long_pipeline_never_counts_on_loops_as_written(tmp_path):
+    window = view(x=[lambda i, j: (i, j), lambda i, j: (i + 1, j + 1)])
+    step = view(x=lambda i, j: (i, j)) @ md_hom(np.hypot, ["++"] * 2) @ window
+    source, _ = reduce(operator.matmul, [step] * 17).export(tmp_path / "steps.c", np.empty((3000, 2000)))
+    assert 'return mdh_refused("<md_hom>' not in source.read_text()
+
+
+def test_an_empty_stage_gives_the_same_once_lengths_are_parameters(monkeypatch):
+    monkeypatch.setattr(generality, "MOST_EXACT", 1)
+    shifted = view(y=lambda i: i + 1) @ md_hom(np.add, ["++"]) @ view(x=[lambda i: i, lambda i: i + 1])
+    count = (md_hom(lambda y: y + 1, ["+"]) @ view(y=lambda i: i)) @ shifted
+    assert [count(np.zeros(length)) for length in (5, 4, 1)] == [5, 4, 0]
+
+
 def test_building_ends_when_shapes_keep_changing():
     sums = md_hom(np.add, ["++", "+"]) @ view(x=[lambda i, j: (i, j), lambda i, j: (i + 1, j)])
     before = plans.library.cache_info().misses
@@ -131,6 +162,7 @@ def test_building_ends_when_shapes_keep_changing():
         (lambda: (md_hom(np.sqrt, ["++"] * 2) @ ROWS)(np.ones((1, 1), complex)), TypeError, "numpy.sqrt on complex"),
         (lambda: md_hom(lambda x: x if x > 0 else 0, ["++"] * 2) @ ROWS, TypeError, "numpy.where"),
         (lambda: md_hom(same, ["++"]) @ view(x=lambda i: i * i), TypeError, "index function of 'x'"),
+        (lambda: (md_hom(np.add, []) @ view(x=lambda: (), y=lambda: ()))(np.int8(1), 300), ValueError, "'y' is 300"),
         (lambda: md_hom(same, ["-"]), ValueError, "'-' is no combine operator"),
         (lambda: view(y=lambda i, j: j) @ md_hom(same, ["++", "+"]) @ ROWS, ValueError, "is reduced"),
     ],
