@@ -41,6 +41,8 @@ def operand(name: str, value: Any, *, is_strict: bool = False) -> Array | Device
         raise TypeError(f"{name!r} cannot be a {type(value).__name__}")
     if isinstance(value, np.ndarray):
         return np.asarray(value)
+    if getattr(value, "is_neg", bool)():  # PyTorch would export its memory without the sign
+        raise TypeError(f"{name!r} has a negation pending; call its resolve_neg()")
     try:
         if (found := device_array(value)) is not None:
             return found

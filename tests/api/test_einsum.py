@@ -2,6 +2,7 @@
 
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -171,6 +172,8 @@ def test_what_numpy_refuses_is_refused(subscripts, shapes, message):
 def test_wrong_types_and_outputs_are_named():
     with pytest.raises(TypeError, match="'operand 0' must be an array of numbers"):
         mdhcc.einsum("i", np.array([None]))
+    with pytest.raises(TypeError, match="'operand 0' has a negation pending"):
+        mdhcc.einsum("i", SimpleNamespace(is_neg=lambda: True))
     with pytest.raises(TypeError, match="'out' is an array of int64"):
         mdhcc.einsum("i", np.ones(2), out=np.ones(2, int))
     mdhcc.einsum("i", np.ones(2), out=(out := np.ones(2)))
