@@ -8,10 +8,10 @@ import cgen
 
 from mdhcc.backends.c.expressions import variable_name
 from mdhcc.backends.c.functions import CpuPrinter, Module, function_definition
+from mdhcc.backends.c.kernels import feature_tests
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.spelling import prefix
 from mdhcc.backends.c.statements import Code, if_else
-from mdhcc.backends.c.kernels import feature_tests
 from mdhcc.backends.openmp import Kernel, call_site
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.scop import Scop

@@ -8,6 +8,8 @@ import pytest
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 PLAIN = "--mdh-plain-fallback"
 """The CPU's code is tested elsewhere, and takes most of a build's time."""
+ONE_DEVICE = "--mdh-one-device"
+"""Likewise, that for several devices."""
 
 
 @dataclass(frozen=True)
@@ -26,4 +28,4 @@ def select(device, request):
             monkeypatch.setenv(name, value)
     elif language == "opencl" and not on_gpu:
         monkeypatch.setenv("OCL_ICD_VENDORS", str(POCL) if POCL.exists() else pytest.skip("missing tool: PoCL"))
-    return Target(language, (f"--mdh-target={language}", f"--mdh-device={device}", PLAIN))
+    return Target(language, (f"--mdh-target={language}", f"--mdh-device={device}", PLAIN, ONE_DEVICE))

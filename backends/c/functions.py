@@ -14,7 +14,7 @@ from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.outlining import RUN, TASK_PARAMETERS, Function, Outlined, Team
 from mdhcc.backends.c.scratch import Abort
 from mdhcc.backends.c.simd.expressions import VectorPrinter
-from mdhcc.backends.c.spelling import call, cast, conditional, scalar_type, tag
+from mdhcc.backends.c.spelling import call, cast, conditional, scalar_type, string_literal, tag
 from mdhcc.backends.c.statements import Code, StatementPrinter
 from mdhcc.backends.ir import Hold, Insert, MaskedStore, Prefetch, Vector, vector_of
 from mdhcc.polyhedral.machine import CACHE_LINE, THREADS, Machine
@@ -121,7 +121,8 @@ class CpuPrinter(StatementPrinter[VectorPrinter]):
             case Local():
                 return [self._local(statement)]
             case Abort():
-                return [cgen.Statement("__builtin_abort()")]
+                message = string_literal("mdh: error: there is no memory for an array that a region declares\n")
+                return [cgen.Statement(call("mdh_dprintf", "MDH_STDERR", message)), cgen.Statement("__builtin_abort()")]
         return super().statement(statement)
 
     def call(self, function: Function, name: str) -> Code:

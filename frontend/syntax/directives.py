@@ -10,8 +10,7 @@ from difflib import get_close_matches
 from mdhcc.frontend.sparse.grammar import TensorText, tensor_text
 from mdhcc.frontend.syntax.phrases import Phrase, phrase_of
 from mdhcc.frontend.syntax.tokens import WORD, Token, closing_bracket
-from mdhcc.polyhedral.model.diagnostics import Location
-from mdhcc.polyhedral.model.diagnostics import SourceError
+from mdhcc.polyhedral.model.diagnostics import Location, SourceError
 from mdhcc.polyhedral.model.directives import Clauses, CommandText
 
 OPERATORS = ("+", "*", "min", "max", "&", "|", "^", "&&", "||")

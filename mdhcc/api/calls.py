@@ -36,7 +36,8 @@ class Call:
         if site := self._site:
             if any(map(is_sparse, self.operands)):
                 raise TypeError("sparse operands cannot meet arrays on a device")
-            settings = replace(settings, target=site.language, flags=(f"--mdh-device={site.kind}", *settings.flags))
+            flags = (f"--mdh-device={site.kind}", "--mdh-one-device", *settings.flags)
+            settings = replace(settings, target=site.language, flags=flags)
         layouts, outputs = (tuple(map(_layout_of, each)) for each in (self.operands, self.outputs))
         entries = tuple(1 << each.nnz.bit_length() if is_sparse(each) else 1 for each in self.operands)
         return Question(tuple(self.names), layouts, outputs, settings, entries)

@@ -102,7 +102,7 @@ class NotationRecipe(Recipe):
             return Translation("", (), (error.diagnostic(Severity.ERROR),)), None
         definitions = [*[residents.DEFINITIONS] * bool(request.devices), compiled.kernel.definitions, *extra]
         report = render([compiled.entry], request.report) if request.report else ""
-        programs = sources([*filter(None, [compiled.kernel.program])])
+        programs = sources(compiled.kernel.programs)
         translation = Translation(prelude(definitions), (), tuple(compiled.warnings), report, programs)
         return replace(translation, keys=(compiled.key,)), compiled.kernel
 

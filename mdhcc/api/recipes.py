@@ -117,7 +117,12 @@ class Recipe(ABC):
             host, command, options = self.settings.command(self.text.path)
             host.stdin, unit = self.text.content, Preprocessed(self.text.preprocessed)
             job = Job(host, command, options, command.inputs[0], unit, Path(folder), Cache())
-            yield job, replace(self.request(job), records=tuning.records(options), schedules=self.settings.schedules)
+            yield (
+                job,
+                replace(
+                    self.request(job), records=tuning.records(options, is_quiet=True), schedules=self.settings.schedules
+                ),
+            )
 
     def request(self, job: Job) -> Request:
         return requests.request(job)

@@ -53,5 +53,7 @@ class Settings:
         command = Command(words)
         if options.query or options.emit or command.stage or command.having(Role.OUTPUT, Role.NO_CODE):
             raise Failure("these flags ask for something other than a library; see a kernel's report() and export()")
+        if options.has_ranks:
+            raise Failure("a library for Python cannot be built for MPI")
         options.report = None
         return Host.find(options.cc, "mdhcc"), command, options

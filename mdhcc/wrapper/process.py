@@ -53,9 +53,10 @@ def run(
     if stdin is not None:
         files[0] = memory_file(stdin)
     redirections = [(os.POSIX_SPAWN_DUP2, file, descriptor) for descriptor, file in files.items()]
-    child = os.posix_spawn(path, argv, environment, file_actions=redirections, setsigdef=_IGNORED_BY_PYTHON)
-    status = _wait(child)
-    written = {descriptor: _drain(file) for descriptor, file in files.items()}
+    try:
+        status = _wait(os.posix_spawn(path, argv, environment, file_actions=redirections, setsigdef=_IGNORED_BY_PYTHON))
+    finally:
+        written = {descriptor: _drain(file) for descriptor, file in files.items()}
     return Outcome(status, written.get(1, b""), written.get(2, b""))
 
 
@@ -88,9 +89,9 @@ def write(stream: TextIO, text: str) -> None:
 def _wait(child: int) -> int:
     try:
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    except Interrupted as interruption:
+    except (Interrupted, KeyboardInterrupt) as interruption:
         try:
-            os.kill(child, interruption.signal)
+            os.kill(child, getattr(interruption, "signal", signal.SIGINT))
             os.waitpid(child, 0)
         except ProcessLookupError:
             pass  # it ended in the same instant

@@ -29,10 +29,10 @@ def record_file(options: Options) -> RecordFile:
     return RecordFile(Path(options.tuning) if options.tuning else cache_folder() / "tuning.json")
 
 
-def records(options: Options) -> tuple[Record, ...]:
+def records(options: Options, is_quiet: bool = False) -> tuple[Record, ...]:
     """A build that has not asked for any must not fail over them."""
     file = record_file(options)
-    if options.tuning and not options.tune and not file.path.exists():
+    if options.tuning and not (options.tune or is_quiet) and not file.path.exists():
         process.write(sys.stderr, f"mdhcc: note: there are no tuning records in '{file.path}' yet\n")
     try:
         return file.read()

@@ -115,6 +115,7 @@ class Maker:
             twins=region.twins,
             clauses=replace(region.clauses, temp=(), sizes=()),
             hulls=tuple(hull for hull in region.hulls if hull.array in arrays),
+            has_original=False,
         )
 
     def _surveyed(self, piece: Piece, tables: list[set[Any]]) -> Piece:
