@@ -1,7 +1,7 @@
 /* Conjugate gradients on a matrix in compressed sparse rows, with the loops written as everyone writes them.
  *
  * Row bounds come from `pos` and columns from `col`, so no compiler can see what the loops touch. The slots vouch for
- * that; the rest of each step needs none. */
+ * that; the rest of each step needs none. The `data` block keeps the arrays on a device, or spread over MPI's ranks. */
 #include "sample.h"
 
 enum { SIDE = 64, N = SIDE * SIDE * SIDE, MOST_ENTRIES = 7 * N };
@@ -25,6 +25,7 @@ static void solve(int n)
     double norm = 0;
     for (int i = 0; i < n; ++i)
         x[i] = 0, p[i] = r[i] = b[i], norm += b[i] * b[i];
+#pragma mdh data(pos, col, val, x, r, p, q)
     while (norm > 1e-6) {
         multiply(n, p, q);
 #pragma mdh

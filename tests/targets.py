@@ -1,15 +1,19 @@
-"""The devices that tests run on: PoCL for OpenCL, and for CUDA the emulation, or with `--gpu` the real thing."""
+"""What tests run on: MPI's ranks, PoCL for OpenCL, and for CUDA the emulation, or with `--gpu` the real thing."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from tests.toolchain import need
+
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 PLAIN = "--mdh-plain-fallback"
 """The CPU's code is tested elsewhere, and takes most of a build's time."""
 ONE_DEVICE = "--mdh-one-device"
 """Likewise, that for several devices."""
+TWO_DEVICES = {"POCL_DEVICES": "pthread basic", "MDH_DEVICES": "0,1"}
+ALWAYS = {"MDH_DISTRIBUTE": "always"}
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,10 @@ class Target:
     path: str
     """As the trace spells it."""
     flags: tuple[str, ...]
+
+    @property
+    def flags_for_several(self):
+        return tuple(flag for flag in self.flags if flag != ONE_DEVICE)
 
 
 def select(device, request):
@@ -29,3 +37,9 @@ def select(device, request):
     elif language == "opencl" and not on_gpu:
         monkeypatch.setenv("OCL_ICD_VENDORS", str(POCL) if POCL.exists() else pytest.skip("missing tool: PoCL"))
     return Target(language, (f"--mdh-target={language}", f"--mdh-device={device}", PLAIN, ONE_DEVICE))
+
+
+def mpirun(ranks):
+    """All traffic stays on this machine."""
+    options = "--allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader"
+    return [need("mpirun"), *options.split(), "-n", str(ranks)]

@@ -44,9 +44,12 @@ class TraceLine:
     details: str
 
     @property
+    def fields(self):
+        return dict(re.findall(r"(\w+)=(\S+)", self.details))
+
+    @property
     def threads(self):
-        found = re.search(r"\bthreads=(\d+)", self.details)
-        return int(found[1]) if found else 1
+        return int(self.fields.get("threads", 1))
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,13 +134,14 @@ class Builds:
         command = [self.mdhcc, f"--mdh-cc={self.host}", "-O2", self.source, "-o", self.program, "-lm", *self.flags]
         return run(command, self.folder)
 
-    def compare(self, threads=("1", "3")):
+    def compare(self, threads=("1", "3"), launcher=(), arguments=(), **environment):
         """Check that both programs, already built, print the same. Return the traced run on each team."""
-        expected = run(["./reference"], self.folder, RUN_SECONDS).succeeded().stdout
+        expected = run(["./reference", *arguments], self.folder, RUN_SECONDS).succeeded().stdout
         assert expected, "the reference prints nothing"
         outcomes = []
         for team in threads:
-            outcome = run([self.program], self.folder, RUN_SECONDS, OMP_NUM_THREADS=team, MDH_TRACE="1").succeeded()
+            command, variables = [*launcher, self.program, *arguments], {"OMP_NUM_THREADS": team, "MDH_TRACE": "1"}
+            outcome = run(command, self.folder, RUN_SECONDS, **variables, **environment).succeeded()
             assert outcome.stdout.split("\n") == expected.split("\n"), f"wrong output on {team} thread(s)"
             outcomes.append(outcome)
         return outcomes

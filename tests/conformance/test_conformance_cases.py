@@ -12,6 +12,7 @@ from tests.turns import in_turns
 
 CASES = sorted(Path(__file__).parent.glob("*/*.c"))
 DEVICES = [("opencl", "clang", "cpu"), ("cuda", "gcc", "sm_90")]
+SPREADINGS = ["ranks", "devices", "streamed"]
 ARGUMENT_COUNTS = {"correct": 0, "optimised": 0, "silent": 0, "invalid": 0, "original": 1, "warning": 2, "error": 2}
 
 
@@ -118,3 +119,24 @@ def test_case_on_a_device(case, family, device, request, tmp_path):
     [outcome] = builds.compare(threads=["2"])
     if offloads:
         check_trace(case, outcome, target.path)
+
+
+def spread_runs():
+    """CI runs an eighth of the cases, each in one way."""
+    for case in map(Case, CASES):
+        if case.path.parent.name in ("nest", "region", "fusion"):
+            for way, marks in in_turns(case.name, SPREADINGS, 8 * len(SPREADINGS)):
+                yield pytest.param(case, way, marks=marks, id=f"{case.name}-{way}")
+
+
+@pytest.mark.parametrize(("case", "way"), list(spread_runs()))
+def test_case_when_spread(case, way, request, tmp_path):
+    if way == "ranks":
+        flags, setting = ("--mdh-target=mpi", "-march=native"), {"launcher": targets.mpirun(3)}
+    else:
+        flags = targets.select("cpu", request).flags_for_several
+        setting = targets.TWO_DEVICES if way == "devices" else {"MDH_DEVICE_MEMORY": "64K"}
+    builds = Builds(case.path, need("gcc"), tmp_path, (*flags, *case.flags))
+    builds.with_host().succeeded()
+    builds.with_mdhcc().succeeded()
+    builds.compare(threads=["2"], **setting, **targets.ALWAYS)

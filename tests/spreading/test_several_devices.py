@@ -1,0 +1,30 @@
+"""One process with two devices, or with one that is too small."""
+
+from pathlib import Path
+
+import pytest
+
+from tests import targets
+from tests.toolchain import Builds, need
+from tests.turns import THOROUGH
+
+SCENES = Path(__file__).parent / "programs/scenes.c"
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("sm_90", marks=THOROUGH)])
+def test_scenes(device, request, tmp_path):
+    target = targets.select(device, request)
+    builds = Builds(SCENES, need("gcc"), tmp_path, (*target.flags_for_several, "--mdh-strict"))
+    builds.with_host().succeeded()
+    builds.with_mdhcc().succeeded()
+
+    def first_line(scene, **environment):
+        [outcome] = builds.compare(["2"], arguments=[scene], **environment)
+        assert outcome.trace[0].path == target.path
+        return outcome.trace[0].fields
+
+    two = targets.TWO_DEVICES if device == "cpu" else {"MDH_DEVICES": "0,0"}
+    for scene in ("gemm", "stencil", "sparse", "ties"):
+        assert first_line(scene, **two, **targets.ALWAYS)["devices"] == "2"
+        assert int(first_line(scene, MDH_DEVICE_MEMORY="400K" if scene == "gemm" else "200K")["slices"]) > 1
+    assert "devices" not in first_line("ties", **two), "so little work is for one device"
