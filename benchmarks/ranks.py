@@ -98,9 +98,8 @@ def is_frugal(name: str, program: str, ranks: int) -> bool:
     trace = launch(program, ranks, 1, sizes, MDH_DISTRIBUTE="always").trace
     paper = PROGRAMS[name].traffic([int(shares) for shares in trace["grid"].split("x")], *sizes).total
     ratio = int(trace["bytes"]) / paper
-    print(
-        f"{name:8} {ranks} ranks as {trace['grid']}: {trace['messages']} messages, {trace['bytes']} bytes, {ratio:.3f} of paper"
-    )
+    counted = f"{trace['messages']} messages, {trace['bytes']} bytes"
+    print(f"{name:8} {ranks} ranks as {trace['grid']}: {counted}, {ratio:.3f} of paper")
     return int(trace["ranks"]) == ranks and abs(ratio - 1) <= EXCESS
 
 

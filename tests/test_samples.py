@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.toolchain import MDHCC, ROOT, need, run
+from tests.targets import ALWAYS, mpirun
+from tests.toolchain import MDHCC, ROOT, Builds, need, run
+from tests.turns import THOROUGH
 
 DEMO = [sys.executable, ROOT / "samples/demo.py"]
 SAMPLES = sorted(source.stem for source in ROOT.glob("samples/*.c"))
@@ -39,3 +41,14 @@ def test_sample_project_builds_with_mdhcc_on_the_path(system, commands, tmp_path
     outcome = run(["./demo"], folder, MDH_TRACE="1").succeeded()
     assert [line.path for line in outcome.trace] == ["openmp"]
     assert int(outcome.stdout) == sum(((300 + r) * 800 + 400 + s) % 7 for r in (-1, 0, 1) for s in (-1, 0, 1))
+
+
+@pytest.mark.parametrize(
+    "sample", ["conjugate_gradients", *(pytest.param(each, marks=THOROUGH) for each in ("heat", "gemm"))]
+)
+def test_sample_on_two_ranks(sample, tmp_path):
+    builds = Builds(ROOT / f"samples/{sample}.c", need("gcc"), tmp_path, ("--mdh-target=mpi", "-march=native"))
+    builds.with_host().succeeded()
+    builds.with_mdhcc().succeeded()
+    [outcome] = builds.compare(["1"], mpirun(2), **ALWAYS)
+    assert {line.fields["ranks"] for line in outcome.trace if "steps" in line.fields} == {"2"}

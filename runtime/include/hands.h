@@ -317,7 +317,8 @@ MDH_APART void mdh_apply_changes(struct mdh_set set, const char *content)
 }
 
 /* A reply starts with the piece's outputs. */
-MDH_APART void mdh_follow(struct mdh_hand *hand, struct mdh_set script, const struct mdh_piece *piece, const void *slots)
+MDH_APART void mdh_follow(struct mdh_hand *hand, struct mdh_set script, const struct mdh_piece *piece,
+                          const void *slots)
 {
   struct mdh_parcel *parcels = 0;
   struct mdh_set hulls = {0};
@@ -364,7 +365,8 @@ MDH_APART long mdh_reply_bytes(const struct mdh_piece *piece, const struct mdh_s
 MDH_INLINE void mdh_order_box(struct mdh_set *script, const struct mdh_span_of_loop *box)
 {
   struct mdh_range pairs[MDH_DIMENSIONS];
-  mdh_order(script, MDH_RUN, 0, mdh_viewed((struct mdh_range *)__builtin_memcpy(pairs, box, sizeof pairs), MDH_DIMENSIONS));
+  mdh_order(script, MDH_RUN, 0,
+            mdh_viewed((struct mdh_range *)__builtin_memcpy(pairs, box, sizeof pairs), MDH_DIMENSIONS));
 }
 
 /* Once it has all that it needs. Home works in place, and its share is the first to merge. */

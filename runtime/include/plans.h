@@ -171,7 +171,8 @@ MDH_APART void mdh_route_all(struct mdh_draft *draft)
 }
 
 /* The share's box without so many iterations at each end that is cut. Returns whether any are left. */
-MDH_APART int mdh_find_interior(struct mdh_span_of_loop *inner, const struct mdh_cut *cut, const struct mdh_share *share,
+MDH_APART int mdh_find_interior(struct mdh_span_of_loop *inner, const struct mdh_cut *cut,
+                                const struct mdh_share *share,
                                 long depth)
 {
   const struct mdh_span_of_loop *whole = ((const struct mdh_slots *)cut->key)->box;
@@ -270,7 +271,8 @@ MDH_APART void mdh_order_identity(struct mdh_set *script, const struct mdh_piece
   struct mdh_whereabouts place = mdh_pinned(piece);
   long length = __builtin_strlen(place.library), pairs = length / sizeof(struct mdh_range) + 1;
   struct mdh_range *name = (struct mdh_range *)mdh_zeros(pairs, sizeof *name);
-  mdh_order(script, MDH_IDENTIFY, place.offset, mdh_viewed((struct mdh_range *)__builtin_memcpy(name, place.library, length), pairs));
+  mdh_order(script, MDH_IDENTIFY, place.offset,
+            mdh_viewed((struct mdh_range *)__builtin_memcpy(name, place.library, length), pairs));
   __builtin_free(name);
 }
 
@@ -288,7 +290,8 @@ MDH_APART void mdh_open_shares(struct mdh_draft *draft)
       draft->plan->bytes += reply_bytes, draft->plan->messages += reply_bytes > 0;
     }
     mdh_order(script, MDH_PLACE, reply_bytes, share->hulls);
-    draft->missing[share->holder] = mdh_combined(share->sets[MDH_NEEDED], MDH_MINUS, draft->holdings[share->holder].valid);
+    draft->missing[share->holder] = mdh_combined(share->sets[MDH_NEEDED], MDH_MINUS,
+                                                 draft->holdings[share->holder].valid);
   }
   for (n = 0; n < MDH_SETS; ++n)
     if (n == MDH_BLIND || n >= MDH_PARTIAL)
@@ -307,7 +310,8 @@ MDH_APART void mdh_close_shares(struct mdh_draft *draft)
     const struct mdh_share *share = (n = h - cut->shares[0].holder) >= 0 && n < cut->count ? &cut->shares[n] : 0;
     mdh_update(&holding->valid, MDH_UNION, draft->missing[h]);
     mdh_update(&holding->valid, MDH_MINUS, cut->changed), mdh_update(&holding->owned, MDH_MINUS, cut->changed);
-    if (share && blind == mdh_bytes_in(cut->all[MDH_BLIND]) && !mdh_sets_meet(cut->all[MDH_BLIND], cut->all[MDH_STORED]))
+    if (share && blind == mdh_bytes_in(cut->all[MDH_BLIND]) &&
+        !mdh_sets_meet(cut->all[MDH_BLIND], cut->all[MDH_STORED]))
       mdh_update(&holding->valid, MDH_UNION, share->sets[MDH_BLIND]);
     if (share) {
       struct mdh_set windows = mdh_windows_of(share);

@@ -42,7 +42,8 @@ MDH_APART void mdh_post(struct mdh_world *world, int is_received, long peer, voi
     if (world->pending == world->room)
       world->requests = (void **)mdh_regrown(world->requests, (world->room = 2 * world->room + 16) * sizeof(void *));
     (is_received ? world->mpi.MPI_Irecv : world->mpi.MPI_Isend)(
-        (char *)start + done, (int)count, world->byte, (int)peer, 0, world->everyone, &world->requests[world->pending++]);
+        (char *)start + done, (int)count, world->byte, (int)peer, 0, world->everyone,
+        &world->requests[world->pending++]);
   }
 }
 

@@ -73,7 +73,8 @@ MDH_APART void mdh_copy_rows(struct mdh_link *link, const struct mdh_window *win
   struct mdh_copy copy;
   copy.direction = is_upload ? MDH_UPLOAD : MDH_DOWNLOAD, copy.host = host;
   copy.buffer = ((struct mdh_memory *)window->memory)->buffer, copy.offset = mdh_offset_in(window, first->start);
-  copy.width = mdh_length(*first), copy.rows = rows, copy.pitch = rows > 1 ? (long)(first[1].start - first->start) : copy.width;
+  copy.width = mdh_length(*first), copy.rows = rows;
+  copy.pitch = rows > 1 ? (long)(first[1].start - first->start) : copy.width;
   mdh_send(link, &copy);
 }
 
@@ -116,7 +117,8 @@ MDH_APART void mdh_move_window(struct mdh_link *link, const struct mdh_window *f
 }
 
 /* A little more, for the halos of later steps, unless something else lies there. */
-MDH_APART struct mdh_range mdh_with_slack(struct mdh_range range, const struct mdh_window *window, struct mdh_set others)
+MDH_APART struct mdh_range mdh_with_slack(struct mdh_range range, const struct mdh_window *window,
+                                          struct mdh_set others)
 {
   unsigned long slack = mdh_length(range) / MDH_SLACK;
   struct mdh_range wide;
@@ -215,7 +217,8 @@ MDH_APART int mdh_close_seated(struct mdh_offload *job, struct mdh_bench *bench)
   for (scratch = job->scratch; scratch; scratch = scratch->next_scratch)
     mdh_end_mirror(job, &scratch->own);
   job->link.driver->leave(job->link.device);
-  bench->kernels = job->kernels, bench->hand->run.reason = job->link.failure ? job->link.failure : bench->hand->run.reason;
+  bench->kernels = job->kernels;
+  bench->hand->run.reason = job->link.failure ? job->link.failure : bench->hand->run.reason;
   bench->hand->tally.kernels += job->kernels, bench->hand->tally.items += job->items;
   return !job->link.failure;
 }

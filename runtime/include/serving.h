@@ -31,7 +31,8 @@ MDH_APART int mdh_load_mpi(struct mdh_world *world, const char *file)
   void *library = file && mdh_open_library ? mdh_open_library(file, MDH_BIND_LAZILY | MDH_BIND_GLOBALLY) : 0;
   if (!library || !mdh_find_entries(library, MDH_MPI_ENTRIES(MDH_ENTRY_NAME), &world->mpi))
     return 0;
-  world->everyone = mdh_find_symbol(library, "ompi_mpi_comm_world"), world->byte = mdh_find_symbol(library, "ompi_mpi_byte");
+  world->everyone = mdh_find_symbol(library, "ompi_mpi_comm_world");
+  world->byte = mdh_find_symbol(library, "ompi_mpi_byte");
   if (!world->everyone)
     world->everyone = (void *)MDH_MPICH_WORLD, world->byte = (void *)MDH_MPICH_BYTE;
   return 1;

@@ -238,11 +238,13 @@ MDH_APART void mdh_trace_spread(const struct mdh_spread *job, struct mdh_tally t
   char details[128];
   if (crew->world)
     mdh_snprintf(details, sizeof details, "ranks=%ld messages=%ld threads=%ld",
-                         workers && !job->slices ? workers : 1, crew->messages, crew->hands->run.threads);
+                 workers && !job->slices ? workers : 1, crew->messages, crew->hands->run.threads);
   else
     mdh_snprintf(details, sizeof details, "devices=%ld kernels=%ld items=%ld", workers, tally.kernels, tally.items);
-  mdh_dprintf(MDH_STDERR, "mdh: %s: %s time=%.1fus %s grid=%ldx%ldx%ld steps=%ld slices=%ld bytes=%ld%s%s\n", job->place,
-              crew->world ? "mpi" : tally.kernels ? crew->seating->name : "openmp", mdh_microseconds() - job->run->start,
+  mdh_dprintf(MDH_STDERR, "mdh: %s: %s time=%.1fus %s grid=%ldx%ldx%ld steps=%ld slices=%ld bytes=%ld%s%s\n",
+              job->place,
+              crew->world ? "mpi" : tally.kernels ? crew->seating->name : "openmp",
+              mdh_microseconds() - job->run->start,
               details, job->grid[0], job->grid[1], job->grid[2], job->steps, job->slices, tally.bytes,
               reason ? " reason=" : "", reason ? reason : "");
 }

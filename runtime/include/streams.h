@@ -61,7 +61,8 @@ MDH_APART struct mdh_cut *mdh_sliced(const struct mdh_crew *crew, const struct m
 }
 
 /* What the hand's last slice has left in the windows that this one has too, such as the second factor of a product. */
-MDH_APART struct mdh_set mdh_left_behind(const struct mdh_cut *cut, const struct mdh_share *last, struct mdh_set windows)
+MDH_APART struct mdh_set mdh_left_behind(const struct mdh_cut *cut, const struct mdh_share *last,
+                                         struct mdh_set windows)
 {
   struct mdh_set kept = {0}, old = mdh_windows_of(last);
   long n, k;
@@ -113,7 +114,8 @@ MDH_APART void *mdh_take_slices(void *argument)
       mdh_order(&script, MDH_PLACE, piece->output_bytes, share.hulls), mdh_order_share(&script, &share);
       mdh_follow(home, script, piece, stream->slots), mdh_clear(&script);
     }
-    mdh_take_reply(piece, &share, (last ? streamer->hand : home)->reply, stream->crew->outputs + n * piece->output_bytes);
+    mdh_take_reply(piece, &share, (last ? streamer->hand : home)->reply,
+                   stream->crew->outputs + n * piece->output_bytes);
     __atomic_store_n(&stream->merged, n + 1, __ATOMIC_RELEASE);
   }
   mdh_release_hand(streamer->hand);
