@@ -80,8 +80,7 @@ MDH_APART int mdh_grid_fits(const struct mdh_piece *piece, const void *slots, co
 
 /* Among the grids of exactly `count` shares. An inspection takes too long to try more than one. */
 MDH_APART struct mdh_cut *mdh_cheapest_cut(const struct mdh_crew *crew, const struct mdh_piece *piece,
-                                           const void *slots,
-                                           long count, int as_wanted)
+                                           const void *slots, long count, int as_wanted)
 {
   const double *marks = count == crew->seats ? crew->marks : 0;
   struct mdh_cut *best = 0;

@@ -172,8 +172,7 @@ MDH_APART void mdh_route_all(struct mdh_draft *draft)
 
 /* The share's box without so many iterations at each end that is cut. Returns whether any are left. */
 MDH_APART int mdh_find_interior(struct mdh_span_of_loop *inner, const struct mdh_cut *cut,
-                                const struct mdh_share *share,
-                                long depth)
+                                const struct mdh_share *share, long depth)
 {
   const struct mdh_span_of_loop *whole = ((const struct mdh_slots *)cut->key)->box;
   long d;

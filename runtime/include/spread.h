@@ -242,11 +242,9 @@ MDH_APART void mdh_trace_spread(const struct mdh_spread *job, struct mdh_tally t
   else
     mdh_snprintf(details, sizeof details, "devices=%ld kernels=%ld items=%ld", workers, tally.kernels, tally.items);
   mdh_dprintf(MDH_STDERR, "mdh: %s: %s time=%.1fus %s grid=%ldx%ldx%ld steps=%ld slices=%ld bytes=%ld%s%s\n",
-              job->place,
-              crew->world ? "mpi" : tally.kernels ? crew->seating->name : "openmp",
-              mdh_microseconds() - job->run->start,
-              details, job->grid[0], job->grid[1], job->grid[2], job->steps, job->slices, tally.bytes,
-              reason ? " reason=" : "", reason ? reason : "");
+              job->place, crew->world ? "mpi" : tally.kernels ? crew->seating->name : "openmp",
+              mdh_microseconds() - job->run->start, details, job->grid[0], job->grid[1], job->grid[2], job->steps,
+              job->slices, tally.bytes, reason ? " reason=" : "", reason ? reason : "");
 }
 
 MDH_APART void mdh_close_spread(struct mdh_spread *job)
