@@ -101,6 +101,7 @@ MDH_APART void mdh_take_replies(struct mdh_crew *crew, const struct mdh_cut *cut
 MDH_APART void mdh_carry_out(struct mdh_crew *crew, struct mdh_plan *plan, const void *slots)
 {
   const struct mdh_piece *piece = plan->cut ? plan->cut->piece : 0;
+  mdh_count_use(crew->world, 1);
   if (plan->has_ranks)
     mdh_announce(crew, plan, slots);
   mdh_send_seats(crew, mdh_fetch_errand, plan->fetched, 0, 0);
@@ -110,6 +111,7 @@ MDH_APART void mdh_carry_out(struct mdh_crew *crew, struct mdh_plan *plan, const
     mdh_take_replies(crew, plan->cut);
   crew->hands->tally.bytes += plan->bytes, crew->messages += plan->messages;
   crew->state = plan->after;
+  mdh_count_use(crew->world, -1);
 }
 
 MDH_APART void mdh_gather(struct mdh_crew *crew, struct mdh_set gathered, struct mdh_set dropped)

@@ -2,11 +2,12 @@
 
 /* What generated code works out before a region. Effort is in the ticks of polyhedral/restructuring/effort.py. */
 struct mdh_costs {
-  double shared, home, steps, bytes;
+  double shared, home, steps, bytes, recurring, surveyed;
 };
 
 #define MDH_TICK_US (1 / (32 * 3e3))
 #define MDH_DEVICE_STEP_US 100.0 /* to start the devices' threads, launch, and wait */
+#define MDH_ROW_SURVEY_US 0.5
 #define MDH_WORTHWHILE 0.8
 enum { MDH_REUSES_IN_A_BLOCK = 16, MDH_PLAIN_SLOWDOWN = 4, MDH_RANGE_COST = 256 };
 
@@ -26,13 +27,14 @@ MDH_APART double mdh_link_property(int is_latency)
 MDH_APART long mdh_ranks_that_pay(const struct mdh_costs *costs, long ranks, double speed, int in_block)
 {
   double alone = costs->shared * MDH_TICK_US / speed, least = alone * MDH_WORTHWHILE;
-  double moving = costs->bytes / (1e3 * mdh_link_property(0)) / (in_block ? MDH_REUSES_IN_A_BLOCK : 1);
-  double latency = mdh_link_property(1);
+  double bytes = costs->bytes / (in_block ? MDH_REUSES_IN_A_BLOCK : 1) + costs->recurring;
+  double moving = bytes / (1e3 * mdh_link_property(0)), latency = mdh_link_property(1);
   long best = 1, count, root = 1;
   for (count = 2; count <= ranks; ++count) {
     double time;
     root += (root + 1) * (root + 1) <= count;
     time = alone / count + (costs->steps + 8) * latency * (66 - __builtin_clzl(count)) + moving * (root + 1) / 2;
+    time += costs->surveyed * MDH_ROW_SURVEY_US;
     if (time < least)
       least = time, best = count;
   }
@@ -47,6 +49,7 @@ MDH_APART int mdh_devices_pay(const struct mdh_costs *costs, const struct mdh_cr
   for (h = 1; h <= crew->seats; ++h)
     speed += crew->hands[h].speed;
   return costs->shared * MDH_TICK_US / speed + (costs->steps + 2) * MDH_DEVICE_STEP_US +
+             costs->recurring / (1e3 * mdh_link_property(0)) + costs->surveyed * MDH_ROW_SURVEY_US +
              costs->home * MDH_TICK_US * MDH_PLAIN_SLOWDOWN < alone * MDH_WORTHWHILE;
 }
 

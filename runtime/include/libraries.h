@@ -6,9 +6,11 @@
 
 static void *mdh_open_library(const char *, int) __attribute__((__weakref__("dlopen")));
 static void *mdh_find_symbol(void *, const char *) __attribute__((__weakref__("dlsym")));
+static int mdh_library_info(void *, int, void *) __attribute__((__weakref__("dlinfo")));
 extern unsigned long mdh_auxiliary_value(unsigned long) __asm__("getauxval");
 
 enum { MDH_BIND_LAZILY = 1, MDH_BIND_GLOBALLY = 0x100, MDH_KEEP_LOADED = 0x1000, MDH_LOADER_ADDRESS = 7 };
+enum { MDH_LIBRARY_RECORD = 2, MDH_LIBRARY_FOLDER = 6, MDH_LONGEST_PATH = 4096 };
 
 MDH_APART int mdh_find_entries(void *library, const char *names, void *pointers)
 {

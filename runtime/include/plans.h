@@ -265,14 +265,18 @@ MDH_APART void mdh_order_work(struct mdh_draft *draft)
   __builtin_free(depths);
 }
 
+/* A relative name is from where the program was when it loaded the library. */
 MDH_APART void mdh_order_identity(struct mdh_set *script, const struct mdh_piece *piece)
 {
   struct mdh_whereabouts place = mdh_pinned(piece);
-  long length = __builtin_strlen(place.library), pairs = length / sizeof(struct mdh_range) + 1;
-  struct mdh_range *name = (struct mdh_range *)mdh_zeros(pairs, sizeof *name);
-  mdh_order(script, MDH_IDENTIFY, place.offset,
-            mdh_viewed((struct mdh_range *)__builtin_memcpy(name, place.library, length), pairs));
-  __builtin_free(name);
+  struct mdh_range pairs[2 * MDH_LONGEST_PATH / sizeof(struct mdh_range)] = {{0}};
+  const char *file = __builtin_strrchr(place.library, '/');
+  char *name = (char *)pairs;
+  if (file && !mdh_library_info(mdh_open_library(place.library, MDH_BIND_LAZILY), MDH_LIBRARY_FOLDER, name))
+    __builtin_strcat(name, file);
+  else
+    __builtin_strcpy(name, place.library);
+  mdh_order(script, MDH_IDENTIFY, place.offset, mdh_viewed(pairs, __builtin_strlen(name) / sizeof *pairs + 1));
 }
 
 /* What each share lacks. Home merges the changes and the partial results, and so needs what those go to. */

@@ -21,6 +21,7 @@ struct mdh_world {
   const char *absence; /* why there is only this rank, for the trace */
   void **requests;
   long pending, room;
+  volatile long uses; /* under way; a signal's handler may find some */
 };
 
 /* MPI counts in `int`s. */
@@ -31,6 +32,12 @@ MDH_INLINE struct mdh_world *mdh_ranks(void)
 {
   struct mdh_world *world = mdh_known_process() ? mdh_process->world : 0;
   return world && !world->absence ? world : 0;
+}
+
+MDH_INLINE void mdh_count_use(struct mdh_world *world, int change)
+{
+  if (world)
+    world->uses += change;
 }
 
 /* Messages between two ranks keep their order, and both sides cut them alike, so one tag serves. */
@@ -96,9 +103,7 @@ MDH_APART int mdh_locate(struct mdh_library *library, unsigned long size, void *
 {
   struct mdh_whereabouts *place = (struct mdh_whereabouts *)argument;
   const struct mdh_segment *segment;
-  if (place->library && !__builtin_strcmp(place->library, library->name))
-    return place->address = library->address + place->offset, 1;
-  for (segment = library->segments; !place->library && segment < library->segments + library->segment_count; ++segment)
+  for (segment = library->segments; segment < library->segments + library->segment_count; ++segment)
     if (segment->type == MDH_LOADED_SEGMENT && place->address - library->address - segment->address < segment->size)
       return place->library = library->name, place->offset = place->address - library->address, 1;
   return 0;

@@ -5,9 +5,14 @@ extern long mdh_parse_integer(const char *) __asm__("atol");
 extern int mdh_cores(void) __asm__("get_nprocs");
 extern int mdh_at_exit(void (*)(void)) __asm__("atexit");
 extern void mdh_exit_now(int) __asm__("_exit") __attribute__((__noreturn__));
+extern int mdh_flush(void *) __asm__("fflush");
+extern int mdh_mutex_timedlock(void *, const struct mdh_time *) __asm__("pthread_mutex_timedlock");
+extern int mdh_new_thread_key(unsigned *, void (*)(void *)) __asm__("pthread_key_create");
+extern int mdh_set_thread_key(unsigned, const void *) __asm__("pthread_setspecific");
 static int mdh_users_mpi(void *, void *) __attribute__((__weakref__("MPI_Init")));
 
 enum { MDH_ONE_THREAD_AT_A_TIME = 2, MDH_MPICH_WORLD = 0x44000000, MDH_MPICH_BYTE = 0x4c00010d, MDH_END = -1 };
+enum { MDH_WALL_CLOCK = 0, MDH_PATIENCE_S = 5 };
 
 /* The first of these variables that is set, as a number; or -1. */
 MDH_APART long mdh_launchers_number(const char *names)
@@ -72,15 +77,15 @@ MDH_APART void mdh_share_cores(void)
 
 MDH_APART const struct mdh_piece *mdh_identified(struct mdh_set script)
 {
-  struct mdh_whereabouts place = {0};
+  const unsigned long *loaded_at;
+  const char *name;
+  void *library;
   if (!script.count || script.at->start % (1 << MDH_VERB_BITS) != MDH_IDENTIFY)
     return 0;
-  place.offset = script.at->start >> MDH_VERB_BITS, place.library = (const char *)(script.at + 1);
-  if (!mdh_each_library(mdh_locate, &place) && mdh_open_library(place.library, MDH_BIND_LAZILY))
-    mdh_each_library(mdh_locate, &place);
-  if (!place.address)
-    mdh_give_up(place.library, "a rank cannot load this library");
-  return (const struct mdh_piece *)place.address;
+  name = (const char *)(script.at + 1), library = mdh_open_library(*name ? name : 0, MDH_BIND_LAZILY);
+  if (!library || mdh_library_info(library, MDH_LIBRARY_RECORD, &loaded_at))
+    mdh_give_up(name, "a rank cannot load this library");
+  return (const struct mdh_piece *)(*loaded_at + (script.at->start >> MDH_VERB_BITS));
 }
 
 /* One that it cannot open leaves the work to its CPU. */
@@ -131,11 +136,20 @@ MDH_APART __attribute__((__noreturn__)) void mdh_serve(struct mdh_world *world)
   mdh_exit_now(0);
 }
 
-/* Regions that come later, in destructors, run alone. */
+/* Regions that come later, in destructors or other threads, run alone. A signal's handler may exit in the middle of a
+   step, even on a thread that the step waits for. Then only the launcher can end the other ranks. */
 MDH_APART void mdh_dismiss(void)
 {
   struct mdh_command command = {MDH_END};
-  struct mdh_world *world = mdh_lock()->world;
+  struct mdh_world *world = mdh_ranks();
+  struct mdh_time deadline;
+  if (!world)
+    return;
+  mdh_clock_gettime(MDH_WALL_CLOCK, &deadline), deadline.seconds += MDH_PATIENCE_S;
+  if (mdh_mutex_timedlock(mdh_process->lock, &deadline) || world->uses) {
+    mdh_dprintf(MDH_STDERR, "mdh: error: the program exits in the middle of a region\n");
+    mdh_flush(0), mdh_exit_now(1);
+  }
   if (!world->absence) {
     mdh_evict();
     mdh_broadcast(world, &command, sizeof command);
@@ -143,6 +157,12 @@ MDH_APART void mdh_dismiss(void)
     world->absence = "exit";
   }
   mdh_unlock();
+}
+
+/* After `pthread_exit` in `main`, MPI's own threads would keep the process alive. */
+MDH_APART void mdh_dismiss_with_thread(void *world)
+{
+  mdh_lock(), mdh_dismiss(), mdh_unlock();
 }
 
 MDH_APART void mdh_orphan(void)
@@ -154,6 +174,7 @@ MDH_APART __attribute__((__constructor__(102))) void mdh_join_world(void)
 {
   struct mdh_world *world = 0;
   int error = *mdh_errno();
+  unsigned key;
   if (!mdh_lock())
     return;
   if (!mdh_process->world) {
@@ -167,6 +188,8 @@ MDH_APART __attribute__((__constructor__(102))) void mdh_join_world(void)
     if (world->rank)
       mdh_serve(world);
     mdh_pinned(&mdh_everything);
+    if (!mdh_new_thread_key(&key, mdh_dismiss_with_thread))
+      mdh_set_thread_key(key, world);
     mdh_at_exit(mdh_dismiss), mdh_on_fork(0, 0, mdh_orphan);
   }
   *mdh_errno() = error;

@@ -124,6 +124,8 @@ MDH_APART int mdh_open_spread(struct mdh_spread *job, struct mdh_run *run, const
   __builtin_memset(job, 0, sizeof *job);
   job->run = run, job->place = place, job->error = error;
   failure = seating && (mdh_process->forked || mdh_process->exiting || mdh_process->has_loans) ? "no-driver" : 0;
+  if (world && world->absence) /* another thread has dismissed the ranks meanwhile */
+    failure = world->absence;
   if (!failure)
     job->crew = mdh_crew_for(world, seating), failure = job->crew->failure;
   if (!failure && !(job->workers = mdh_workers_for(job->crew, costs, flags | lacks_memory * MDH_AS_TOLD)))
@@ -132,6 +134,7 @@ MDH_APART int mdh_open_spread(struct mdh_spread *job, struct mdh_run *run, const
     return mdh_unlock(), *mdh_errno() = error, mdh_stay(run, flags, failure);
   if (job->workers != job->crew->workers)
     mdh_forget_plans(job->crew);
+  mdh_count_use(world, 1);
   job->crew->workers = job->workers, job->crew->messages = 0;
   job->crew->hands->run.threads = 1, job->crew->hands->run.reason = 0;
   return 1;
@@ -260,6 +263,7 @@ MDH_APART void mdh_close_spread(struct mdh_spread *job)
   tally = mdh_take_tally(crew);
   if (mdh_traces())
     mdh_trace_spread(job, tally, reason);
+  mdh_count_use(crew->world, -1);
   mdh_unlock();
   *mdh_errno() = job->error;
 }

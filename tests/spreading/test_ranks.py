@@ -78,6 +78,35 @@ def test_the_job_ends_with_any_rank(scenes, scene, status, words):
     assert words in outcome.stderr
 
 
+@pytest.mark.parametrize(("scene", "statuses"), [("handler", (1, 14)), ("thread", (0,)), ("pthread_exit", (0,))])
+def test_no_way_of_exiting_hangs(scenes, scene, statuses):
+    outcome = run([*mpirun(2), scenes.program, scene], scenes.folder, RUN_SECONDS, **ALWAYS)
+    assert outcome.status in statuses
+    assert (outcome.status == 1) == ("exits in the middle of a region" in outcome.stderr)
+
+
+@pytest.mark.thorough
+def test_the_ranks_find_a_library_that_was_loaded_by_a_relative_name(tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    for options in (["-o", "host"], ["-DPLUGIN", "-shared", "-fPIC", "-o", "elsewhere/plugin.so"]):
+        run([MDHCC, *FLAGS, PROGRAMS / "plugin.c", *options], tmp_path).succeeded()
+    outcome = run([*mpirun(2), "./host"], tmp_path, RUN_SECONDS, MDH_TRACE="1", **ALWAYS).succeeded()
+    assert outcome.stdout.split() == [str(sum(range(1000))), str(2 * sum(range(1000)))]
+    assert [line.fields["ranks"] for line in outcome.trace] == ["2", "2"]
+
+
+@pytest.mark.thorough
+def test_the_cost_model_sees_what_recurs_in_each_step(tmp_path):
+    lines = traced(built(PROGRAMS / "recurring.c", tmp_path), "", 2)
+    assert [line["ranks"] for line in lines] == ["2", "1", "1", "1"]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_random_calls_on_overlapping_ranges(ranks, tmp_path):
+    assert str(ranks) in {line["ranks"] for line in traced(built(PROGRAMS / "medley.c", tmp_path), "", ranks, **ALWAYS)}
+
+
 def test_a_missing_library_is_an_error(scenes):
     outcome = run([*mpirun(2), scenes.program, "gemm"], scenes.folder, RUN_SECONDS, MDH_MPI_LIBRARY="libnone.so")
     assert outcome.status == 1

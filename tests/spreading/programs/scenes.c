@@ -1,4 +1,5 @@
 /* The first argument names a scene. */
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,6 +84,12 @@ __attribute__((constructor(101))) static void plan_death(void)
         alarm(2);
 }
 
+static void *multiply_forever(void *unused)
+{
+    for (;;)
+        multiply(N);
+}
+
 #define SCENE(name) if (!strcmp(arguments[1], name))
 
 int main(int count, char **arguments)
@@ -96,7 +103,10 @@ int main(int count, char **arguments)
     SCENE("ties") first_least(N * N - 1, *A + 1);
     SCENE("exit") multiply(N), exit(7);
     SCENE("abort") multiply(N), abort();
-    SCENE("forever") for (;;) multiply(N);
+    SCENE("forever") multiply_forever(0);
+    SCENE("handler") signal(SIGALRM, exit), alarm(1), multiply_forever(0);
+    SCENE("thread") pthread_create(&(pthread_t){0}, 0, multiply_forever, 0), usleep(100000), exit(0);
+    SCENE("pthread_exit") multiply(N), pthread_exit(0);
     SCENE("fork") {
         if (multiply(N), !fork())
             multiply(N), show(N * N, *C), exit(0);
