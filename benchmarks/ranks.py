@@ -16,7 +16,7 @@ MPIRUN = "mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo
 SPEED_UP, EXCESS, CALLS = 1.7, 0.1, 3
 COUNTED_RANKS, MODELLED_RANKS = (2, 4, 8), (8, 64, 216, 1000)
 WORD = 8
-RANK_FLOPS, RANK_MEMORY_BYTES_PER_S = 1e12, 200e9
+RANK_FLOPS, RANK_BYTES_PER_S = 1e12, 200e9
 LINK_BYTES_PER_S, LATENCY_S, MESSAGE_S = 12.5e9, 2e-6, 0.5e-6
 """The model's cluster: a node for each rank, on a network of 100 Gbit/s."""
 
@@ -58,15 +58,11 @@ class Program:
     seconds_alone: Callable[..., float]
 
 
-PROGRAMS = {
-    "gemm": Program([4096], gemm_traffic, [65536], lambda n: 2 * n**3 / RANK_FLOPS),
-    "stencil": Program(
-        [512, 4000],
-        stencil_traffic,
-        [32768, 100_000],
-        lambda n, steps: 2 * WORD * n * n * steps / RANK_MEMORY_BYTES_PER_S,
-    ),
-}
+GEMM = Program([4096], gemm_traffic, [65536], lambda n: 2 * n**3 / RANK_FLOPS)
+STENCIL = Program(
+    [320, 10_000], stencil_traffic, [32768, 100_000], lambda n, steps: 2 * WORD * n * n * steps / RANK_BYTES_PER_S
+)
+PROGRAMS = {"gemm": GEMM, "five-point": STENCIL, "nine-point": STENCIL}
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,7 @@ def is_fast(name: str, program: str, rounds: int) -> bool:
     runs = [[launch(program, ranks, CALLS, PROGRAMS[name].sizes) for ranks in (1, 2)] for _ in range(rounds)]
     one, two = (min(run.seconds for run in column) for column in zip(*runs, strict=True))
     agree = all(math.isclose(alone.result, spread.result, rel_tol=1e-12) for alone, spread in runs)
-    print(f"{name:8} one rank {one * 1e3:8.1f} ms, two {two * 1e3:8.1f} ms: {one / two:.2f}x{'  WRONG' * (not agree)}")
+    print(f"{name:10} one rank {one * 1e3:8.1f} ms, two {two * 1e3:8.1f} ms: {one / two:.2f}x{'  WRONG' * (not agree)}")
     return agree and one / two >= SPEED_UP
 
 
@@ -99,7 +95,7 @@ def is_frugal(name: str, program: str, ranks: int) -> bool:
     paper = PROGRAMS[name].traffic([int(shares) for shares in trace["grid"].split("x")], *sizes).total
     ratio = int(trace["bytes"]) / paper
     counted = f"{trace['messages']} messages, {trace['bytes']} bytes"
-    print(f"{name:8} {ranks} ranks as {trace['grid']}: {counted}, {ratio:.3f} of paper")
+    print(f"{name:10} {ranks} ranks as {trace['grid']}: {counted}, {ratio:.3f} of paper")
     return int(trace["ranks"]) == ranks and abs(ratio - 1) <= EXCESS
 
 
@@ -118,7 +114,7 @@ def show_model(name: str) -> None:
         speed_up = program.seconds_alone(*program.modelled_sizes) / min(
             modelled_seconds(program, grid) for grid in grids
         )
-        print(f"{name:8} a model, not a measurement, of {ranks} ranks at {program.modelled_sizes}: {speed_up:.1f}x")
+        print(f"{name:10} a model, not a measurement, of {ranks} ranks at {program.modelled_sizes}: {speed_up:.1f}x")
 
 
 def run(workshop: Workshop, names: Sequence[str], rounds: int) -> bool:

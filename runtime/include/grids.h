@@ -33,7 +33,7 @@ MDH_APART long mdh_ranks_that_pay(const struct mdh_costs *costs, long ranks, dou
   for (count = 2; count <= ranks; ++count) {
     double time;
     root += (root + 1) * (root + 1) <= count;
-    time = alone / count + (costs->steps + 8) * latency * (66 - __builtin_clzl(count)) + moving * (root + 1) / 2;
+    time = alone / count + (costs->steps + 8) * latency * (64 - __builtin_clzl(count)) + moving * (root + 1) / 2;
     time += costs->surveyed * MDH_ROW_SURVEY_US;
     if (time < least)
       least = time, best = count;

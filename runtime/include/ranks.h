@@ -8,7 +8,6 @@
   X(int, MPI_Comm_size, (void *, int *)) \
   X(int, MPI_Isend, (void *, int, void *, int, int, void *, void **)) \
   X(int, MPI_Irecv, (void *, int, void *, int, int, void *, void **)) \
-  X(int, MPI_Ibcast, (void *, int, void *, int, void *, void **)) \
   X(int, MPI_Test, (void **, int *, void *)) \
   X(int, MPI_Wait, (void **, void *))
 
@@ -72,17 +71,29 @@ extern int mdh_sleep(unsigned) __asm__("usleep");
 
 enum { MDH_SPINNING_US = 20000, MDH_NAP_US = 200 };
 
-/* From rank 0. The others soon stop spinning, since the program may not come to a region for hours. */
-MDH_APART void mdh_broadcast(struct mdh_world *world, void *start, long bytes)
+/* It soon stops spinning, since the program may not come to a region for hours. */
+MDH_APART void mdh_await_word_from(struct mdh_world *world, long peer, void *start, long bytes)
 {
   long status[MDH_STATUS_WORDS];
   double since = mdh_microseconds();
   void *request = 0;
   int is_done = 0;
-  world->mpi.MPI_Ibcast(start, (int)bytes, world->byte, 0, world->everyone, &request);
+  world->mpi.MPI_Irecv(start, (int)bytes, world->byte, (int)peer, 0, world->everyone, &request);
   while (world->mpi.MPI_Test(&request, &is_done, status), !is_done)
-    if (world->rank && mdh_microseconds() - since > MDH_SPINNING_US)
+    if (mdh_microseconds() - since > MDH_SPINNING_US)
       mdh_sleep(MDH_NAP_US);
+}
+
+/* From rank 0, down a binomial tree. MPI_Bcast would spin, and MPI_Ibcast allocates a schedule for each call. */
+MDH_APART void mdh_broadcast(struct mdh_world *world, void *start, long bytes)
+{
+  long rank = world->rank, reach = rank ? rank & -rank : 2L << (31 - __builtin_clz(world->size));
+  if (rank)
+    mdh_await_word_from(world, rank - reach, start, bytes);
+  while (reach /= 2)
+    if (rank + reach < world->size)
+      mdh_post(world, 0, rank + reach, start, bytes);
+  mdh_complete(world);
 }
 
 /* What rank 0 tells the others before each step. Slots that do not fit follow in a second broadcast. */

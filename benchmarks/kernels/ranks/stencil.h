@@ -1,3 +1,4 @@
+/* The file that includes this defines NEXT. */
 #include "timing.h"
 
 void relax(int steps, int n, double (*u)[n], double (*v)[n])
@@ -6,7 +7,7 @@ void relax(int steps, int n, double (*u)[n], double (*v)[n])
     for (int t = 0; t < steps; ++t) {
         for (int i = 1; i < n - 1; ++i)
             for (int j = 1; j < n - 1; ++j)
-                v[i][j] = 0.25 * ((u[i - 1][j] + u[i + 1][j]) + (u[i][j - 1] + u[i][j + 1]));
+                v[i][j] = NEXT;
         double (*old)[n] = u;
         u = v;
         v = old;
