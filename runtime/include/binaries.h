@@ -8,7 +8,7 @@ extern int mdh_rename(const char *, const char *) __asm__("rename");
 extern int mdh_remove(const char *) __asm__("remove");
 extern int mdh_mkdir(const char *, unsigned) __asm__("mkdir");
 
-enum { MDH_BINARY_FILES = 1024, MDH_LARGEST_BINARY = 4 << 20, MDH_LONGEST_PATH = 4096 };
+enum { MDH_BINARY_FILES = 1024, MDH_LARGEST_BINARY = 4 << 20 };
 
 struct mdh_binary_heading {
   unsigned long key, size, checksum;
