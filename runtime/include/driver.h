@@ -53,6 +53,7 @@ static const struct mdh_driver *mdh_site_driver; /* null between such calls */
 struct mdh_device {
   const struct mdh_site *site; /* null unless it is a caller's */
   long position;               /* in MDH_DEVICES */
+  long seat;                   /* distinct among those that may run at once */
   long number, units, capacity;
   double speed; /* roughly, in cores of a CPU */
   char name[256];

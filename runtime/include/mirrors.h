@@ -152,6 +152,13 @@ MDH_APART int mdh_read_doubtful(char *to, struct mdh_range range)
   return 1;
 }
 
+MDH_APART int mdh_end_is_there(struct mdh_range range)
+{
+  char last;
+  range.start = range.end - 1;
+  return mdh_read_doubtful(&last, range);
+}
+
 MDH_APART mdh_failure mdh_take_snapshot(struct mdh_mirror *mirror)
 {
   if (!(mirror->before = (char *)__builtin_malloc(mdh_length(mirror->range))) ||
@@ -208,7 +215,7 @@ MDH_APART mdh_failure mdh_place_arrays(struct mdh_arrays arrays, const struct md
     if (mdh_owns_mirror(array)) {
       struct mdh_mirror *mirror = &array->own;
       if (mdh_length(mirror->range) > program->device->capacity)
-        return mirror->doubtful ? "footprint" : "memory";
+        return mirror->doubtful && !mdh_end_is_there(mirror->range) ? "footprint" : "memory";
       if ((failure = mdh_plan_mirror(mirror)))
         return failure;
       if (!mirror->memory)

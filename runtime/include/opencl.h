@@ -194,7 +194,7 @@ MDH_APART unsigned long mdh_cl_key(const struct mdh_program *program)
 {
   struct mdh_cl_device *own = mdh_cl_own(program->device);
   char version[256] = "";
-  unsigned long key = mdh_hash_text(mdh_hash_text(1, program->code), mdh_cl_options(program));
+  unsigned long key = mdh_hash_text(mdh_hash_text(1 + program->device->seat, program->code), mdh_cl_options(program));
   own->entries.clGetDeviceInfo(own->handle, MDH_CL_DRIVER_VERSION, sizeof version - 1, version, 0);
   return mdh_hash_text(mdh_hash_text(key, own->common.name), version);
 }
@@ -259,16 +259,20 @@ MDH_APART int mdh_cl_is_worth_saving(const struct mdh_program *program)
          !__builtin_strstr(program->code, "barrier(");
 }
 
+/* PoCL 3.1 can fail an assertion when two programs of the same text run at once, so each seat adds its own line. */
 MDH_APART mdh_failure mdh_cl_build(struct mdh_program *program)
 {
   struct mdh_device *device = program->device;
   mdh_failure lack = mdh_cl_lacks(mdh_cl_own(device), program->needs);
   unsigned long key = mdh_cl_key(program);
-  char path[MDH_LONGEST_PATH];
+  char path[MDH_LONGEST_PATH], mark[48];
+  const char *texts[2];
   int cached = mdh_binary_path(key, path), status;
   if (lack || (cached && mdh_cl_restore(program, path, key)))
     return lack;
-  program->module = mdh_cl(device)->clCreateProgramWithSource(device->context, 1, &program->code, 0, &status);
+  mdh_snprintf(mark, sizeof mark, "\ntypedef int mdh_seat_%ld;\n", device->seat);
+  texts[0] = program->code, texts[1] = mark;
+  program->module = mdh_cl(device)->clCreateProgramWithSource(device->context, 2, texts, 0, &status);
   if (!status && (status = mdh_cl_make_kernels(program)) && mdh_traces())
     mdh_cl_print_log(program);
   if (!status && cached && mdh_cl_is_worth_saving(program))

@@ -12,9 +12,12 @@ MDH_APART mdh_failure mdh_open_seat(struct mdh_hand *hand, long position)
   MDH_PRESERVE_CALLER;
   struct mdh_device *device = 0;
   mdh_failure failure = mdh_open_device(mdh_driver_at(hand), &device, 0, position);
-  if (!failure)
-    hand->device = device, hand->capacity = device->capacity, hand->speed = device->speed > 0 ? device->speed : 1;
-  return failure;
+  static long seats;
+  if (failure)
+    return failure;
+  device->seat = __atomic_fetch_add(&seats, 1, __ATOMIC_RELAXED);
+  hand->device = device, hand->capacity = device->capacity, hand->speed = device->speed > 0 ? device->speed : 1;
+  return 0;
 }
 
 /* The seat's own build of a program. */

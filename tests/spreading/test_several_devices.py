@@ -26,5 +26,5 @@ def test_scenes(device, request, tmp_path):
     two = targets.TWO_DEVICES if device == "cpu" else {"MDH_DEVICES": "0,0"}
     for scene in ("gemm", "stencil", "sparse", "ties"):
         assert first_line(scene, **two, **targets.ALWAYS)["devices"] == "2"
-        assert int(first_line(scene, MDH_DEVICE_MEMORY="400K" if scene == "gemm" else "200K")["slices"]) > 1
+        assert int(first_line(scene, MDH_DEVICE_MEMORY="200K")["slices"]) > 1
     assert "devices" not in first_line("ties", **two), "so little work is for one device"
