@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests import targets
-from tests.toolchain import Builds, need
+from tests.toolchain import ROOT, Builds, need
 from tests.turns import THOROUGH
 
 SCENES = Path(__file__).parent / "programs/scenes.c"
@@ -28,3 +28,14 @@ def test_scenes(device, request, tmp_path):
         assert first_line(scene, **two, **targets.ALWAYS)["devices"] == "2"
         assert int(first_line(scene, MDH_DEVICE_MEMORY="200K")["slices"]) > 1
     assert "devices" not in first_line("ties", **two), "so little work is for one device"
+
+
+@pytest.mark.thorough
+def test_slices_of_one_kernel_run_at_once(request, tmp_path):
+    """On a busy machine, PoCL aborts in one run of ten if the seats' programs have the same text."""
+    flags = targets.select("cpu", request).flags_for_several
+    builds = Builds(ROOT / "tests/conformance/nest/gemm_global_arrays.c", need("gcc"), tmp_path, flags)
+    builds.with_host().succeeded()
+    builds.with_mdhcc().succeeded()
+    for outcome in builds.compare(["1"] * 50, MDH_DEVICE_MEMORY="64K", **targets.TWO_DEVICES, **targets.ALWAYS):
+        assert int(outcome.trace[0].fields["slices"]) > 2
