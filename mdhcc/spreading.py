@@ -37,7 +37,7 @@ def spreading(
     device = offload.device if offload and (has_ranks or not request.one_device) else None
     if not (has_ranks or device or wished):
         return None, []
-    steering = steer(scop, wished, home_has_code=device is None)
+    steering = steer(scop, wished, on_devices=device is not None)
     remarks = [Remark(*each) for each in steering.remarks] if has_ranks or device else []
     if not (steering.spreads and (has_ranks or device)):
         return None, remarks

@@ -9,7 +9,7 @@ from mdhcc.polyhedral.accumulations import accumulations, cuttable_nest
 from mdhcc.polyhedral.analysis.dependences import Dependences
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out
-from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Combine, For, Invoke, Local, Operator, Reduce
 from mdhcc.polyhedral.nests import is_box, loop_name
@@ -33,6 +33,7 @@ class Cut:
     """The targets that are the same in all iterations. Their partial results are variables."""
     tables: Mapping[Operator, tuple[Reduce, ...]] = field(default_factory=dict)
     """The other updates. A share's copy of their arrays starts as the identity."""
+    aliases: Mapping[Element, Array] = field(default_factory=dict)
 
     @property
     def loops(self) -> tuple[For, ...]:

@@ -74,36 +74,40 @@ class Maker:
     names: Names
 
     def piece(self, body: Block, outputs: tuple[Var, ...], cut: Cut, has_code: bool = True) -> Piece:
+        def array_of(element: Element) -> Array:
+            return _shared(cut.aliases.get(element, element.array))
+
         spans = {loop.counter: self._span(loop) for loop in cut.loops}
         private = {PARTIALS, *(local.array for local in find(body, Local))}
         outside = [element for element in find(body, Element) if element.array not in private]
         changing = assigned(body)
         if find(body, Invoke) or any(each.base.variables & changing or find(each.base, Element) for each in outside):
             return Piece(replace(self.region, body=body), {}, (None,) * 3, None, has_code=False)
-        bases = {_shared(each.array): (self.names.variable(str(each.array), POINTER), each.base) for each in outside}
-        if any(bases[_shared(each.array)][1] != each.base for each in outside):
+        bases = {array_of(each): (self.names.variable(str(each.array), POINTER), each.base) for each in outside}
+        originals = {array_of(each): each.array for each in outside}
+        if any(bases[array_of(each)][1] != each.base for each in outside):
             return Piece(replace(self.region, body=body), {}, (None,) * 3, None, has_code=False)
 
         def rule(node: Any) -> Any:
             if isinstance(node, For) and (span := spans.get(node.counter)):
                 return replace(node, start=index(span.first), stop=index(span.first) + span.count)
             if isinstance(node, Element) and node.array not in private:
-                return replace(node, array=_shared(node.array), base=bases[_shared(node.array)][0])
+                return replace(node, array=array_of(node), base=bases[array_of(node)][0])
             return node
 
-        scop = self._scop(rewrite_once(body, rule), outputs, bases.keys())
+        scop = self._scop(rewrite_once(body, rule), outputs, originals)
         tables = [set(rewrite_once(updates, rule)) for updates in cut.tables.values()]
         free = (*(spans[loop.counter] for loop in cut.free), None, None)[:2]
         found = Piece(scop, bases, (*free, spans[cut.folded.counter] if cut.folded else None), None, has_code=has_code)
         pairs = ((first, second) for first in bases for second in bases if first.name < second.name)
-        found = replace(found, tables=tuple(cut.tables), apart=tuple(p for p in pairs if frozenset(p) in self.apart))
-        return self._surveyed(found, tables)
+        apart = tuple(pair for pair in pairs if frozenset(originals[array] for array in pair) in self.apart)
+        return self._surveyed(replace(found, tables=tuple(cut.tables), apart=apart), tables)
 
     def _span(self, loop: For) -> Span:
         first, count = (self.names.variable(f"{hint} {loop.counter}", INDEX) for hint in ("first", "count of"))
         return Span(loop, first, count, self.wanted.get(str(loop.counter), 0))
 
-    def _scop(self, body: Block, outputs: tuple[Var, ...], arrays: Set[Array]) -> Scop:
+    def _scop(self, body: Block, outputs: tuple[Var, ...], originals: Mapping[Array, Array]) -> Scop:
         """What it leaves in a `temp` array, the next piece may need."""
         region = self.region
         return Scop(
@@ -114,7 +118,9 @@ class Maker:
             tuple(Capture(variable, "") for variable in outputs),
             twins=region.twins,
             clauses=replace(region.clauses, temp=(), sizes=()),
-            hulls=tuple(hull for hull in region.hulls if hull.array in arrays),
+            hulls=tuple(
+                replace(h, array=own) for own, old in originals.items() for h in region.hulls if h.array == old
+            ),
             has_original=False,
         )
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.analysis.sites import Site, located_loops, rewrite_loops
+from mdhcc.polyhedral.gpu.carried import distribute_carried
 from mdhcc.polyhedral.gpu.separation import Pairs, separate
 from mdhcc.polyhedral.machine import GENERIC
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, rewrite_statements, statements
@@ -16,11 +18,12 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Node, find, walk
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Invoke, Local, Repeat, Require, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Invoke, Local, Repeat, Require, Statement
 from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.restructuring.partial_results import Slots
-from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, counters_in
 from mdhcc.polyhedral.snapshot import SLOT
+from mdhcc.polyhedral.spreading.aliases import aliases
 from mdhcc.polyhedral.spreading.cuts import Cut, cut_of
 from mdhcc.polyhedral.spreading.pieces import PARTIALS, Maker, Piece, Step
 from mdhcc.polyhedral.spreading.wishes import Wish
@@ -51,15 +54,15 @@ class Steering:
         return any(piece.is_cut for piece in self.pieces)
 
 
-def steer(scop: Scop, wish: Wish | None, home_has_code: bool) -> Steering:
-    """With `home_has_code`, nests that cannot be cut are optimised too. Raises `SourceError` for a bad wish."""
+def steer(scop: Scop, wish: Wish | None, on_devices: bool) -> Steering:
+    """Unless it is `on_devices`, nests that cannot be cut are optimised too. Raises `SourceError` for a bad wish."""
     if obstacle := _obstacle(scop, wish):
         if wish and wish.shares:
             raise wish.refusal(obstacle)
         return Steering((), (), ((scop.location.line, f"not spread: {obstacle}"),))
-    separated, apart = separate(scop)
-    divider = _Divider(scop, separated, apart, wish, home_has_code)
-    block = divider.block(separated.body, Site.of(separated), 0)
+    divider, block = _divided(scop, wish, on_devices)
+    if (distributed := _distributed(scop, divider.uncut)) is not scop:
+        divider, block = _divided(distributed, wish, on_devices)
     steering = Steering(block, tuple(divider.locals), tuple(dict.fromkeys(divider.remarks)), wish is not None)
     cut = {loop_name(span.loop) for piece in steering.pieces for span in piece.spans if span}
     for name in (name for name in (wish.shares if wish else ()) if name not in cut):
@@ -68,6 +71,30 @@ def steer(scop: Scop, wish: Wish | None, home_has_code: bool) -> Steering:
     if sum(piece.has_code for piece in steering.pieces) > _MOST_STEPS:
         return Steering((), (), ((scop.location.line, f"not spread: it has over {_MOST_STEPS} nests"),))
     return steering
+
+
+def _divided(scop: Scop, wish: Wish | None, on_devices: bool) -> tuple[_Divider, Block]:
+    separated, apart = separate(scop)
+    divider = _Divider(scop, separated, apart, wish, on_devices)
+    return divider, divider.block(separated.body, Site.of(separated), 0)
+
+
+def _distributed(scop: Scop, uncut: Set[Var]) -> Scop:
+    """The nests in these loops shed the statements that keep them in order."""
+    setting = Setting(scop, GENERIC, tag="od")
+
+    def rule(loop: For, site: Site) -> Block:
+        if loop.counter in uncut and find(loop.body, For):
+            with suppress(InapplicableError):
+                block = distribute_carried(loop, site, setting).block
+                block = setting.reclassified(block, site, counters_in(block))
+                outermost = (each for each, at in located_loops(block, site) if at.loops == site.loops)
+                if any(each.combine is Combine.CONCATENATE and find(each.body, For) for each in outermost):
+                    return block
+        return (loop,)
+
+    changed = rewrite_loops(scop, rule) if uncut else scop
+    return scop if changed.body == scop.body else changed
 
 
 def _obstacle(scop: Scop, wish: Wish | None) -> str | None:
@@ -85,10 +112,11 @@ class _Divider:
     scop: Scop
     apart: Pairs
     wish: Wish | None
-    home_has_code: bool
+    on_devices: bool
     locals: list[Local] = field(default_factory=list)
     remarks: list[tuple[int, str]] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)
+    uncut: set[Var] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         self._setting = Setting(self.scop, GENERIC, tag="o")
@@ -109,7 +137,8 @@ class _Divider:
             for loop in [statement] if isinstance(statement, For) and is_users(statement) else []:
                 reason = self.reasons.get(loop_name(loop), "it has too little work for a step")
                 self.remarks.append((loop.origin.line, f"loop '{loop.counter}' is not spread: {reason}"))
-            return self._at_home(statement, site, self.home_has_code and bool(find(statement, For)))
+                self.uncut.add(loop.counter)
+            return self._at_home(statement, site, not self.on_devices and bool(find(statement, For)))
         fetches, rest = self._without_loads(statement)
         before = tuple(each for fetch in fetches for each in self._at_home(fetch, site, False))
         if isinstance(statement, For) and isinstance(rest, For) and (cut := self._cut(statement, site, depth)):
@@ -175,7 +204,7 @@ class _Divider:
         gathering = {update: home.gather(update) for home, target in homes for update in target.updates}
         body = rewrite_statements((loop,), lambda each: gathering.get(each, each))
         outputs = tuple(variable for home, _ in homes for variable in home.fields)
-        cut = _with_bounds(cut, loop)
+        cut = replace(_with_bounds(cut, loop), aliases=aliases(loop, site) if self.on_devices else {})
         piece = self._maker.piece((*(each for home, _ in homes for each in home.begin()), *body), outputs, cut)
         shares, part = self._setting.counter("shares"), self._setting.counter("share.merge")
         partials = iter(_partials(outputs, index(part)))

@@ -9,10 +9,18 @@ struct mdh_cut {
   struct mdh_share *shares;      /* in the order in which partial results merge */
   struct mdh_set all[MDH_SETS];  /* the union of theirs */
   struct mdh_set changed;
-  int is_streamed;
+  int streams;                   /* through each device, if it is too large for them */
   int is_unknown;                /* the survey cannot be trusted, or the piece's code */
   struct mdh_cut *next;
 };
+
+MDH_APART struct mdh_cut *mdh_empty_cut(const struct mdh_piece *piece, const void *slots)
+{
+  struct mdh_cut *cut = (struct mdh_cut *)mdh_zeros(1, sizeof *cut);
+  cut->piece = piece, cut->grid[0] = cut->grid[1] = cut->grid[2] = 1;
+  cut->key = (char *)__builtin_memcpy(mdh_regrown(0, piece->key_bytes), slots, piece->key_bytes);
+  return cut;
+}
 
 MDH_APART void mdh_free_cut(struct mdh_cut *cut)
 {
@@ -28,48 +36,61 @@ MDH_APART void mdh_free_cut(struct mdh_cut *cut)
 }
 
 /* `marks`, if there are any, rise from 0 to 1, and say where the shares of a grid with one dimension begin. */
-MDH_APART void mdh_find_box(struct mdh_share *share, const void *slots, const long *grid, long number,
-                            const double *marks)
+MDH_APART void mdh_find_box(struct mdh_share *share, const struct mdh_span_of_loop *box, const long *grid,
+                            long number, const double *marks)
 {
   static const int fastest_first[MDH_DIMENSIONS] = {1, 0, MDH_FOLDED};
   long n;
   for (n = 0; n < MDH_DIMENSIONS; ++n) {
     long d = fastest_first[n], place = number % grid[d], ends[2], k;
-    struct mdh_span_of_loop whole = ((const struct mdh_slots *)slots)->box[d];
+    struct mdh_span_of_loop whole = box[d];
     for (k = 0; k < 2; ++k)
       ends[k] = marks && place + k < grid[d] ? (long)(whole.count * marks[place + k] + 0.5)
                                              : (long)((__int128)whole.count * (place + k) / grid[d]);
     share->box[d].first = whole.first + ends[0], share->box[d].count = ends[1] - ends[0];
     number /= grid[d];
   }
-  share->is_folded = grid[MDH_FOLDED] > 1;
 }
 
-/* Share n goes to holder `first_holder` + n. */
-MDH_APART struct mdh_cut *mdh_new_cut(const struct mdh_piece *piece, const void *slots, const long *grid,
-                                      long first_holder, const double *marks)
+/* Once it has all its shares. */
+MDH_APART void mdh_unite_shares(struct mdh_cut *cut)
 {
-  struct mdh_cut *cut = (struct mdh_cut *)mdh_zeros(1, sizeof *cut);
   long n, k, r;
-  cut->piece = piece, cut->count = grid[0] * grid[1] * grid[2];
-  cut->key = (char *)__builtin_memcpy(mdh_regrown(0, piece->key_bytes), slots, piece->key_bytes);
-  __builtin_memcpy(cut->grid, grid, sizeof cut->grid);
-  cut->shares = (struct mdh_share *)mdh_zeros(cut->count, sizeof *cut->shares);
-  for (n = 0; n < cut->count; ++n) {
-    struct mdh_share *share = &cut->shares[n];
-    mdh_find_box(share, slots, grid, n, marks);
-    share->holder = first_holder + n;
-    mdh_survey(share, piece, slots);
-    for (k = 0; k < MDH_SETS; ++k)
-      for (r = 0; r < share->sets[k].count; ++r)
-        mdh_append(&cut->all[k], share->sets[k].at[r].start, share->sets[k].at[r].end);
-  }
   for (k = 0; k < MDH_SETS; ++k) {
+    for (n = 0; n < cut->count; ++n)
+      for (r = 0; r < cut->shares[n].sets[k].count; ++r)
+        mdh_append(&cut->all[k], cut->shares[n].sets[k].at[r].start, cut->shares[n].sets[k].at[r].end);
     mdh_settle(&cut->all[k]);
     if (k == MDH_STORED || k == MDH_BLIND || k >= MDH_PARTIAL)
       mdh_update(&cut->changed, MDH_UNION, cut->all[k]);
   }
+}
+
+/* Cuts the `whole` box, which may be part of the piece's. Share n goes to holder `first_holder` + n. */
+MDH_APART struct mdh_cut *mdh_cut_of_box(const struct mdh_piece *piece, const void *slots,
+                                         const struct mdh_span_of_loop *whole, const long *grid, long first_holder,
+                                         const double *marks)
+{
+  struct mdh_cut *cut = mdh_empty_cut(piece, slots);
+  long n;
+  cut->count = grid[0] * grid[1] * grid[2];
+  __builtin_memcpy(cut->grid, grid, sizeof cut->grid);
+  cut->shares = (struct mdh_share *)mdh_zeros(cut->count, sizeof *cut->shares);
+  for (n = 0; n < cut->count; ++n) {
+    struct mdh_share *share = &cut->shares[n];
+    mdh_find_box(share, whole, grid, n, marks);
+    share->holder = first_holder + n;
+    share->is_folded = grid[MDH_FOLDED] > 1 || whole[MDH_FOLDED].count < mdh_box_of(slots)[MDH_FOLDED].count;
+    mdh_survey(share, piece, slots);
+  }
+  mdh_unite_shares(cut);
   return cut;
+}
+
+MDH_INLINE struct mdh_cut *mdh_new_cut(const struct mdh_piece *piece, const void *slots, const long *grid,
+                                       long first_holder, const double *marks)
+{
+  return mdh_cut_of_box(piece, slots, mdh_box_of(slots), grid, first_holder, marks);
 }
 
 /* Whether no byte is stored by two shares, and no table lies where anything else does. */

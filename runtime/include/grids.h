@@ -74,7 +74,7 @@ MDH_APART int mdh_grid_fits(const struct mdh_piece *piece, const void *slots, co
   long d;
   for (d = 0; d < MDH_DIMENSIONS; ++d) {
     long wanted = piece->wanted[d];
-    if (grid[d] > (wanted == MDH_NOT_CUT ? 1 : ((const struct mdh_slots *)slots)->box[d].count) ||
+    if (grid[d] > (wanted == MDH_NOT_CUT ? 1 : mdh_box_of(slots)[d].count) ||
         (as_wanted && wanted > 0 && grid[d] != wanted))
       return 0;
   }

@@ -174,7 +174,7 @@ MDH_APART void mdh_route_all(struct mdh_draft *draft)
 MDH_APART int mdh_find_interior(struct mdh_span_of_loop *inner, const struct mdh_cut *cut,
                                 const struct mdh_share *share, long depth)
 {
-  const struct mdh_span_of_loop *whole = ((const struct mdh_slots *)cut->key)->box;
+  const struct mdh_span_of_loop *whole = mdh_box_of(cut->key);
   long d;
   for (d = 0; d < MDH_DIMENSIONS; ++d) {
     struct mdh_span_of_loop own = share->box[d];

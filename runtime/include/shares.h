@@ -18,6 +18,11 @@ struct mdh_slots {
   char *bases[1];
 };
 
+MDH_INLINE const struct mdh_span_of_loop *mdh_box_of(const void *slots)
+{
+  return ((const struct mdh_slots *)slots)->box;
+}
+
 /* An array into which the shares of a reduction gather apart. */
 struct mdh_table {
   long unit;

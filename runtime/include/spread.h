@@ -199,7 +199,7 @@ MDH_APART int mdh_make_room(struct mdh_crew *crew, const struct mdh_cut *cut)
 MDH_APART void mdh_count_step(struct mdh_spread *job, const struct mdh_cut *cut)
 {
   long shares = cut->count == 1 && !cut->shares->holder ? 0 : cut->count;
-  job->steps += shares > 0, job->slices += cut->is_streamed ? shares : 0;
+  job->steps += shares > 0, job->slices += cut->streams ? shares : 0;
   if (shares > job->most_shares)
     job->most_shares = shares, __builtin_memcpy(job->grid, cut->grid, sizeof job->grid);
   if (mdh_bytes_outside(cut->all[MDH_SCRATCH], job->scratch))
@@ -218,12 +218,12 @@ MDH_APART long mdh_step(struct mdh_spread *job, const struct mdh_piece *piece, c
     mdh_retreat(crew), mdh_forget_plans(crew);
     return *mdh_errno() = job->error, 0;
   }
-  if (!cut->is_streamed && !mdh_make_room(crew, cut) && (mdh_retreat(crew), !mdh_make_room(crew, cut))) {
+  if (!cut->streams && !mdh_make_room(crew, cut) && (mdh_retreat(crew), !mdh_make_room(crew, cut))) {
     for (h = 1; h <= crew->seats; ++h) /* something else has taken the devices' memory */
       mdh_release_hand(&crew->hands[h]), crew->hands[h].capacity /= 2;
     return mdh_forget_plans(crew), mdh_step(job, piece, slots);
   }
-  if (cut->is_streamed)
+  if (cut->streams)
     mdh_stream(crew, cut, slots);
   else
     mdh_carry_out(crew, mdh_plan_for(crew, cut), slots);

@@ -16,12 +16,12 @@ struct mdh_streamer {
 };
 
 /* For the windows of one hand. The rest is for the kernels' scratch, and for windows to grow. */
-MDH_APART long mdh_budget(const struct mdh_crew *crew, int is_streamed)
+MDH_APART long mdh_budget(const struct mdh_crew *crew, int streams)
 {
   long least = crew->hands[1].capacity, h;
   for (h = 2; h <= crew->seats; ++h)
     least = crew->hands[h].capacity < least ? crew->hands[h].capacity : least;
-  return least / 3 * (is_streamed ? 1 : 2);
+  return streams ? least / 4 * 3 / streams : least / 3 * 2;
 }
 
 MDH_APART long mdh_largest_share(const struct mdh_cut *cut)
@@ -34,30 +34,60 @@ MDH_APART long mdh_largest_share(const struct mdh_cut *cut)
   return largest;
 }
 
-/* Halves the slices along whichever dimension shrinks them most, until they fit. Null if they never do. */
+/* Along whichever dimension shrinks it most. Where none does, as at an edge that wraps round, along the first. */
+MDH_APART struct mdh_cut *mdh_halves(const struct mdh_cut *cut, const struct mdh_share *share)
+{
+  long bytes = mdh_window_bytes(share), bar = bytes - bytes / 64, d;
+  struct mdh_cut *best = 0;
+  for (d = 0; d < MDH_DIMENSIONS; ++d) {
+    long grid[MDH_DIMENSIONS] = {1, 1, 1};
+    struct mdh_cut *halves;
+    if (cut->piece->wanted[d] == MDH_NOT_CUT || share->box[d].count < 2)
+      continue;
+    grid[d] = 2, halves = mdh_cut_of_box(cut->piece, cut->key, share->box, grid, 1, 0);
+    bytes = mdh_largest_share(halves);
+    if ((!best || bytes < bar) && mdh_shares_are_apart(halves))
+      mdh_free_cut(best), best = halves, bar = bytes < bar ? bytes : bar;
+    else
+      mdh_free_cut(halves);
+  }
+  return best;
+}
+
+/* Moves the share to the cut, in as many slices as fit the budget. Returns whether they all do. */
+MDH_APART int mdh_add_slices(struct mdh_cut *cut, struct mdh_share *share, long budget)
+{
+  struct mdh_cut *halves;
+  long d;
+  int fits;
+  if (mdh_window_bytes(share) > budget) {
+    halves = mdh_halves(cut, share);
+    fits = halves && mdh_add_slices(cut, &halves->shares[0], budget) && mdh_add_slices(cut, &halves->shares[1], budget);
+    return mdh_free_cut(halves), fits;
+  }
+  for (d = 0; d < MDH_DIMENSIONS; ++d)
+    if (share->box[d].count > 0 && mdh_box_of(cut->key)[d].count / share->box[d].count > cut->grid[d])
+      cut->grid[d] = mdh_box_of(cut->key)[d].count / share->box[d].count;
+  if (!(cut->count & (cut->count - 1)))
+    cut->shares = (struct mdh_share *)mdh_regrown(cut->shares, (2 * cut->count + 1) * sizeof *share);
+  cut->shares[cut->count++] = *share, __builtin_memset(share, 0, sizeof *share);
+  return cut->count <= MDH_MOST_SLICES_OF_A_STEP;
+}
+
+/* For two hands at each device, or else for one. Null if the slices never fit. */
 MDH_APART struct mdh_cut *mdh_sliced(const struct mdh_crew *crew, const struct mdh_piece *piece, const void *slots)
 {
-  long grid[MDH_DIMENSIONS] = {1, 1, 1}, largest = ~0ul >> 1, d;
-  struct mdh_cut *best = 0;
-  while (largest > mdh_budget(crew, 1)) {
-    mdh_free_cut(best), best = 0;
-    for (d = 0; d < MDH_DIMENSIONS && grid[0] * grid[1] * grid[2] < MDH_MOST_SLICES_OF_A_STEP; ++d) {
-      long old = grid[d], count = ((const struct mdh_slots *)slots)->box[d].count;
-      struct mdh_cut *cut;
-      if (piece->wanted[d] == MDH_NOT_CUT || old >= count)
-        continue;
-      grid[d] = 2 * old < count ? 2 * old : count, cut = mdh_new_cut(piece, slots, grid, 1, 0), grid[d] = old;
-      if (mdh_largest_share(cut) < largest - (best ? 0 : largest / 64) && mdh_shares_are_apart(cut))
-        mdh_free_cut(best), best = cut, largest = mdh_largest_share(cut);
-      else
-        mdh_free_cut(cut);
-    }
-    if (!best)
-      return 0;
-    __builtin_memcpy(grid, best->grid, sizeof grid);
+  static const long uncut[MDH_DIMENSIONS] = {1, 1, 1};
+  int streams;
+  for (streams = 2; streams; --streams) {
+    struct mdh_cut *cut = mdh_empty_cut(piece, slots), *whole = mdh_new_cut(piece, slots, uncut, 1, 0);
+    int fits = mdh_add_slices(cut, whole->shares, mdh_budget(crew, streams));
+    mdh_free_cut(whole);
+    if (fits && (mdh_unite_shares(cut), mdh_shares_are_apart(cut)))
+      return cut->streams = streams, cut;
+    mdh_free_cut(cut);
   }
-  best->is_streamed = 1;
-  return best;
+  return 0;
 }
 
 /* What the hand's last slice has left in the windows that this one has too, such as the second factor of a product. */
@@ -131,7 +161,7 @@ MDH_APART void mdh_stream(struct mdh_crew *crew, const struct mdh_cut *cut, cons
   mdh_retreat(crew);
   mdh_reserve_outputs(crew, cut);
   stream.crew = crew, stream.cut = cut, stream.slots = slots;
-  for (h = 1; h <= 2 * crew->seats; ++h) {
+  for (h = 1; h <= cut->streams * crew->seats; ++h) {
     struct mdh_hand *hand = &crew->hands[h];
     if ((hand->device || !crew->seating->open(hand, h - crew->seats - 1)) &&
         !crew->seating->prepare(hand, cut->piece->program))

@@ -30,6 +30,23 @@ def test_scenes(device, request, tmp_path):
     assert "devices" not in first_line("ties", **two), "so little work is for one device"
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        "region/periodic_boundaries.c",  # both planes of time in one array, and rows that wrap round
+        pytest.param("region/exact_clause.c", marks=THOROUGH),  # a serial total, and room for only one slice
+    ],
+)
+def test_awkward_footprints_are_streamed(case, request, tmp_path):
+    flags = targets.select("cpu", request).flags_for_several
+    builds = Builds(ROOT / "tests/conformance" / case, need("gcc"), tmp_path, flags)
+    builds.with_host().succeeded()
+    builds.with_mdhcc().succeeded()
+    [outcome] = builds.compare(["1"], MDH_DEVICE_MEMORY="64K")
+    assert outcome.trace[-1].path == "opencl"
+    assert int(outcome.trace[-1].fields["slices"]) > 2
+
+
 @pytest.mark.thorough
 def test_slices_of_one_kernel_run_at_once(request, tmp_path):
     """On a busy machine, PoCL aborts in one run of ten if the seats' programs have the same text."""
