@@ -222,7 +222,7 @@ def test_vectors(checks, tmp_path):
             if source.kind == target.kind == "i":
                 resized_mask(checks, source, target, lanes)
     guarded_repeats(checks, np.dtype("i4"), 4)
-    checks.verify(tmp_path, ["-O2"])
+    checks.verify(tmp_path, ["-O2", "-funsigned-char"])  # the built-ins take vectors of plain `char`
 
 
 def constants(checks, dtype):

@@ -60,6 +60,11 @@ def _as_one_lane(vector: Vector) -> Vector:
     return Vector(Kind.UNSIGNED, vector.size * vector.lanes, 1)
 
 
+def bitwise_choice(vector: Vector) -> str:
+    """The form of a macro that takes B where the mask A is set, and C elsewhere."""
+    return viewed(vector, f"(({viewed(vector.mask, 'B')} & A) | ({viewed(vector.mask, 'C')} & ~A))")
+
+
 class PortableUnit:
     register_constraint: str | None = None
     """How an `asm` statement asks for a vector register."""
@@ -162,8 +167,7 @@ class PortableUnit:
         return self.macro("any", mask, [value], f"({either}) != 0")
 
     def select(self, vector: Vector, mask: str, then: str, otherwise: str) -> str:
-        form = viewed(vector, f"(({viewed(vector.mask, 'B')} & A) | ({viewed(vector.mask, 'C')} & ~A))")
-        return self.macro("select", vector, (mask, then, otherwise), form)
+        return self.macro("select", vector, (mask, then, otherwise), bitwise_choice(vector))
 
     # Arithmetic
 

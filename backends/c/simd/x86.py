@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from mdhcc.backends.c.simd.portable import LittleEndianUnit, as_kind, is_short, padded, vector_type, viewed
+from mdhcc.backends.c.simd.portable import (
+    LittleEndianUnit,
+    as_kind,
+    bitwise_choice,
+    is_short,
+    padded,
+    vector_type,
+    viewed,
+)
 from mdhcc.backends.c.spelling import call, cast, infix, tag
 from mdhcc.backends.ir import Narrow, Vector
 from mdhcc.polyhedral.model.expressions import Op
@@ -201,6 +209,8 @@ class Avx2Unit(Sse2Unit):
     def select(self, vector: Vector, mask: str, then: str, otherwise: str) -> str:
         if vector.size < 4:
             blended = builtin(f"pblendvb{bits(vector)}", *(native(_bytes_of(vector), operand) for operand in "CBA"))
+            # gcc 12 takes this built-in to test `mask < 0`, which under -funsigned-char never holds.
+            blended = f"((char)-1 < 0 ? {viewed(vector, blended)} : {bitwise_choice(vector)})"
         else:
             floats = as_kind(Kind.FLOAT, vector)
             blended = builtin(_sized("blendv", floats), *(viewed(floats, operand) for operand in "CBA"))
