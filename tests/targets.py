@@ -14,6 +14,9 @@ ONE_DEVICE = "--mdh-one-device"
 """Likewise, that for several devices."""
 TWO_DEVICES = {"POCL_DEVICES": "pthread basic", "MDH_DEVICES": "0,1"}
 ALWAYS = {"MDH_DISTRIBUTE": "always"}
+_LOOPBACK = "--mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader"
+MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", *_LOOPBACK.split())
+"""All traffic stays on this machine."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,5 @@ def select(device, request):
 
 
 def mpirun(ranks):
-    """All traffic stays on this machine."""
-    options = "--allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader"
-    return [need("mpirun"), *options.split(), "-n", str(ranks)]
+    need("mpirun")
+    return [*MPIRUN, "-n", str(ranks)]

@@ -26,7 +26,10 @@ class Program:
 
 @strategies.composite
 def programs(draw, scheduled):
-    choose = Choices(draw)
+    return program(Choices.of_hypothesis(draw), scheduled)
+
+
+def program(choose, scheduled):
     nest = draw_nest(choose)
     exact = nest.type in FLOATS and choose.one_in(4)
     directive = "#pragma mdh" + _slots(choose, nest) + (f" schedule({draw_schedule(choose, nest)})" * scheduled)

@@ -24,9 +24,9 @@ static unsigned state = 1;
 """
 
 
-def program(seed):
+def program(seed, count=STAGES):
     rng = random.Random(seed)
-    stages, checks = zip(*(_stage(rng, f"stage{number}") for number in range(STAGES)), strict=True)
+    stages, checks = zip(*(_stage(rng, f"stage{number}") for number in range(count)), strict=True)
     sizes = "for (int n = 1; n < 5000; n += n < 40 ? 1 : n / 3)"
     return f"{PRELUDE}{''.join(stages)}int main(void) {{ {sizes} {{ {' '.join(checks)} }} }}\n"
 
