@@ -153,7 +153,7 @@ class _Pairs:
 
 def _share_a_tile(first: Access, second: Access, nest: Nest) -> bool:
     """Whether both are in the prologue, or both in the epilogue, and so run with the same tile of the inner loops."""
-    if not nest.inner or any(nest.inner[0] in access.loops for access in (first, second)):
+    if not nest.inner or any(loop in access.loops for access in (first, second) for loop in nest.inner):
         return False
     changing = assigned(nest.loops[:1])
     if any(changing & (loop.start.variables | loop.stop.variables) for loop in nest.inner):
