@@ -13,18 +13,19 @@ from mdhcc.backends.c.kernels import as_kernel, feature_tests
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.outlining import RUN, outline
 from mdhcc.backends.c.scratch import place_locals
-from mdhcc.backends.c.spelling import Loose, call, cast, place_literal, prefix, scalar_type, string_literal
+from mdhcc.backends.c.spelling import call, place_literal, prefix, string_literal
 from mdhcc.backends.c.statements import Code, if_else
 from mdhcc.backends.capturing import Capturing
+from mdhcc.backends.exchanges import call_site
 from mdhcc.backends.gpu.offload import Attempt, Offload
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.residents import EVICTION, reading_current
 from mdhcc.backends.spreading.region import Spread
 from mdhcc.backends.tensors import Tensors
+from mdhcc.backends.verifying import Verifying
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.dataflow import mentioned
-from mdhcc.polyhedral.model.expressions import TRUE, Expr, Var
-from mdhcc.polyhedral.model.scalars import POINTER
+from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Require, Statement
 
@@ -37,6 +38,8 @@ class Kernel:
     """An expression on one line. It is zero if the guard fails, and then has changed nothing."""
     programs: tuple[Program, ...]
     """The kernels for a device."""
+    repetition: str = ""
+    """Goes between the call's `else` and the user's loops."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ def emit(
     residents: bool = False,
     capturing: Capturing | None = None,
     spread: Spread | None = None,
+    verifying: Verifying | None = None,
 ) -> Kernel:
     """The first body is taken whose condition holds and whose machine the processor can run, or else the last.
 
@@ -68,36 +72,21 @@ def emit(
     name, macros = f"mdh_region{number}", Macros()
     machines = dict.fromkeys(body.machine for body in bodies)
     modules = {each: Module(f"{name}_{each.name}", each, scop.clauses.exact, macros) for each in machines}
-    printer = _EntryPrinter(name, modules[bodies[-1].machine], scop)
+    printer = _EntryPrinter(name, modules[bodies[-1].machine], scop, verifying)
     attempts = printer.attempts(offload, spread)
     entry = printer.function([(modules[body.machine], body) for body in bodies], attempts, residents, capturing)
     functions = [definition for module in modules.values() for definition in module.definitions]
     text = str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry]))
-    return Kernel(text, call_site(scop, name), tuple(each.program for each in dict.fromkeys(attempts) if each.program))
-
-
-def call_site(scop: Scop, name: str) -> str:
-    """Values travel in a struct: one that the user has not set yet may be copied, but may not be an argument."""
-
-    def field(variable: Var) -> str:
-        return f"mdh_values.{variable_name(variable)}"
-
-    stale = string_literal("this differs from what mdhcc saw: translate the source again")
-    facts = [call("_Static_assert", fact, stale) for fact in scop.facts]
-    inputs = [f"{field(c.variable)} = {cast(scalar_type(c.variable.type), Loose(c.text))}" for c in scop.inputs]
-    outputs = [f"({c.text}) = {'(void *)' * (c.variable.type == POINTER)}{field(c.variable)}" for c in scop.outputs]
-    ran = call(name, "&mdh_values")
-    if outputs:
-        ran = f"{ran} && ({', '.join(outputs)}, 1)"
-    return f"__extension__({{ {'; '.join([*facts, f'struct {name} mdh_values', *inputs, ran])}; }})"
+    programs = tuple(each.program for each in dict.fromkeys(attempts) if each.program)
+    return Kernel(text, call_site(scop, name), programs, verifying.repetition(name) if verifying else "")
 
 
 class _EntryPrinter(CpuPrinter):
     """Prints the function that runs the guard and then the kernel for the processor."""
 
-    def __init__(self, name: str, module: Module, scop: Scop) -> None:
+    def __init__(self, name: str, module: Module, scop: Scop, verifying: Verifying | None) -> None:
         super().__init__(module, ())
-        self._name, self._scop = name, scop
+        self._name, self._scop, self._verifying = name, scop, verifying
         self._values = cgen.Value(f"volatile struct {name} *", "values")
         self._place = place_literal(scop.location)
         self._tensors = Tensors(scop, self.text)
@@ -112,12 +101,14 @@ class _EntryPrinter(CpuPrinter):
         self, versions: list[tuple[Module, Body]], attempts: list[Attempt], residents: bool, capturing: Capturing | None
     ) -> Code:
         name, scop, values = self._name, self._scop, self._values
-        fields = dict.fromkeys(capture.variable for capture in scop.inputs + scop.outputs)
+        changed = self._verifying.changed if self._verifying else ()
+        fields = dict.fromkeys(capture.variable for capture in (*scop.inputs, *scop.outputs, *changed))
         body: Code = [cgen.Statement("mdh_begin(&run)")]
         body += [cgen.Assign(self.text(c.variable), f"values->{variable_name(c.variable)}") for c in scop.inputs]
         body += [] if residents else [cgen.Statement("mdh_evict_if_linked()")]
         guard = reading_current(scop.guard) if residents else scop.guard
         body += self.block(outline(place_locals(guard), frozenset()).body)
+        body += [self._verifying.define(name, self._module, self, residents)] if self._verifying else []
         guarding, body = body, self._tensors.before(residents)
         body += [capturing.define(self._module, self, residents)] if capturing else []
         for number, attempt in enumerate(attempts):

@@ -12,7 +12,8 @@ from mdhcc.backends.c.kernels import feature_tests
 from mdhcc.backends.c.macros import Macros
 from mdhcc.backends.c.spelling import prefix
 from mdhcc.backends.c.statements import Code, if_else
-from mdhcc.backends.openmp import Kernel, call_site
+from mdhcc.backends.exchanges import call_site
+from mdhcc.backends.openmp import Kernel
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Require, Statement

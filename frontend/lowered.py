@@ -139,6 +139,8 @@ class LoweredRegion:
     entry_values: tuple[tuple[Var, int], ...] = ()
     """The inputs that the body assigns, and that are sure to begin as these numbers."""
     tensors: tuple[LoweredTensor, ...] = ()
+    changed: tuple[Capture, ...] = ()
+    """The outside variables that the body assigns, whether or not they are outputs."""
     text: str = ""
     """Its tokens, without pragmas. Tuning records know it by them."""
     end: Location = NOWHERE

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.gpu.offload import Offload
@@ -12,11 +13,13 @@ from mdhcc.backends.lowering.region import lower
 from mdhcc.backends.openmp import Body, Kernel, emit
 from mdhcc.backends.size_tests import behind_test, on_machine
 from mdhcc.backends.tensors import never_as_written
+from mdhcc.backends.verifying import Verifying
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unmarked import refuse_invented_stores
 from mdhcc.offloading import offloaded
 from mdhcc.polyhedral.analysis.analyse import analyse
+from mdhcc.polyhedral.audit.audit import audit
 from mdhcc.polyhedral.fusion.blocks import has_many_stages
 from mdhcc.polyhedral.machine import Machine, machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
@@ -62,7 +65,8 @@ class Compiled:
 
 def compile_region(region: LoweredRegion | StatedRegion, number: int, request: Request, residents: bool) -> Compiled:
     """Raises `LocatedError`. With `residents`, the unit may keep arrays on a device."""
-    scop = analysed(region, request)
+    original = _modelled(region, request)
+    scop = sparsify(analyse(original))
     key, stale, warnings = region_key(region.text, scop), dict[str, str](), []
     own = [record for record in request.records if record.region == key]
     records = list(fitting(scop, own, stale))
@@ -74,8 +78,11 @@ def compile_region(region: LoweredRegion | StatedRegion, number: int, request: R
     budgets = code_budgets(scop, request, offload)
     general = as_written(scop, budgets) if offload and request.plain_fallback else scheduled(scop, budgets)
     special = list(special_variants(scop, {} if offload else budgets, records, stale))
+    _audit(original, [*special, general], offload)
     spread, remarks = spreading(scop, request, offload, budgets)
-    kernel = emit(general.final, _bodies(*special, general), number, offload, residents, _capturing(scop, key), spread)
+    verifying = Verifying(original, region.changed) if isinstance(region, LoweredRegion) else None
+    bodies, capturing = _bodies(*special, general), _capturing(scop, key)
+    kernel = emit(general.final, bodies, number, offload, residents, capturing, spread, verifying)
     for record in {each.schedule: each for each in own if each.schedule in stale}.values():
         message = f"the region's tuning record is not used: {stale[record.schedule]}"
         sizes = ", ".join(f"{name}={size}" for name, size in record.sizes.items())
@@ -93,18 +100,31 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
 
     Nobody has asked for it to take three times as long to build, so it gets one machine: that of most processors.
     """
-    scop, machine = analysed(region, request), _commonest(machines(request.macros, request.flags))
+    original, machine = _modelled(region, request), _commonest(machines(request.macros, request.flags))
+    scop = analyse(original)
     refuse_invented_stores(scop)
     prospect = Prospect(scop)
     final, steps = restructure(scop, machine)
     test = prospect.size_test(final, steps)
     variant = planned(scop, final, steps, {machine: _UNMARKED_BUDGET})
-    kernel = behind_test(emit(final, _bodies(variant), number, None, residents), test, machine, number)
-    return Compiled(kernel, Optimised(region.end, variant, size_test=test))
+    _audit(original, [variant], None)
+    kernel = emit(final, _bodies(variant), number, residents=residents, verifying=Verifying(original, region.changed))
+    return Compiled(behind_test(kernel, test, machine, number), Optimised(region.end, variant, size_test=test))
 
 
 def analysed(region: LoweredRegion | StatedRegion, request: Request) -> Scop:
-    return sparsify(analyse(_under(request, region.scop if isinstance(region, StatedRegion) else extract(region))))
+    return sparsify(analyse(_modelled(region, request)))
+
+
+def _modelled(region: LoweredRegion | StatedRegion, request: Request) -> Scop:
+    return _under(request, region.scop if isinstance(region, StatedRegion) else extract(region))
+
+
+def _audit(original: Scop, variants: Sequence[Variant], offload: Offload | None) -> None:
+    for each in variants:
+        audit(original, each.final, chain.from_iterable(each.plans.values()), each.fixed, bool(each.steps))
+    if offload and offload.placed.loops != variants[-1].final.body:
+        audit(original, replace(offload.scop, body=offload.placed.loops), (), {}, bool(offload.placed.steps))
 
 
 def _under(request: Request, scop: Scop) -> Scop:

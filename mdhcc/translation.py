@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.device import Device
-from mdhcc.polyhedral.model.diagnostics import Diagnostic
+from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.tuning.records import Record
+from mdhcc.wrapper.failure import BUG_ADVICE, summary
 
 
 @dataclass(frozen=True)
@@ -77,3 +78,12 @@ class Translation:
         for dropped in set(self.insertions).difference(insertions):
             prelude = prelude.replace(dropped.definitions, "")
         return replace(self, prelude=prelude, insertions=tuple(insertions))
+
+
+def internal_error(error: Exception, location: Location, is_fatal: bool) -> Diagnostic:
+    """It `is_fatal` where the loops may not be compiled as written."""
+    from traceback import format_exception
+
+    severity, result = (Severity.ERROR, "") if is_fatal else (Severity.WARNING, "; the loops are compiled as written")
+    message = f"internal error: {summary(error)}{result}"
+    return Diagnostic(severity, location, message, BUG_ADVICE, "".join(format_exception(error)))

@@ -17,7 +17,7 @@ from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severit
 from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.report import Entry, Refused, render
 from mdhcc.runtime.headers import prelude
-from mdhcc.translation import Insertion, Request, Translation
+from mdhcc.translation import Insertion, Request, Translation, internal_error
 from mdhcc.wrapper.failure import summary
 
 _MOST_TRIED, _MOST_TAKEN = 48, 8
@@ -73,9 +73,12 @@ class _Translator:
             compiled = self._compiled(region.outcome)
         except LocatedError as error:
             self._refuse(region, error)
+        except Exception as error:
+            self._leave(region, _reason(error))
+            self.diagnostics.append(internal_error(error, region.location, self._request.strict or region.is_sparse))
         else:
             self._keep(compiled)
-            self._replace(region, compiled.kernel.call)
+            self._replace(region, compiled.kernel.call, compiled.kernel.repetition)
 
     def take_unmarked(self, nests: Iterable[BareLoop]) -> None:
         """Outer nests come before inner ones. Whatever goes wrong with one, only the report says so."""
@@ -103,10 +106,13 @@ class _Translator:
         self._notice(region)
         return compiled
 
-    def _refuse(self, region: Region, error: LocatedError) -> None:
-        self.entries.append(Refused(region.location, error.message))
+    def _leave(self, region: Region, reason: str) -> None:
+        self.entries.append(Refused(region.location, reason))
         if self._residents and region.takes_prefix:
             self._replace(region, "0")
+
+    def _refuse(self, region: Region, error: LocatedError) -> None:
+        self._leave(region, error.message)
         if isinstance(error, UnmodelledError) and region.is_sparse:
             message = f"{error.message}; with a 'sparse' clause, the loops cannot run as written"
             self.diagnostics.append(replace(error.diagnostic(Severity.ERROR), message=message))
@@ -127,8 +133,11 @@ class _Translator:
             except SourceError as error:
                 self.diagnostics.append(error.diagnostic(Severity.ERROR))
                 break
+            except LocatedError as error:
+                self.entries.append(Refused(loop.location, error.message))
             except Exception as error:
                 self.entries.append(Refused(loop.location, _reason(error)))
+                self.diagnostics.append(internal_error(error, loop.location, is_fatal=False))
             else:
                 taken.append(loop)
                 self._insert(loop, compiled, self._before_host_loops(compiled.kernel.call, is_enclosed=True))
@@ -141,8 +150,8 @@ class _Translator:
         self.diagnostics += compiled.warnings
         self.keys.append(compiled.key)
 
-    def _replace(self, region: Region, call: str) -> None:
-        self.replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed))
+    def _replace(self, region: Region, call: str, repetition: str = "") -> None:
+        self.replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed), repetition)
         if region.closing is not None:
             self.replacements[region.directive] += " {"
             self.replacements[region.closing] = "}"
@@ -151,15 +160,17 @@ class _Translator:
         self._keep(compiled)
         text = self._request.text
         row, column = text.count("\n", 0, loop.start), loop.start - text.rfind("\n", 0, loop.start) - 1
-        self.insertions.append(Insertion(row, column, _prefix(call), compiled.kernel.definitions))
+        self.insertions.append(
+            Insertion(row, column, _prefix(call, compiled.kernel.repetition), compiled.kernel.definitions)
+        )
 
     def _before_host_loops(self, call: str, is_enclosed: bool) -> str:
         return residents.before_host_loops(call, is_enclosed) if self._residents else call
 
 
-def _prefix(call: str) -> str:
+def _prefix(call: str, repetition: str) -> str:
     """The user's loops stay where they are, as the other branch."""
-    return f"if ({call}) ; else"
+    return f"if ({call}) ; else {repetition}".rstrip()
 
 
 def _is_within(loop: BareLoop, others: list[BareLoop]) -> bool:

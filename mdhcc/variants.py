@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.lowering.region import lower
 from mdhcc.frontend.syntax.directives import parse_schedule
@@ -41,6 +41,8 @@ class Variant:
     bodies: Mapping[Machine, Block]
     condition: Expr = TRUE
     record: Record | None = None
+    fixed: Mapping[Var, Poly] = field(default_factory=dict)
+    """The sizes that its loops have built in."""
 
     @property
     def kind(self) -> str:
@@ -123,19 +125,19 @@ def special_variants(
                     stale[record.schedule] = error.message
                     continue
                 used.add(record.schedule)
-                yield replace(variant, condition=all_of(have(values), test), record=record)
+                yield replace(variant, condition=all_of(have(values), test), record=record, fixed=values)
                 if test == TRUE:
                     untuned.pop(machine, None)
         if untuned:
-            yield from _for_fixed_sizes(base, untuned, have(values))
+            yield from _for_fixed_sizes(base, untuned, values)
     for schedule in used:
         stale.pop(schedule, None)
 
 
-def _for_fixed_sizes(scop: Scop, budgets: Budgets, condition: Expr) -> Iterator[Variant]:
+def _for_fixed_sizes(scop: Scop, budgets: Budgets, values: Mapping[Var, Poly]) -> Iterator[Variant]:
     """A clause is checked on the general code. With fixed sizes, its loops may be gone."""
     try:
-        yield replace(scheduled(scop, budgets), condition=condition)
+        yield replace(scheduled(scop, budgets), condition=have(values), fixed=values)
     except LocatedError:
         return
 

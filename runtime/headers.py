@@ -14,6 +14,7 @@ _DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_ELSEWHERE)
 
 _OPTIONAL = {
     "capture.h": ("mdh_capture(",),
+    "verify.h": ("mdh_wants_watches(",),
     "grid.h": ("mdh_blocks(",),
     "threads.h": ("mdh_threads(", "mdh_parallel(", "mdh_deliver(", "mdh_open_spread("),
     "scratch.h": ("mdh_reserve(", "mdh_shelf", "mdh_deliver("),
@@ -53,7 +54,9 @@ def prelude(definitions: Sequence[str]) -> str:
         return ""
     kernels = "\n".join(definitions)
     used = [name for name, calls in _OPTIONAL.items() if any(call in kernels for call in calls)]
-    return "\n".join([*map(_header, ["enter.h", "base.h", "trace.h", *used]), kernels, _header("leave.h")])
+    return "\n".join(
+        [*map(_header, ["enter.h", "base.h", "rounding.h", "trace.h", *used]), kernels, _header("leave.h")]
+    )
 
 
 def _header(name: str) -> str:

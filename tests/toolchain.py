@@ -64,6 +64,7 @@ class Outcome:
 
     def succeeded(self):
         assert self.status == 0, str(self)
+        assert "internal error" not in self.stderr, str(self)
         return self
 
     @property

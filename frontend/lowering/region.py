@@ -73,18 +73,16 @@ def _region(cx: Context, body: Block, where: Location, clauses: Clauses) -> Lowe
         _check_reachable(cx, outside)
     assigned = assigned_in(body)
     inputs = tuple(_input(cx, variable, outside) for variable, outside in used.items())
-    outputs = tuple(
-        Capture(variable, outside.spelling())
-        for variable, outside in used.items()
-        if variable in assigned and outside.symbol and is_read_after(outside.symbol, cx.site, cx.bindings)
-    )
+    symbols = {variable: each.symbol for variable, each in used.items() if variable in assigned and each.symbol}
+    changed = tuple(Capture(variable, used[variable].spelling()) for variable in symbols)
+    outputs = tuple(each for each in changed if is_read_after(symbols[each.variable], cx.site, cx.bindings))
     if cx.tables or isinstance(cx.site.node.statement, Range):
         _check_lifetimes(body, outputs)
     addresses = {variable: outside.symbol for variable, outside in used.items() if outside.is_address}
     objects = frozenset(variable for variable, symbol in addresses.items() if symbol and symbol.is_unique)
     numbers = tuple(_entry_values(cx, {variable: used[variable] for variable in used if variable in assigned}))
     facts = tuple(cx.sizes.facts())
-    return LoweredRegion(where, inputs, body, outputs, objects, facts, clauses, sizes, numbers, tensors)
+    return LoweredRegion(where, inputs, body, outputs, objects, facts, clauses, sizes, numbers, tensors, changed)
 
 
 def _input(cx: Context, variable: Var, outside: Outside) -> Capture:

@@ -11,18 +11,19 @@ import traceback
 from dataclasses import replace
 from pathlib import Path
 
-from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
-from mdhcc.translation import Translation
+from mdhcc.polyhedral.model.diagnostics import Location, Severity
+from mdhcc.translation import Translation, internal_error
 from mdhcc.wrapper import linking, messages, process, requests, reuse, splice, tuning
 from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.check import auxiliary_prefix, check
 from mdhcc.wrapper.command import Argument, Command
-from mdhcc.wrapper.failure import BUG_ADVICE, Failure, debugging, summary
+from mdhcc.wrapper.failure import Failure, debugging
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.options import Options
 from mdhcc.wrapper.preprocessed import Preprocessed
+from mdhcc.wrapper.reproducers import with_reproducer
 from mdhcc.wrapper.scan import preprocess
 
 _SPARSE_CLAUSE = re.compile(r"\bsparse\s*\(")
@@ -77,8 +78,9 @@ def _process(job: Job, translation: Translation | None, reports: _Reports) -> in
     except (OSError, Failure):
         raise
     except Exception as error:
-        if job.unit.directives:
-            _own_up(job, error)
+        for first in job.unit.directives[:1]:
+            location = Location(job.public_name(first.file), first.number)
+            messages.show(job, [with_reproducer(job, internal_error(error, location, _must_translate(job)))])
         return 1 if _must_translate(job) else _deliver(job, _as_written(job))
 
 
@@ -136,7 +138,7 @@ def _translate(job: Job, reports: _Reports) -> Translation:
         tuning.tune_unit(job, request)
         request = replace(request, records=tuning.record_file(options).read())
     translation = reuse.translated(request, job.cache)
-    messages.show(job, translation.diagnostics)
+    messages.show(job, [with_reproducer(job, each) if each.traceback else each for each in translation.diagnostics])
     if options.report == "html":
         reports.append((job, translation.report))
     else:
@@ -219,15 +221,6 @@ def _show_failure(outcome: process.Outcome) -> int:
     if outcome.status:
         process.write(sys.stderr, os.fsdecode(outcome.stderr))
     return outcome.status
-
-
-def _own_up(job: Job, error: Exception) -> None:
-    if debugging():
-        traceback.print_exception(error)
-    first = job.unit.directives[0]
-    severity = Severity.ERROR if _must_translate(job) else Severity.WARNING
-    location = Location(job.public_name(first.file), first.number)
-    messages.show(job, [Diagnostic(severity, location, f"internal error: {summary(error)}", BUG_ADVICE)])
 
 
 def _finish(host: Host, command: Command, jobs: list[Job]) -> int:

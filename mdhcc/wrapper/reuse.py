@@ -33,7 +33,8 @@ def translated(request: Request, cache: Cache) -> Translation:
     from mdhcc.units import translate
 
     translation = translate(request)
-    cache.put(key, json.dumps(asdict(translation)).encode())
+    if not any(each.traceback for each in translation.diagnostics):  # a lack of memory may pass
+        cache.put(key, json.dumps(asdict(translation)).encode())
     return translation
 
 

@@ -40,7 +40,8 @@ def find_combines(scop: Scop, names: Names) -> Scop:
 
     scop = rewrite_loops(scop, lambda loop, site: (classified(loop, site, checks.get(loop.counter), names),))
     assumptions = dict.fromkeys(assumption for check in checks.values() for assumption in check.assumptions)
-    return replace(scop, guard=(*scop.guard, *assumptions))
+    is_trusting = any(check.has_trusted for check in checks.values())
+    return replace(scop, guard=(*scop.guard, *assumptions), is_trusting=is_trusting)
 
 
 def classified(loop: For, site: Site, check: SlotCheck | None, names: Names) -> For:

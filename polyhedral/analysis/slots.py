@@ -45,6 +45,7 @@ class SlotCheck:
     """The arrays of a `temp` clause, which the iterations may well reuse."""
     assumptions: list[Require] = field(default_factory=list)
     """What the sizes must be for the slot to hold."""
+    has_trusted: bool = False
 
     @cached_property
     def claims(self) -> dict[Var | Array, ClaimedReduction]:
@@ -56,8 +57,12 @@ class SlotCheck:
         if conflict.exact or isinstance(first, Var) or isinstance(second, Var):
             return False
         if conflict.joins_arrays:
-            return frozenset([first.array, second.array]) not in dependences.site.twins
-        return first.array not in self.claims and not (first == second and _stands_still(conflict.first, dependences))
+            is_settled = frozenset([first.array, second.array]) not in dependences.site.twins
+        else:
+            is_still = first == second and _stands_still(conflict.first, dependences)
+            is_settled = first.array not in self.claims and not is_still
+        self.has_trusted |= is_settled
+        return is_settled
 
     def trusts_variable(self, variable: Var, dependences: Dependences) -> bool:
         """Whether an iteration that may seem to inherit the variable can be taken not to."""
@@ -132,7 +137,8 @@ class SlotCheck:
                 return True
             condition = dependences.parameters.condition(sizes)
             if not dependences.site.is_static(condition) or condition.variables - dependences.site.parameters:
-                return False  # Data decide, so the slot is trusted.
+                self.has_trusted = True  # data decide
+                return False
             claim = f"no iteration of '{self.slot.counter}' needs another's '{owner(place)}'"
             self.assumptions.append(Require(negation(condition), "dependence", claim))
             return False

@@ -54,7 +54,7 @@ def inspection(scop: Scop, ends: Mapping[Array, Ends], names: Names) -> Block:
     for element in (element for element in loads(sliced) if element.array in written):
         message = f"what the loops touch of '{next(iter(ends))}' depends on their own stores to '{element.array}'"
         raise UnmodelledError(scop.location, message)
-    return _on_copies(rewrite_statements(sliced, lambda statement: _at_its_ends(statement, wanted)), wanted, names)
+    return on_copies(rewrite_statements(sliced, lambda statement: _at_its_ends(statement, wanted)), wanted, names)
 
 
 def _without_repeats(block: Block, wanted: set[Var], noted: frozenset[Assign]) -> Block:
@@ -71,7 +71,7 @@ def _without_repeats(block: Block, wanted: set[Var], noted: frozenset[Assign]) -
     return tuple(result)
 
 
-def _on_copies(block: Block, wanted: set[Var], names: Names) -> Block:
+def on_copies(block: Block, wanted: set[Var], names: Names) -> Block:
     """The region itself still needs its variables as they were."""
     changed = sorted(assigned(block) - wanted, key=lambda variable: variable.name)
     copies, incoming = {v: names.variable(str(v), v.type) for v in changed}, live_before(block)

@@ -24,6 +24,8 @@ class Placement:
     block: Block
     steps: tuple[Step, ...]
     """How its loops were rewritten."""
+    loops: Block
+    """What that made of them, before they were divided into kernels."""
 
 
 def place(scop: Scop, device: Device, earlier: tuple[Step, ...], scripts: Sequence[Script]) -> Placement:
@@ -34,4 +36,4 @@ def place(scop: Scop, device: Device, earlier: tuple[Step, ...], scripts: Sequen
     block = with_kernels(block, lambda kernel: replace(kernel, versions=versions(kernel.nest, device, scop)))
     block = steer(block, scripts, device, scop)
     obstacles.check_parallelism(divided, scop)  # last, as a command for a serial loop deserves an error
-    return Placement(block, earlier + form.steps)
+    return Placement(block, earlier + form.steps, form.block)

@@ -34,6 +34,8 @@ class Diagnostic:
     message: str
     hint: str = ""
     """What to try."""
+    traceback: str = ""
+    """Of an internal error."""
 
 
 class LocatedError(Exception):

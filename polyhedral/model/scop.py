@@ -63,6 +63,8 @@ class Scop:
     """The sparse arrays. The body has their dense notation until `polyhedral.sparse` has rewritten it."""
     views: tuple[View, ...] = ()
     assemblies: tuple[Assembly, ...] = ()
+    is_trusting: bool = False
+    """Whether a slot has settled what analysis could not. The model may then be wrong for inputs but the user's."""
     has_original: bool = True
     """Whether the user's own loops run where a `Require` fails."""
 

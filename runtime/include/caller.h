@@ -34,27 +34,6 @@ MDH_APART void mdh_restore_caller(struct mdh_caller *caller)
   *mdh_errno() = caller->error;
 }
 
-/* How the thread rounds, and whether it flushes denormals. */
-MDH_APART unsigned long mdh_float_control(void)
-{
-  unsigned long control = 0;
-#if defined __x86_64__
-  __asm__ __volatile__("stmxcsr %0" : "=m"(*(mdh_u32_at *)&control));
-#elif defined __aarch64__
-  __asm__ __volatile__("mrs %0, fpcr" : "=r"(control));
-#endif
-  return control;
-}
-
-MDH_APART void mdh_set_float_control(unsigned long control)
-{
-#if defined __x86_64__
-  __asm__ __volatile__("ldmxcsr %0" : : "m"(*(mdh_u32_at *)&control));
-#elif defined __aarch64__
-  __asm__ __volatile__("msr fpcr, %0" : : "r"(control));
-#endif
-}
-
 extern unsigned long mdh_thread_self(void) __asm__("pthread_self");
 extern int mdh_thread_attributes(unsigned long, void *) __asm__("pthread_getattr_np");
 extern int mdh_attr_getstack(const void *, unsigned long *, unsigned long *) __asm__("pthread_attr_getstack");

@@ -47,15 +47,6 @@ extern int mdh_mutex_lock(void *) __asm__("pthread_mutex_lock");
 extern int mdh_mutex_trylock(void *) __asm__("pthread_mutex_trylock");
 extern int mdh_mutex_unlock(void *) __asm__("pthread_mutex_unlock");
 
-struct mdh_span {
-  void *start;
-  unsigned long size;
-};
-
-extern int mdh_getpid(void) __asm__("getpid");
-extern long mdh_read_process(int, const struct mdh_span *, unsigned long, const struct mdh_span *, unsigned long,
-                             unsigned long) __asm__("process_vm_readv");
-
 enum { MDH_LOADED_SEGMENT = 1, MDH_NOTE_SEGMENT = 4, MDH_RECURSIVE_MUTEX = 1 };
 
 MDH_APART __attribute__((__noreturn__)) void mdh_give_up(const char *place, const char *what)

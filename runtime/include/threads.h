@@ -30,6 +30,7 @@ struct mdh_team {
   mdh_task *task;
   const void *shared;
   long parts, dynamic, size;
+  unsigned long float_control;
   long next_part __attribute__((__aligned__(64)));
 };
 
@@ -76,6 +77,9 @@ MDH_APART void mdh_work(void *argument)
 {
   struct mdh_team *team = (struct mdh_team *)argument;
   long worker = mdh_omp_worker(), size = mdh_omp_team_size(), parts = team->parts, part;
+  unsigned long own_control = mdh_float_control();
+  if (own_control != team->float_control)
+    mdh_set_float_control(team->float_control);
   if (!worker)
     team->size = size;
   if (!team->dynamic)
@@ -83,6 +87,8 @@ MDH_APART void mdh_work(void *argument)
   else
     while ((part = __atomic_fetch_add(&team->next_part, 1, __ATOMIC_RELAXED)) < parts)
       team->task(team->shared, part, part + 1, worker);
+  if (own_control != team->float_control)
+    mdh_set_float_control(own_control);
 }
 
 /* Returns the size of the team. */
@@ -91,6 +97,7 @@ MDH_APART long mdh_start_team(mdh_task *task, const void *shared, long parts, lo
   struct mdh_team team;
   int error = *mdh_errno();
   team.task = task, team.shared = shared, team.parts = parts, team.dynamic = dynamic, team.next_part = 0;
+  team.float_control = mdh_float_control();
   mdh_pin_libgomp();
 #ifdef MDH_LIBGOMP
   mdh_gomp_parallel(mdh_work, &team, (unsigned)threads, 0);

@@ -19,8 +19,17 @@ extern int mdh_dprintf(int, const char *, ...) __asm__("dprintf");
 extern int mdh_clock_gettime(int, struct mdh_time *) __asm__("clock_gettime");
 extern int *mdh_errno(void) __asm__("__errno_location");
 
+struct mdh_span {
+  void *start;
+  unsigned long size;
+};
+
+extern int mdh_getpid(void) __asm__("getpid");
+extern long mdh_read_process(int, const struct mdh_span *, unsigned long, const struct mdh_span *, unsigned long,
+                             unsigned long) __asm__("process_vm_readv");
+
 enum { MDH_STDERR = 2, MDH_MONOTONIC_CLOCK = 1 };
-enum { MDH_SETTINGS_READ = 1, MDH_NO_TRACE = 2, MDH_NO_CAPTURE = 4, MDH_NO_CHECK = 8 };
+enum { MDH_SETTINGS_READ = 1, MDH_NO_TRACE = 2, MDH_NO_CAPTURE = 4, MDH_NO_CHECK = 8, MDH_VERIFY = 16 };
 static int mdh_settings;
 
 MDH_INLINE int mdh_may_trace(void)
@@ -38,6 +47,12 @@ MDH_INLINE int mdh_captures(void)
 MDH_INLINE int mdh_checks(void)
 {
   return __builtin_expect(!(__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED) & MDH_NO_CHECK), 0);
+}
+
+/* Likewise. */
+MDH_INLINE int mdh_verifies(void)
+{
+  return __builtin_expect(__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED) & MDH_VERIFY, 0);
 }
 
 MDH_APART double mdh_microseconds(void)
@@ -58,6 +73,7 @@ MDH_APART void mdh_read_settings(void)
   const char *folder = mdh_secure_getenv("MDH_CAPTURE");
   int settings = MDH_SETTINGS_READ | (folder && folder[0] ? 0 : MDH_NO_CAPTURE);
   settings |= (mdh_is_on("MDH_TRACE") ? 0 : MDH_NO_TRACE) | (mdh_is_on("MDH_CHECK") ? 0 : MDH_NO_CHECK);
+  settings |= mdh_is_on("MDH_VERIFY") ? MDH_VERIFY : 0;
   __atomic_store_n(&mdh_settings, settings, __ATOMIC_RELAXED);
 }
 

@@ -165,8 +165,8 @@ def test_no_nvcc_is_an_error_only_where_it_is_needed(folder):
 
 
 def test_kernels_that_nvcc_rejects_are_a_bug_of_mdhcc(folder, nvcc):
-    [warning, *_] = cuda(folder, kernel="wrong").succeeded().messages
-    assert re.fullmatch("internal error: .*error: wrong", warning.text)
+    [warning, *_] = cuda(folder, kernel="wrong").messages
+    assert re.fullmatch("internal error: .*error: wrong; the loops are compiled as written", warning.text)
     assert folder.traced().stdout == folder.output
 
 

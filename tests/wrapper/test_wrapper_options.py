@@ -101,7 +101,7 @@ def test_a_fault_in_the_pipeline_is_a_located_message(options, status, severity,
     outcome = run([sys.executable, "-c", script, *options, "a.c"], folder.path, MDHCC_CACHE_SIZE="0")
     assert outcome.status == status
     assert (outcome.messages[0].line, outcome.messages[0].severity) == (9, severity)
-    assert re.fullmatch(r"internal error: KeyError: \d{200}\.\.\.", outcome.messages[0].text)
+    assert re.match(r"internal error: KeyError: \d{200}\.\.\.", outcome.messages[0].text)
     assert (folder.path / "a.out").exists() == (status == 0)
 
 

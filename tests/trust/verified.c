@@ -1,0 +1,109 @@
+/* The first argument names a scene. Those that start with `false` have a slot that is trusted, and wrong. */
+#include <complex.h>
+#include <errno.h>
+#include <fenv.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { N = 1 << 20, SIDE = 300 };
+static float x[N], y[N];
+static int key[N], counts[N + 1], grid[SIDE][SIDE];
+int unseen(int);
+
+/* The serial sum is far from the regrouped one. The pointer is dead afterwards, but a second turn needs it back. */
+static float sum(const float *from, int n)
+{
+    float total = 0;
+#pragma mdh
+    for (int i = 0; i < n; ++i)
+        total += *from++;
+    return total;
+}
+
+static void update_in_place(int n)
+{
+#pragma mdh
+    for (int i = 0; i < n; ++i)
+        y[i] = y[i] * 0.3f + expf(x[i]), counts[key[i]] += 1;
+}
+
+/* Its rows lie between malloc's own records. */
+static void rows(double complex **matrix, int n)
+{
+#pragma mdh
+    for (int i = 0; i < n; ++i)
+        for (int j = 0; j < n; ++j)
+            matrix[i][j] += x[i] * I + y[j];
+}
+
+/* Two threads take a column each, in turns. */
+static void *columns(void *parity)
+{
+    for (int round = 0; round < 20; ++round)
+#pragma mdh
+        for (int i = 0; i < SIDE; ++i)
+            for (int j = parity != 0; j < SIDE; j += 2)
+                grid[i][j] += i + j;
+    return 0;
+}
+
+static void false_for_integers(int n)
+{
+#pragma mdh ()
+    for (int i = 0; i < n; ++i)
+        counts[i + 1] = counts[key[i]] + 1;
+}
+
+static void false_for_floats(int n)
+{
+#pragma mdh ()
+    for (int i = 0; i < n; ++i)
+        y[i + 1] = y[key[i]] * 0.5f + x[i];
+}
+
+static void opaque(int n)
+{
+#pragma mdh ()
+    for (int i = 0; i < n; ++i)
+        counts[i] = unseen(i);
+}
+
+static void quotients(int n)
+{
+#pragma mdh
+    for (int i = 0; i < n; ++i)
+        y[i] = 1 / (x[i] + 3);
+}
+
+#define SCENE(name) if (!strcmp(arguments[1], name))
+
+int main(int count, char **arguments)
+{
+    for (int at = 0; at < N; ++at)
+        x[at] = 0.1f, key[at] = at;
+    SCENE("sum") printf("%a\n", sum(x, N));
+    SCENE("in_place") update_in_place(N), update_in_place(0), update_in_place(7);
+    SCENE("rows") {
+        double complex *matrix[SIDE];
+        for (int i = 0; i < SIDE; ++i)
+            matrix[i] = calloc(SIDE, sizeof **matrix);
+        rows(matrix, SIDE);
+        for (int i = 0; i < SIDE; ++i)
+            y[i] = cimag(matrix[i][i]), free(matrix[i]);
+    }
+    SCENE("threads") {
+        pthread_t other;
+        pthread_create(&other, 0, columns, &other), columns(0), pthread_join(other, 0);
+    }
+    SCENE("false_for_integers") false_for_integers(N - 1);
+    SCENE("false_for_floats") false_for_floats(N - 1);
+    SCENE("opaque") opaque(9), opaque(9);
+    SCENE("rounding") {
+        quotients(N), fesetround(FE_UPWARD), quotients(N);
+        y[0] = y[N - 1], fesetround(FE_TONEAREST);
+    }
+    printf("%a %a %d %d %d %d\n", y[0], y[SIDE - 1], counts[5], grid[7][7], grid[7][8], errno);
+}
