@@ -3,18 +3,28 @@
 PYTHON ?= python3
 VENV ?= .venv
 BENCH_VENV ?= .venv-bench
-# Arguments for samples/demo.py, for pytest, and for the benchmarks.
+# Arguments for samples/demo.py, for pytest, for the benchmarks, and for the campaign.
 DEMO ?=
 TESTS ?=
 BENCH ?=
+FUZZ ?=
 
-.PHONY: demo test lint bench bench-gpu
+.PHONY: demo test fuzz lint bench bench-gpu
 
 demo: $(VENV)/.has-mdhcc
 	@$(VENV)/bin/python samples/demo.py --cc '$(CC)' $(DEMO)
 
 test: $(VENV)/.has-test
 	$(VENV)/bin/pytest --numprocesses=auto --dist=worksteal $(TESTS)
+
+fuzz: $(VENV)/.has-test $(VENV)/.has-fuzz
+ifdef FUZZ
+	$(VENV)/bin/python -m tests.fuzz $(FUZZ)
+else
+	$(VENV)/bin/python -m tests.fuzz_parsers
+	$(VENV)/bin/python -m tests.fuzz --csmith --count 1000
+	$(VENV)/bin/python -m tests.fuzz --count 10000
+endif
 
 lint: $(VENV)/.has-lint
 	$(VENV)/bin/ruff check

@@ -35,7 +35,12 @@ def permutable_band(instances: Instances) -> list[Hyperplane]:
     context.set_schedule_whole_component(1)
     context.set_schedule_treat_coalescing(0)
     context.set_schedule_max_coefficient(_STEEPEST)
-    node = constraints.compute_schedule().get_root().child(0)
+    try:
+        node = constraints.compute_schedule().get_root().child(0)
+    except isl.Error as error:
+        if "unable to carry dependences" in str(error):  # within the bound on coefficients
+            return []
+        raise
     if isl.schedule_node_type(node.get_type()) is not isl.schedule_node_type.band:
         return []
     rows = node.band_get_partial_schedule()

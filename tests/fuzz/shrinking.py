@@ -22,9 +22,9 @@ def shrunk(text, still_fails):
 
 
 def _region(text):
-    """From the line after the first directive to the end of its function."""
-    directive = re.search(r"#pragma mdh.*\n|void kernel.*\n\{\n", text[max(text.find("#pragma mdh"), 0) :])
-    start = directive.end() + max(text.find("#pragma mdh"), 0) if directive else 0
+    """From the line after the first directive, or with none from the kernel's first, to the end of the function."""
+    opening = re.search(r"#pragma mdh.*\n", text) or re.search(r"void kernel.*\n\{\n", text)
+    start = opening.end() if opening else 0
     return start, text.find("\n}", start) + 1
 
 
