@@ -101,8 +101,8 @@ class _EntryPrinter(CpuPrinter):
         self, versions: list[tuple[Module, Body]], attempts: list[Attempt], residents: bool, capturing: Capturing | None
     ) -> Code:
         name, scop, values = self._name, self._scop, self._values
-        changed = self._verifying.changed if self._verifying else ()
-        fields = dict.fromkeys(capture.variable for capture in (*scop.inputs, *scop.outputs, *changed))
+        restored = self._verifying.restored if self._verifying else ()
+        fields = dict.fromkeys(capture.variable for capture in (*scop.inputs, *scop.outputs, *restored))
         body: Code = [cgen.Statement("mdh_begin(&run)")]
         body += [cgen.Assign(self.text(c.variable), f"values->{variable_name(c.variable)}") for c in scop.inputs]
         body += [] if residents else [cgen.Statement("mdh_evict_if_linked()")]

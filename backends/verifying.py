@@ -28,14 +28,15 @@ from mdhcc.polyhedral.watches import Watch, rounds, watches
 class Verifying:
     original: Scop
     """Not yet analysed, so it has all the stores of the user's loops."""
-    changed: Sequence[Capture]
-    """All the user's variables that those assign."""
+    restored: Sequence[Capture]
+    """The user's variables that those change, and that another run of them needs as they were."""
 
     def repetition(self, name: str) -> str:
-        """Goes before the user's loops. Unless they are being verified, the `switch` jumps to them for one run."""
+        """Goes before the user's loops, and makes a `do` loop of them. Unless they are verified, they run once."""
         is_on, turning = f"mdh_is_verifying(&{name}_verified)", call("mdh_next_turn", "&mdh_values")
-        again = exchange(name, self.changed, turning, self.changed)
-        return f"switch ({is_on}) default: while ({is_on} && {again}) case 0:"
+        first = f"{is_on} && {exchange(name, self.restored, turning, ())}"
+        again = f"{is_on} && {exchange(name, self.original.outputs, turning, self.restored)}"
+        return f"if ((void)({first}), 1) goto {name}_turn; else while ({again}) {name}_turn:"
 
     def define(self, name: str, module: Module, caller: CpuPrinter, residents: bool) -> cgen.Generable:
         """Adds its function to the module, and gives the statement that calls it after the guard."""
@@ -59,7 +60,7 @@ class Verifying:
             watched[variable.name, variable.type] = _entry(variable.spelling or text, variable.type, False)
         table = ", ".join(watched.values()) or "{0}"
         fields = [place_literal(scop.location), obstacle, f"(mdh_entry *){name}", f"sizeof(struct {name})"]
-        fields += [f"{name}_watched", str(len(watched)), str(int(rounds(scop.body)))]
+        fields += [f"{name}_watched", str(len(watched)), str(int(rounds(scop.body))), "0"]
         parameters = [*map(printer.declarator, live)]
         module.definitions += [
             cgen.Statement(f"MDH_APART int {name}(volatile struct {name} *)"),

@@ -80,7 +80,7 @@ def compile_region(region: LoweredRegion | StatedRegion, number: int, request: R
     special = list(special_variants(scop, {} if offload else budgets, records, stale))
     _audit(original, [*special, general], offload)
     spread, remarks = spreading(scop, request, offload, budgets)
-    verifying = Verifying(original, region.changed) if isinstance(region, LoweredRegion) else None
+    verifying = _verifying(original, region) if isinstance(region, LoweredRegion) else None
     bodies, capturing = _bodies(*special, general), _capturing(scop, key)
     kernel = emit(general.final, bodies, number, offload, residents, capturing, spread, verifying)
     for record in {each.schedule: each for each in own if each.schedule in stale}.values():
@@ -108,7 +108,7 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
     test = prospect.size_test(final, steps)
     variant = planned(scop, final, steps, {machine: _UNMARKED_BUDGET})
     _audit(original, [variant], None)
-    kernel = emit(final, _bodies(variant), number, residents=residents, verifying=Verifying(original, region.changed))
+    kernel = emit(final, _bodies(variant), number, residents=residents, verifying=_verifying(original, region))
     return Compiled(behind_test(kernel, test, machine, number), Optimised(region.end, variant, size_test=test))
 
 
@@ -176,3 +176,8 @@ def _capturing(scop: Scop, key: str) -> Capturing | None:
         return Capturing(snapshot(scop), key)
     except UnmodelledError:
         return None
+
+
+def _verifying(original: Scop, region: LoweredRegion) -> Verifying:
+    needed = {*(capture.variable for capture in original.inputs), *dict(region.entry_values)}
+    return Verifying(original, [capture for capture in region.changed if capture.variable in needed])

@@ -145,6 +145,7 @@ MDH_RARE long double mdh_number(const struct mdh_watched *watched, const char *b
   case 4: return *(mdh_f32_at *)bytes;
   case 8: return *(mdh_f64_at *)bytes;
   case 16: return *(mdh_f128_at *)bytes;
+  default: break;
   }
   return watched->is_signed ? (long double)((long)(*(mdh_u64_at *)bytes << shift) >> shift) : *(mdh_u64_at *)bytes;
 }
