@@ -50,4 +50,4 @@ def _preceding(site: Site) -> list[Node]:
 
 def _digit(node: Node | None) -> int | None:
     """Every integer type but `_Bool` holds one, in any base."""
-    return int(node.value) if isinstance(node, c_ast.Constant) and node.value in "0123456789" else None
+    return int(node.value) if isinstance(node, c_ast.Constant) and node.value in set("0123456789") else None
