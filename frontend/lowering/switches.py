@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pycparser import c_ast
 
 from mdhcc.frontend.lowering.declarations import execute_items
+from mdhcc.frontend.semantics.nesting import outer_cases
 from mdhcc.frontend.semantics.types import UnsupportedError
 from mdhcc.frontend.semantics.values import Value, convert, operate, promoted, truth
 from mdhcc.frontend.syntax.trees import Node
@@ -28,6 +29,8 @@ def switch(cx: Context, node: Node) -> None:
     items = list(_flattened([node.stmt]))
     if not items or not isinstance(items[0], _LABELS):
         raise UnsupportedError("mdhcc does not model a 'switch' that does not begin with a label")
+    if any(any(outer_cases(item)) for item in items if not isinstance(item, _LABELS)):
+        raise UnsupportedError("mdhcc does not model a 'case' label that is not directly in its 'switch'")
     cases: list[tuple[Expr, list[Statement]]] = []
     chain: list[Statement] = []
     for labels, rest in _sections(items):

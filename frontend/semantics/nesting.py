@@ -15,7 +15,7 @@ _CASES = (c_ast.Case, c_ast.Default)
 
 def jumps_in(site: Site) -> Iterator[Node]:
     """The `case` labels and the `goto`s by which the statement can be entered, other than at its start."""
-    yield from _outer_cases(site.node)
+    yield from outer_cases(site.node)
     labels = _labels(site.node)
     for node in descendants(site.function.body):
         if isinstance(node, c_ast.Goto) and node.name in labels and not site.holds(node.coord.offset):
@@ -67,9 +67,10 @@ def _labels(root: Node) -> set[str]:
     return {node.name for node in descendants(root) if isinstance(node, c_ast.Label)}
 
 
-def _outer_cases(node: Node) -> Iterator[Node]:
+def outer_cases(node: Node) -> Iterator[Node]:
+    """The labels in a statement that belong to a `switch` around it."""
     if isinstance(node, _CASES):
         yield node
     elif not isinstance(node, c_ast.Switch):
         for part in operands(node):
-            yield from _outer_cases(part)
+            yield from outer_cases(part)
