@@ -27,18 +27,35 @@ def entries(cx: Context, ctype: CType, initialiser: Node) -> list[tuple[Path, No
     found: list[tuple[Path, Node]] = []
     path: Path | None = (0,)
     begun: set[Path] = set()
+    given: set[Path] = set()
     for item in initialiser.exprs:
         if isinstance(item, c_ast.NamedInitializer):
             path, item = _designated(cx, ctype, item.name), item.expr
         if path is None:
             raise UnsupportedError("this initialiser has too many elements")
         path = _elided(cx, ctype, path, item)
-        if path in begun:
+        if path in begun or _discards(ctype, path, begun, given):
             raise UnsupportedError("this initialiser overrides an earlier one")
-        begun.update(path[:length] for length in range(1, len(path) + 1))
-        found += [(path + inner, expr) for inner, expr in entries(cx, _type_at(ctype, path), item)]
+        parts = [(path + inner, expr) for inner, expr in entries(cx, _type_at(ctype, path), item)]
+        begun.update(_lineage(path), *(_lineage(part) for part, _ in parts))
+        given.update(part for part, _ in parts)
+        found += parts
         path = _following(ctype, path)
     return found
+
+
+def _lineage(path: Path) -> list[Path]:
+    return [path[:length] for length in range(1, len(path) + 1)]
+
+
+def _discards(ctype: CType, path: Path, begun: set[Path], given: set[Path]) -> bool:
+    """Whether it lies in a struct that was given as a whole, or in a union that was given another member."""
+    for part in _lineage(path):
+        whole = _type_at(ctype, part[:-1])
+        rivals = range(len(whole.fields)) if isinstance(whole, Record) and whole.body.is_union else ()
+        if part in given or any((*part[:-1], rival) in begun for rival in rivals if rival != part[-1]):
+            return True
+    return False
 
 
 def _type_at(ctype: CType, path: Path) -> CType:
