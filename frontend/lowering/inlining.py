@@ -37,12 +37,14 @@ def inline(cx: Context, definition: Node, arguments: Sequence[Value | Split], re
     with cx.out.aside() as statements:
         for declaration, argument in zip(declared, arguments, strict=True):
             declarations.define(cx, cx.bindings.local[declaration], argument)
+        passing = len(statements)
         for declaration in declared:
             cx.sizes.declare(declaration)
+        has_lengths = len(statements) > passing
         with cx.within(around):
             body = _body(cx, definition)
         cx.out.emit(Inlined(definition.decl.name, tuple(body)))
-    if (expr := _as_expression(statements, result)) is not None:
+    if not has_lengths and (expr := _as_expression(statements, result)) is not None:
         return Value(result.type, expr)
     cx.out.extend(statements)
     return result
