@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from mdhcc.frontend.lowering import operators
 from mdhcc.frontend.lowering.accesses import converted, load, store
 from mdhcc.frontend.lowering.operands import NOTHING, Object, Operand, Split, Stored, map_expressions
-from mdhcc.frontend.semantics import halves, types, values
+from mdhcc.frontend.semantics import halves, types
 from mdhcc.frontend.semantics.values import Value, number
 from mdhcc.frontend.syntax.trees import Node
 from mdhcc.polyhedral.model.expressions import Op
@@ -37,8 +37,7 @@ def step(cx: Context, node: Node, is_used: bool) -> Operand:
     old, op, one = _scalar(cx, target), Op(node.op[-1]), number(types.INT, 1)
     yields_old = is_used and node.op.startswith("p")
     before = replace(old, expr=cx.out.copied(old.expr)) if yields_old else None
-    new = values.operate(op, old, one) if types.is_integer(old.type) else operators.apply(cx, op, old, one)
-    after = _stored(cx, target, new, is_used and not yields_old)
+    after = _stored(cx, target, operators.apply(cx, op, old, one), is_used and not yields_old)
     return before or after
 
 

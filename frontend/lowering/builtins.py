@@ -12,10 +12,11 @@ from pycparser import c_ast
 from mdhcc.frontend.lowering import bulk
 from mdhcc.frontend.lowering.operands import NOTHING, Operand
 from mdhcc.frontend.semantics import complex_numbers, library, types
+from mdhcc.frontend.semantics.compatibility import are_compatible
 from mdhcc.frontend.semantics.library import PureFunction
 from mdhcc.frontend.semantics.types import Pointer, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, arithmetic_type, common_type, convert, from_truth, number, operate
-from mdhcc.frontend.syntax.trees import Node
+from mdhcc.frontend.syntax.trees import Node, is_string
 from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Op, binary
 
 if TYPE_CHECKING:
@@ -58,9 +59,9 @@ def call_known(cx: Context, name: str, nodes: list[Node]) -> Operand:
             return cx.evaluate(then if chosen else otherwise)
         case "types_compatible_p", [c_ast.Typename(), c_ast.Typename()]:
             first, second = (arithmetic_type(cx.types.of(node)) for node in nodes)
-            return number(types.INT, first == second)
+            return number(types.INT, are_compatible(first, second))
         case "constant_p", [tested]:
-            return number(types.INT, cx.judge.integer(tested) is not None)
+            return number(types.INT, is_string(tested) or cx.judge.constant(tested) is not None)
         case "tgmath", _:  # gcc's `tgmath.h` lists a function's variants, and then the arguments
             listed = [node.name for node in nodes if isinstance(node, c_ast.ID) and node not in cx.bindings.local]
             return _type_generic(cx, listed, nodes)

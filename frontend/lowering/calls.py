@@ -40,7 +40,7 @@ def call(cx: Context, node: Node) -> Operand:
         return _invoke(cx, str(callee.expr) if isinstance(callee.expr, Var) else "", callee.expr, ctype, arguments)
     cx.called.append(symbol.name)
     if _is_from_library(symbol):
-        if _is_known(cx, symbol.name, ctype):
+        if _is_known(cx, symbol, ctype):
             return builtins.call_known(cx, symbol.name, arguments)
         _refuse_if_ordered(symbol, ctype)
     if definition := definition_of(cx, symbol):
@@ -56,8 +56,11 @@ def _is_from_library(symbol: Symbol) -> bool:
     return not symbol.definitions or "gnu_inline" in symbol.attributes
 
 
-def _is_known(cx: Context, name: str, ctype: Function) -> bool:
-    pure = library.pure_function(name, cx.target)
+def _is_known(cx: Context, symbol: Symbol, ctype: Function) -> bool:
+    """An assembler name leads to another function, except where glibc's leads to a variant for finite numbers."""
+    if "asm" in symbol.attributes and cx.target.macros.get("__FINITE_MATH_ONLY__") != "1":
+        return False
+    name, pure = symbol.name, library.pure_function(symbol.name, cx.target)
     return cx.target.knows(name) and (name in builtins.BULK or (pure is not None and pure.fits(ctype)))
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from mdhcc.frontend.lowering.accesses import store
 from mdhcc.frontend.lowering.operands import NOTHING, Split, parts_of
 from mdhcc.frontend.semantics import half_arithmetic, types
+from mdhcc.frontend.semantics.compatibility import are_compatible
 from mdhcc.frontend.semantics.declarators import adjusted
 from mdhcc.frontend.semantics.types import CType, Opaque, Pointer, Record, UnsupportedError, Void
 from mdhcc.frontend.semantics.values import Value, common_type, convert, from_truth, truth
@@ -98,8 +99,9 @@ def generic_choice(cx: Context, node: Node) -> Node:
     ctype = adjusted(cx.judge.type_of(node.expr)).plain
     if isinstance(ctype, Opaque):
         raise types.unusable(ctype)
-    matches = [entry for entry in node.associations if entry.type and cx.types.of(entry.type) == ctype]
-    if not matches and isinstance(ctype, Pointer) and isinstance(ctype.target, types.Array | types.Function | Opaque):
+    listed = {entry: cx.types.of(entry.type) for entry in node.associations if entry.type}
+    matches = [entry for entry, other in listed.items() if are_compatible(other, ctype)]
+    if len(matches) > 1 or (matches and getattr(node.expr, "value", None) == "nullptr"):  # it passes for a `void *`
         raise UnsupportedError("mdhcc cannot tell which association of this '_Generic' is chosen")
     for entry in matches or [entry for entry in node.associations if entry.type is None]:
         return entry.expr

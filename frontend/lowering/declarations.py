@@ -45,12 +45,15 @@ def compound_literal(cx: Context, node: Node) -> Split:
     ctype = cx.types.of(node.type)
     if not types.can_split(ctype):
         raise UnsupportedError("mdhcc does not model this compound literal", "declare a variable instead")
+    cx.sizes.declare(node.type)
     literal = cx.out.fresh(ctype, "literal")
     _initialise(cx, literal, node.init)
     return literal
 
 
 def _declare(cx: Context, node: Node, scope: list[Node]) -> None:
+    if not node.name:
+        cx.sizes.declare(node)
     if not node.name or "extern" in node.storage or isinstance(cx.types.of(node), Function):
         return
     symbol, ctype = cx.bindings.local[node], cx.types.of(node)

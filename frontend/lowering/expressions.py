@@ -75,10 +75,10 @@ def _name(cx: Context, node: Node) -> Operand:
 
 
 def _enumerator(cx: Context, symbol: Symbol) -> Value:
-    found, fixed_type = cx.types.enumerator(symbol), symbol.declaration.underlying_type
-    if found is None or not (fixed_type or types.INT.scalar.wrap(found) == found):
+    found, ctype = cx.types.enumerator(symbol), cx.types.of_enumerator(symbol)
+    if found is None or not isinstance(ctype, types.Arithmetic) or ctype.scalar.wrap(found) != found:
         raise UnsupportedError(f"mdhcc cannot work out the value of '{symbol.name}'", "assign it to a variable first")
-    return number(cx.types.of(fixed_type) if fixed_type else types.INT, found)
+    return number(ctype, found)
 
 
 def _literal(cx: Context, node: Node) -> Operand:
@@ -130,16 +130,18 @@ def _unary(cx: Context, node: Node) -> Operand:
         case "!":
             return from_truth(negated(cx.condition(node.expr)))
         case "+" | "-" | "~":
-            return _signed(node.op, cx.value(node.expr))
+            return _signed(cx, node.op, cx.value(node.expr))
         case "real" | "imag":
             return complex_numbers.part(cx.value(node.expr), imaginary=node.op == "imag")
     return _measure(cx, node)
 
 
-def _signed(op: str, operand: Value) -> Value:
+def _signed(cx: Context, op: str, operand: Value) -> Value:
     if isinstance(operand.type, Half) and op != "~":
         return operand if op == "+" else half_arithmetic.negated(operand)
-    return convert(operand, values.promoted(operand.type)) if op == "+" else values.unary(UnaryOp(op), operand)
+    if op == "+":
+        return convert(operand, values.promoted(operand.type))
+    return operators.negate(cx, operand) if op == "-" else values.unary(UnaryOp.COMPLEMENT, operand)
 
 
 def _measure(cx: Context, node: Node) -> Value:
@@ -150,8 +152,8 @@ def _measure(cx: Context, node: Node) -> Value:
         if not is_type:
             raise UnsupportedError("mdhcc does not model the alignment of an expression")
         return number(types.UNSIGNED_LONG, types.alignment_of(ctype))
-    if is_type:
-        cx.sizes.declare(node.expr)
+    if isinstance(ctype, Array):
+        (cx.sizes.declare if is_type else cx.sizes.check_operand)(node.expr)
     return convert(Value(types.LONG, cx.sizes.of(ctype)), types.UNSIGNED_LONG)
 
 

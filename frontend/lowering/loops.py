@@ -11,6 +11,7 @@ from pycparser import c_ast
 from mdhcc.frontend.lowered import Loop
 from mdhcc.frontend.lowering import claims, declarations
 from mdhcc.frontend.lowering.accesses import load
+from mdhcc.frontend.lowering.overflow import with_plain_steps
 from mdhcc.frontend.semantics import types
 from mdhcc.frontend.semantics.openmp import LoopConstruct
 from mdhcc.frontend.semantics.symbols import Symbol
@@ -56,7 +57,8 @@ def _iterate(cx: Context, node: Node, per_iteration: Sequence[Symbol]) -> None:
             cx.variables.declare(symbol)
         cx.execute(node.stmt)
     claim = claims.claim(cx, slot, tuple(body), cx.called[calls_before:]) if slot else None
-    cx.out.emit(Loop(tuple(test), condition, tuple(body), tuple(step), claim, isinstance(node, c_ast.DoWhile)))
+    lowered = Loop(tuple(test), condition, tuple(body), tuple(step), claim, isinstance(node, c_ast.DoWhile))
+    cx.out.emit(with_plain_steps(lowered) if cx.target.signed_overflow_wraps else lowered)
 
 
 def _test(cx: Context, node: Node | None) -> tuple[list[Statement], Expr]:

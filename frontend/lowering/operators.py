@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mdhcc.frontend.lowered import Advance
+from mdhcc.frontend.lowering.overflow import wrapping
 from mdhcc.frontend.semantics import complex_numbers, half_arithmetic, types, values
 from mdhcc.frontend.semantics.types import Half, Pointer, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, cast, convert, fold, from_truth
 from mdhcc.polyhedral.model.expressions import COMPARISONS, Op, UnaryOp
-from mdhcc.polyhedral.model.scalars import INT64, POINTER, Kind, Scalar
+from mdhcc.polyhedral.model.scalars import INT64, POINTER, Kind
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
@@ -31,9 +32,14 @@ def apply(cx: Context, op: Op, left: Value, right: Value) -> Value:
     if op in _OVERFLOWING and cx.target.signed_overflow_wraps:
         ctype = values.common_type(left.type, right.type)
         if ctype.scalar.kind is Kind.SIGNED:
-            unsigned = Scalar(Kind.UNSIGNED, ctype.scalar.size)
-            return Value(ctype, cast(ctype.scalar, fold(op, cast(unsigned, left.expr), cast(unsigned, right.expr))))
+            return Value(ctype, wrapping(op, ctype.scalar, left.expr, right.expr))
     return values.operate(op, left, right)
+
+
+def negate(cx: Context, operand: Value) -> Value:
+    if cx.target.signed_overflow_wraps and types.is_integer(operand.type):
+        return apply(cx, Op.SUBTRACT, values.number(types.INT, 0), operand)
+    return values.unary(UnaryOp.NEGATE, operand)
 
 
 def advanced(cx: Context, pointer: Value, count: Value) -> Value:

@@ -14,6 +14,7 @@ from mdhcc.frontend.lowering.operands import Reference
 from mdhcc.frontend.lowering.tables import table_entries
 from mdhcc.frontend.lowering.variables import Outside
 from mdhcc.frontend.semantics.entry_values import entry_value
+from mdhcc.frontend.semantics.file_scope import FileScope
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.liveness import is_read_after
 from mdhcc.frontend.semantics.slots import BoundSlot
@@ -42,6 +43,7 @@ def lower(
     kind: type[Context] = Context,
 ) -> LoweredRegion:
     """Every object is first tried in variables. Those whose address turns out to be needed go to memory."""
+    target = _as_unit_sets_it(target, bindings.file, where)
     in_memory: frozenset[Symbol] = frozenset()
     while True:
         cx = kind(bindings, target, site, slots, in_memory, tensors=tensors)
@@ -57,6 +59,15 @@ def lower(
             message = "mdhcc does not model a pointer to a compound literal or to a temporary"
             raise UnmodelledError(where, message, "give the object a name")
         in_memory |= frozenset(filter(None, owners))
+
+
+def _as_unit_sets_it(target: Target, file: FileScope, where: Location) -> Target:
+    if file.floating_point_pragma:
+        raise UnmodelledError(where, f"mdhcc does not model this file's '#pragma {file.floating_point_pragma}'")
+    try:
+        return target.with_local(file.options)
+    except UnsupportedError as error:
+        raise UnmodelledError(where, error.message) from None
 
 
 def _claimed(body: Block) -> tuple[Expr, ...]:

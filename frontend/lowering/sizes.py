@@ -12,7 +12,7 @@ from mdhcc.frontend.semantics import types
 from mdhcc.frontend.semantics.openmp import restricts_variables
 from mdhcc.frontend.semantics.types import Array, CType, Pointer, Record, RecordBody, RunTimeLength, UnsupportedError
 from mdhcc.frontend.semantics.values import convert, fold
-from mdhcc.frontend.syntax.trees import Node, descendants
+from mdhcc.frontend.syntax.trees import Node, descendants, operands, written
 from mdhcc.polyhedral.model.expressions import Expr, Op
 from mdhcc.polyhedral.model.scalars import INT64
 
@@ -49,11 +49,31 @@ class Sizes:
 
     def declare(self, declaration: Node) -> None:
         """Evaluate the lengths in a declaration or a type name, as C does when it gets there."""
-        ctype = self._cx.types.of(declaration)
-        for length, _ in _run_time_lengths(ctype):
-            if length.owner is declaration and length.expression:
-                expr = self._evaluated(length)
-                self._lengths[length] = expr if self._is_steady(length) else self._cx.out.copied(expr)
+        lengths = [length for length, _ in _run_time_lengths(self._cx.types.of(declaration))]
+        own = [length for length in lengths if length.owner is declaration and length.expression]
+        self._check_others(declaration.type, [length.expression for length in own], is_variable=bool(lengths))
+        for length in own:
+            expr = self._evaluated(length)
+            self._lengths[length] = expr if self._is_steady(length) else self._cx.out.copied(expr)
+
+    def check_operand(self, operand: Node) -> None:
+        """C evaluates the operand of `sizeof` or `typeof` if its type has a variable length."""
+        if _may_have_effects(operand) and any(_run_time_lengths(self._cx.judge.type_of(operand))):
+            raise _unevaluated()
+
+    def _check_others(self, node: Node, evaluated: list[Node], is_variable: bool) -> None:
+        """For the lengths in a member, a function's result or a `typeof`."""
+        match node:
+            case c_ast.TypeOf() if not isinstance(node.expr, c_ast.Typename):
+                if is_variable:  # judging the operands of nested macros again would be slow
+                    self.check_operand(node.expr)
+            case c_ast.ArrayDecl(dim=dim):
+                if dim not in evaluated and _may_have_effects(dim) and self._cx.judge.integer(dim) is None:
+                    raise _unevaluated()
+                self._check_others(node.type, evaluated, is_variable)
+            case _:
+                for part in operands(node):
+                    self._check_others(part, evaluated, is_variable)
 
     def rely_on(self, ctype: CType) -> None:
         """Note that the lowered code has this type's layout baked in."""
@@ -112,13 +132,22 @@ class Sizes:
     def _path_to(self, length: RunTimeLength) -> tuple[str, int]:
         """A variable, and how many subscripts lead from it to the array that has this length, reading no memory."""
         cx = self._cx
-        owner = cx.bindings.named(length.owner.name or "", cx.site)
+        owner = cx.bindings.named(length.owner.name, cx.site) if length.owner.name else None
         for symbol in [*filter(None, [owner]), *cx.site.visible.values()]:
             if symbol.is_variable:
                 for found, depth in _run_time_lengths(cx.types.of_symbol(symbol)):
                     if found == length and depth is not None:
                         return symbol.name, depth
         raise UnsupportedError("mdhcc cannot find the length of this array", "keep its length in a 'const' variable")
+
+
+def _may_have_effects(root: Node | None) -> bool:
+    return any(written(node) or isinstance(node, c_ast.FuncCall) for node in descendants(root))
+
+
+def _unevaluated() -> UnsupportedError:
+    message = "mdhcc does not model this side effect in a variable-length type"
+    return UnsupportedError(message, "give it a statement of its own")
 
 
 def _run_time_lengths(ctype: CType) -> Iterator[tuple[RunTimeLength, int | None]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from pycparser import c_ast
 
@@ -24,6 +25,7 @@ from mdhcc.frontend.semantics.types import (
 from mdhcc.frontend.syntax.trees import Node, is_string
 
 _NEW_TYPE = frozenset(["vector_size", "ext_vector_type", "neon_vector_type", "matrix_type", "mode", "address_space"])
+_NEW_ENCODING = frozenset(["scalar_storage_order", "hardbool"])
 _NEW_CONVENTION = frozenset(["ms_abi", "vectorcall", "regcall", "preserve_none", "overloadable"])
 _NEW_LAYOUT = frozenset(["packed", "aligned", "scalar_storage_order", "ms_struct", "transparent_union", "copy"])
 _ENUM_TYPES = (types.UNSIGNED, types.INT, types.UNSIGNED_LONG, types.LONG)
@@ -61,11 +63,11 @@ class Declarators:
         if declaration not in self._types:
             attributes = frozenset(declaration.attributes)
             ctype = self._declarator(declaration.type, declaration)
-            if odd := sorted(attributes & _NEW_TYPE):
-                ctype = Opaque(f"a type with the attribute '{odd[0]}'")
+            if odd := sorted(attributes & (_NEW_TYPE | _NEW_ENCODING)):
+                ctype = Opaque(f"a type with the attribute '{odd[0]}'", may_be_arithmetic="mode" in odd)
             elif odd := sorted(attributes & _NEW_CONVENTION):
                 ctype = Opaque(f"a function with the attribute '{odd[0]}'")
-            elif isinstance(declaration, c_ast.Typedef) and "aligned" in attributes:
+            elif isinstance(declaration, c_ast.Typedef | c_ast.Typename) and "aligned" in attributes:
                 ctype = ctype.qualified(["aligned"])
             self._types[declaration] = ctype
         return self._types[declaration]
@@ -73,6 +75,16 @@ class Declarators:
     def enumerator(self, symbol: Symbol) -> int | None:
         """None where the value rests on something that only the host compiler knows."""
         return self._enumeration(symbol.declaration).get(symbol.name)
+
+    def of_enumerator(self, symbol: Symbol) -> CType:
+        """Under C23's rule, one constant beyond `int` gives all the enumerated type, once that is complete."""
+        definition = symbol.declaration
+        values = self._enumeration(definition)
+        is_wide = any(value is not None and types.INT.scalar.wrap(value) != value for value in values.values())
+        is_complete = len(values) == len(enumerators(definition))
+        if definition.underlying_type or (is_wide and is_complete and self._target.widens_enumerators):
+            return self._enum_type(definition)
+        return types.INT
 
     def _declarator(self, node: Node, owner: Node) -> CType:
         match node:
@@ -134,6 +146,8 @@ class Declarators:
         definition = tag.declaration if tag and not has_body(node) else node
         if not has_body(definition):
             return Opaque(f"the incomplete type '{tag_name(node)}'")
+        if odd := sorted(tag.attributes & _NEW_LAYOUT if tag else ()):
+            return Opaque(f"a type that is declared '{odd[0]}' ahead of its definition")
         if isinstance(definition, c_ast.Enum):
             return self._enum_type(definition)
         if definition not in self._bodies:
@@ -167,15 +181,20 @@ class Declarators:
 
     def _enum_type(self, definition: Node) -> CType:
         if definition.underlying_type:
-            return self.of(definition.underlying_type)
+            fixed = self.of(definition.underlying_type)
+            if fixed == types.BOOL and self._target.is_clang:  # clang 19 does not convert to it as to `bool`
+                return Opaque("an enumerated type over 'bool'", may_be_arithmetic=True)
+            return replace(fixed, enumeration=definition) if isinstance(fixed, types.Arithmetic) else fixed
+        if "packed" in definition.coord.attributes:
+            return Opaque("an enumerated type with 'packed' before its keyword", may_be_arithmetic=True)
         values = self._enumeration(definition).values()
         is_short = self._target.has("short-enums") or "packed" in definition.attributes
         for ctype in _SHORT_ENUM_TYPES if is_short else _ENUM_TYPES:
             least, greatest = ctype.scalar.limits
             fits = all(value is not None and least <= value <= greatest for value in values)
             if fits and not definition.attributes & {"mode", "aligned"}:
-                return ctype
-        return Opaque("this enumerated type")
+                return replace(ctype, enumeration=definition)
+        return Opaque("this enumerated type", may_be_arithmetic=True)
 
 
 def _is_anonymous(member: Node) -> bool:

@@ -6,15 +6,20 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cached_property
 
 from pycparser import c_ast
 
-from mdhcc.frontend.semantics.symbols import TAGGED, Symbol, enumerators, has_body, tag_name
+from mdhcc.frontend.semantics.local_options import floating_point_pragma, local_options
+from mdhcc.frontend.semantics.symbols import TAGGED, Symbol, announced_tag, enumerators, has_body, tag_name
 from mdhcc.frontend.syntax.parser import Parser
 from mdhcc.frontend.syntax.splitting import Item, declarable_names, packed_spans, split
 from mdhcc.frontend.syntax.tokens import Source
 from mdhcc.frontend.syntax.trees import Node, descendants
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+
+_BRACE = re.compile("[{}]")
+_RELINKED = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+(?:weak|redefine_extname)[ \t]+([\w$]+)", re.MULTILINE)
 
 
 class FileScope:
@@ -34,12 +39,33 @@ class FileScope:
             for name in names if re.search(r"\btypedef\b", head) else ():
                 self._typedef_candidates[name].append(item)
 
+    @cached_property
+    def options(self) -> frozenset[str]:
+        return local_options(self.source)
+
+    @cached_property
+    def floating_point_pragma(self) -> str | None:
+        return floating_point_pragma(self.source)
+
+    @cached_property
+    def _relinked(self) -> frozenset[str]:
+        """The names that a pragma lets the linker bind to another's definition."""
+        return frozenset(_RELINKED.findall(self.source.text))
+
     def item_at(self, offset: int) -> Item | None:
         position = bisect_right(self.items, offset, key=lambda item: item.end)
         return self.items[position] if position < len(self.items) else None
 
     def is_packed(self, offset: int) -> bool:
-        return any(start <= offset < end for start, end in self._packed)
+        """For the struct defined here. clang heeds the pragma at its opening brace, and gcc at its closing one."""
+        if not self._packed:
+            return False
+        depth, closing = 0, offset
+        for brace in _BRACE.finditer(self.source.text, offset):
+            depth, closing = depth + (1 if brace[0] == "{" else -1), brace.start()
+            if depth <= 0:
+                break
+        return any(start <= closing and offset < end for start, end in self._packed)
 
     def typedefs_before(self, offset: int) -> Callable[[str], bool]:
         def is_typedef(name: str) -> bool:
@@ -71,18 +97,22 @@ class FileScope:
         return self._outlines[item]
 
     def _merge(self, name: str) -> Symbol | None:
-        symbol, failure = None, None
+        """clang keeps the attributes in `struct s;` for the definition."""
+        symbol, failure, announced = None, None, frozenset[str]()
         for item in self._candidates.get(name.split()[-1], ()):
             try:
                 nodes = self._outline(item)
             except UnmodelledError as error:
                 failure = failure or error
                 continue
+            announced = announced.union(*(node.attributes for node in nodes if announced_tag(node) == name))
             for declaration in _declarations_of(name, nodes):
                 symbol = symbol or Symbol(name, declaration, item.start, is_global=True)
                 _redeclare(symbol, declaration, item)
         if symbol is None and failure:
             raise failure
+        if symbol:
+            symbol.attributes |= announced.union(["weak"] if name in self._relinked else [])
         return symbol
 
 

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from pycparser import c_ast
 
 from mdhcc.frontend.semantics.file_scope import FileScope
-from mdhcc.frontend.semantics.symbols import Symbol, enumerators, has_body, parameters, tag_name
+from mdhcc.frontend.semantics.symbols import Symbol, announced_tag, enumerators, has_body, parameters, tag_name
 from mdhcc.frontend.syntax.splitting import Item
-from mdhcc.frontend.syntax.trees import Annotated, Foreign, Node, Range, names_in, operands, written
+from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Foreign, Node, Range, names_in, operands, written
+
+_SCOPES = (c_ast.Compound, c_ast.If, c_ast.Switch, *LOOPS, c_ast.FuncDecl)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +109,7 @@ class _Binder:
                 self._declaration(node)
             case c_ast.Struct() | c_ast.Union() | c_ast.Enum():
                 self._tag(node)
-            case c_ast.FuncDecl():
-                with self._inner_scope():
-                    self._visit_parts(node)
-            case c_ast.Compound() | c_ast.For() if not isinstance(node, Range):
+            case _ if isinstance(node, _SCOPES) and not isinstance(node, Range):
                 with self._inner_scope():
                     self._visit_parts(node)
             case Annotated():
@@ -132,6 +131,8 @@ class _Binder:
             symbol.mentions.append(node.coord.offset)
 
     def _declaration(self, node: Node) -> None:
+        if tag := announced_tag(node):  # it hides one from further out
+            self._scope.maps[0].setdefault(tag, Symbol(tag, node.type, node.type.coord.offset))
         self._visit(node.type)
         if node.name:
             linked = "extern" in node.storage or isinstance(node.type, c_ast.FuncDecl)

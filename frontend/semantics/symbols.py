@@ -66,6 +66,12 @@ def has_body(specifier: Node) -> bool:
     return (specifier.values if isinstance(specifier, c_ast.Enum) else specifier.decls) is not None
 
 
+def announced_tag(node: Node) -> str | None:
+    """The tag, if this is a declaration such as `struct point;`."""
+    is_bare = isinstance(node, c_ast.Decl) and not node.name and isinstance(node.type, TAGGED)
+    return tag_name(node.type) if is_bare and not has_body(node.type) else None
+
+
 def enumerators(enum: Node) -> list[Node]:
     return [entry for entry in enum.values or [] if isinstance(entry, c_ast.Enumerator)]
 

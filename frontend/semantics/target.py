@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 
 from mdhcc.frontend.semantics import types
-from mdhcc.frontend.semantics.types import VOID, Arithmetic, CType, Excess, Half, Opaque
+from mdhcc.frontend.semantics.types import VOID, Arithmetic, CType, Excess, Half, Opaque, UnsupportedError
 from mdhcc.frontend.syntax.dialect import is_set
 from mdhcc.polyhedral.model.scalars import INT8, UINT8, Kind, Scalar
 
 _REFUSED_OPTIONS = ("trapv", "rounding-math", "signaling-nans", "float-store", "ms-extensions", "plan9-extensions")
+_REFUSED_SETTINGS = {
+    "-ffp-model=": ("strict",),
+    "-ffp-exception-behavior=": ("strict",),
+    "-ffp-eval-method=": ("double", "extended"),
+    "-fcomplex-arithmetic=": ("promoted",),
+    "-cl-single-precision-constant": ("",),
+}
+_REFUSED_LOCALLY = (*_REFUSED_OPTIONS, "single-precision-constant", "cx-limited-range", "cx-fortran-rules")
 _LAYOUT_FLAGS = ("-fpack-struct", "-mms-bitfields", "-fsso-struct")
 _INTEGERS = {
     ("char",): (types.SIGNED_CHAR, types.UNSIGNED_CHAR),
@@ -34,9 +42,25 @@ class Target:
         """What rules out every region, if anything does."""
         if self.macros.get("__SIZEOF_POINTER__", "8") != "8" or self.macros.get("__SIZEOF_LONG__", "8") != "8":
             return "a target whose 'long' or pointers are not 64 bits wide"
-        if self.macros.get("__FLT_EVAL_METHOD__", "0") in ("1", "2"):
+        if self.macros.get("__FLT_EVAL_METHOD__", "0") in ("1", "2", *["-1"] * (not self.is_clang)):
             return "floating point with excess precision"
+        for prefix, refused in _REFUSED_SETTINGS.items():
+            if (value := self._setting(prefix)) in refused:
+                return f"'{prefix}{value}'"
         return next((f"'-f{option}'" for option in _REFUSED_OPTIONS if self.has(option)), None)
+
+    def with_local(self, options: Set[str]) -> Target:
+        """With the options that gcc's pragmas or attributes give some of the unit's functions."""
+        if self.is_clang:
+            return self
+        for option in sorted(options):
+            if option in _REFUSED_LOCALLY or (option.startswith("fpmath=") and option != "fpmath=sse"):
+                raise UnsupportedError(f"mdhcc does not model '{option}', which a pragma or an attribute asks for")
+        wraps = not options.isdisjoint(["wrapv", "no-strict-overflow"])
+        return replace(self, flags=(*self.flags, "-fwrapv")) if wraps else self
+
+    def _setting(self, prefix: str) -> str | None:
+        return next((flag.removeprefix(prefix) for flag in reversed(self.flags) if flag.startswith(prefix)), None)
 
     def has(self, option: str, default: bool = False) -> bool:
         return is_set(self.flags, option, default)
@@ -57,6 +81,13 @@ class Target:
     @property
     def signed_overflow_wraps(self) -> bool:
         return self.has("wrapv") or not self.has("strict-overflow", default=True)
+
+    @property
+    def widens_enumerators(self) -> bool:
+        """Whether C23's rule holds for an enumeration with a constant beyond `int`. gcc applies it to every dialect."""
+        if self.is_clang:
+            return int(self.macros["__clang_major__"]) >= 20 and self.standard >= 2023
+        return int(self.macros.get("__GNUC__", "0")) >= 13
 
     @property
     def math_sets_errno(self) -> bool:
@@ -89,7 +120,7 @@ class Target:
         macros = self.macros
         if not macros.keys() & {"__x86_64__", "__aarch64__"}:
             return Excess.UNKNOWN
-        if [flag for flag in self.flags if flag.startswith("-fexcess-precision=")][-1:] == ["-fexcess-precision=16"]:
+        if self._setting("-fexcess-precision=") == "16":
             return Excess.NONE
         if not self.is_clang:
             method = None if self.is_retargeted else macros.get("__FLT_EVAL_METHOD_TS_18661_3__")

@@ -48,6 +48,8 @@ class Void(CType):
 class Arithmetic(CType):
     name: str
     scalar: Scalar
+    enumeration: Node | None = field(default=None, compare=False)
+    """The definition, if it is an enumerated type."""
 
 
 class Excess(Enum):
@@ -117,6 +119,8 @@ class Opaque(CType):
     """A type that can be pointed to, but whose values and size mdhcc does not know."""
 
     what: str
+    may_be_arithmetic: bool = False
+    """The host may take it for one of the types that mdhcc does know."""
 
 
 @dataclass(frozen=True)

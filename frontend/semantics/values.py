@@ -43,6 +43,8 @@ _FOLDS: dict[Op, Callable[[Any, Any], Any]] = {
     Op.NOT_EQUAL: operator.ne,
 }
 _SHIFTS = (Op.SHIFT_LEFT, Op.SHIFT_RIGHT)
+_FLOAT_RANKS = {"_Float32x": -1, "long double": 1, "_Float32": 2, "_Float64": 2}
+"""Among types of one size."""
 _ON_FLOATS = COMPARISONS | {Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE}
 
 
@@ -151,7 +153,7 @@ def common_type(left: CType, right: CType) -> Arithmetic:
     """The usual arithmetic conversions."""
     pair = promoted(left), promoted(right)
     if floats := [types.real_of(side) for side in pair if not side.scalar.is_integer]:
-        widest = max(floats, key=lambda real: (real.scalar.size, real.name.startswith("long")))
+        widest = max(floats, key=lambda real: (real.scalar.size, _FLOAT_RANKS.get(real.name, 0)))
         return types.complex_of(widest) if any(side.scalar.kind is Kind.COMPLEX for side in pair) else widest
     highest = max(pair, key=lambda side: side.name.count("long"))
     if highest.scalar.kind is Kind.SIGNED and Scalar(Kind.UNSIGNED, highest.scalar.size) in (t.scalar for t in pair):
