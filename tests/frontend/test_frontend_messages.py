@@ -4,10 +4,12 @@ import time
 
 import pytest
 
+from mdhcc.frontend.semantics.target import Target
 from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 from tests.frontend.units import marked, outcome_of, regions_of
 
 OPERATORS = "float add(float a, float b) { return a + b; } int neg(int a) { return -a; } int join(int, int);"
+BIG_ENDIAN = 'struct s { int v; }; typedef struct s __attribute__((scalar_storage_order("big-endian"))) t; t *p;'
 
 
 @pytest.mark.parametrize(
@@ -70,6 +72,8 @@ def test_a_misplaced_directive_is_an_error(source, message):
         ("", "switch (i) { case 1: if (n) break; x[i] = 1; }", "", "'break' leaves a 'switch'"),
         ("", "switch (i) { case 1: if (n) { case 2: x[i] = 1; } }", "", "'case'"),
         ("", "switch (i) { case 1:; int t[99]; break; case 2: t[i] = 1; }", "", "'t'"),
+        ("", "switch (i) { case 1: if (0) { case 2: x[i] = 1; } }", "", "'case'"),
+        ("", "switch (i) { case 1: break; while (n) { default: x[i] = 1; } }", "", "'case'"),
         ("", "return;", "", "'return'"),
         ("", "goto end; end:;", "", "'goto'"),
         ("", '__asm__("nop");', "", "inline assembly"),
@@ -80,6 +84,20 @@ def test_a_misplaced_directive_is_an_error(source, message):
         ("", "x[i] = __builtin_readcyclecounter();", "", "'__builtin_readcyclecounter'"),
         ("", 'char text[4] = "abc";', "", "string"),
         ("", "int t[2] = {1, [0] = 2};", "", "overrides"),
+        ("struct p { int a, b; } p;", "struct p t[1] = {p, [0].a = 2};", "", "overrides"),
+        ("", "union { int a; char b; } u = {.a = -1, .b = 2};", "", "overrides"),
+        ("", "int t[2][n], k = 0; x[i] = sizeof t[k++];", "", "side effect in a variable-length type"),
+        ("", "int t[2][n], k = 0; __typeof__(t[k++]) row;", "", "side effect in a variable-length type"),
+        ("", "struct { int t[n++]; } *p;", "", "side effect in a variable-length type"),
+        ("", "int k = i; __typeof__(int[k]) t; k++;", "", "cannot find the length"),
+        ("enum a { A } a; enum b { B };", "x[i] = _Generic(a, enum b: 1, default: 2);", "", "compatible"),
+        ("typedef int q __attribute__((mode(SI)));", "x[i] = _Generic(i, q: 1, default: 2);", "", "compatible"),
+        ("typedef __attribute__((packed)) enum { A } e;", "x[i] = (e)i;", "", "'packed'"),
+        ("enum __attribute__((packed)) e; enum e { A };", "x[i] = (enum e)i;", "", "'packed'"),
+        ("struct { char c;\n#pragma pack(1)\nint v; } *p;", "x[i] = p->v;", "", "'#pragma pack'"),
+        (BIG_ENDIAN, "x[i] = p->v;", "", "'scalar_storage_order'"),
+        ("#pragma weak g\nint g(void) { return 1; }", "x[i] = g();", "", "'g' may have side effects"),
+        ('double tan(double) __asm__("cos");', "x[i] = tan(i);", "", "'tan' may have side effects"),
         ("struct bits { int low : 3; } flags;", "x[i] = flags.low;", "", "bit-field"),
         ("struct __attribute__((packed)) s { char c; int v; } *p;", "x[i] = p->v;", "", "'packed'"),
         ("#pragma pack(1)\nstruct s { char c; int v; } *p;", "x[i] = p->v;", "", "'#pragma pack'"),
@@ -108,6 +126,10 @@ def test_what_is_not_modelled_is_named_at_its_line(before, body, directive, mess
     ("source", "flags", "message"),
     [
         (marked("x[i] = 0;"), ("-ftrapv",), "-ftrapv"),
+        (marked("x[i] = 0;", before='#pragma GCC optimize ("O2", "-frounding-math")'), (), "'rounding-math'"),
+        (marked("x[i] = 0;", before='void g(void) __attribute__((optimize("trapv")));'), (), "'trapv'"),
+        (marked("x[i] = 0;", before="#pragma STDC FENV_ACCESS ON"), (), "FENV_ACCESS"),
+        (marked("x[i] = 0;", before="#pragma clang fp eval_method(double)"), (), "eval_method"),
         (marked("x[i] = (int[]){1, 2}[i];"), (), "compound literal"),
         (marked("x[i] = (int[2]){1, 2}[i];"), (), "compound literal"),
         (marked("x[i] = g();", before="int n; int g(void) { return n; }"), (), "'n' is hidden"),
@@ -122,6 +144,19 @@ def test_other_refusals(source, flags, message):
     refusal = outcome_of(source, flags)
     assert isinstance(refusal, UnmodelledError)
     assert message in refusal.message
+
+
+@pytest.mark.parametrize(
+    ("macros", "flags", "is_refused"),
+    [
+        ({"__FLT_EVAL_METHOD__": "-1"}, ["-mfpmath=both"], True),
+        ({"__clang__": "1"}, ["-ffp-eval-method=double"], True),
+        ({"__clang__": "1"}, ["-ffp-model=strict"], True),
+        ({"__clang__": "1"}, ["-ffp-model=strict", "-ffp-model=precise"], False),
+    ],
+)
+def test_flags_that_change_rounding_are_refused(macros, flags, is_refused):
+    assert bool(Target(macros, flags).refusal) == is_refused
 
 
 def test_a_loop_that_an_outer_construct_collapses_is_refused():

@@ -3,13 +3,13 @@
 import pytest
 
 from mdhcc.frontend.lowered import Advance, Combination, Inlined, Loop, LoweredRegion, Memory
-from mdhcc.frontend.unit import directive_count
+from mdhcc.frontend.unit import directive_count, regions
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.expressions import Call
+from mdhcc.polyhedral.model.expressions import Call, Cast, Const
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import FLOAT32, UINT8
 from mdhcc.polyhedral.model.statements import Assign, Local
-from tests.frontend.units import lowered, marked, preprocess, regions_of
+from tests.frontend.units import lowered, marked, predefined, preprocess, regions_of
 
 
 def texts(captures):
@@ -88,6 +88,22 @@ def test_a_small_function_stays_an_expression():
     helper = "int min(int a, int b) { return a < b ? a : b; }"
     region = lowered(marked("for (int j = 0; j < min(i, 8); j++) x[j] = 0;", before=helper))
     assert not find(region.body, Inlined)
+
+
+@pytest.mark.parametrize(
+    ("header", "wraps"),
+    [("j < n; j++", False), ("j >= 0; j--", False), ("j <= n; j++", True), ("j < n; j++, j++", True)],
+)
+def test_where_overflow_is_defined_a_step_wraps_unless_its_condition_leaves_room(header, wraps):
+    region = lowered(marked(f"for (int j = i; {header}) x[j] = 0;", before='#pragma GCC optimize "wrapv"'))
+    assert any(find(loop.step, Cast) for loop in find(region.body, Loop)) == wraps
+
+
+@pytest.mark.parametrize(("version", "size"), [("12", 4), ("13", 8)])
+def test_a_wide_constant_widens_the_others_of_its_enumeration_from_gcc_13_on(version, size):
+    source = preprocess(marked("x[i] = sizeof ONE;", before="enum { ONE = 1, WIDE = 1L << 32 };"))
+    (region,) = regions(source, predefined() | {"__GNUC__": version})
+    assert Const(FLOAT32, float(size)) in find(region.outcome.body, Const)
 
 
 def test_a_square_is_a_product_and_other_powers_are_calls():

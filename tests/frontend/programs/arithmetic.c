@@ -7,6 +7,10 @@
 
 enum colour { RED = -1, GREEN, BLUE = GREEN + 'a', WIDE = sizeof(long) << 2 };
 typedef enum { OFF, ON } state;
+enum __attribute__((packed)) grade { FAIL, PASS };
+enum flags { FIRST = 1, LAST = 0x80000000 };
+typedef int spaced __attribute__((aligned(16)));
+struct cell { long number; };
 static const double half = 1.0 / 2;
 static const short limit = 70000;
 
@@ -17,6 +21,7 @@ int main(void)
 {
     fill();
     const unsigned char small = 300;
+    int octal = 012;
 #pragma mdh
     for (int i = 0; i < N; i++) {
         int v = in[i];
@@ -47,6 +52,15 @@ int main(void)
         out[15] = v;
         out[16] = _Generic(v + 1L, int: 1, long: 2, default: 3) + _Generic(real, float *: 10, default: 20);
         out[17] = (v > 2) + (v > 2 && byte) * 2 + (real[i] || 0) * 4 + (1 && v) * 8;
+        out[18] = octal++;
+        out[19] = (enum grade)v + (FIRST - 2L) * (FIRST - 2);
+        out[20] = _Generic(v, spaced: 1, default: 2) + _Generic(s, state: 10, default: 20) + __builtin_constant_p(1.5);
+        if (sizeof(enum { PASS = 7 }))
+            out[21] = PASS;
+        struct cell;
+        struct cell *inner;
+        struct cell { char letter; };
+        out[22] = PASS + sizeof *inner;
         parts[i][0] = real[i] * 0.1f + 0.1;
         parts[i][1] = real[i] / 3 + half;
         parts[i][2] = 0x1.8p-3f + 1e-3f * 7 + .5e1 + 16777217 * 1.0f;

@@ -4,10 +4,11 @@
 
 enum level { LOW, HIGH = 200 };
 static struct { enum level level; char letter; } marks[N];
-static long out[N][3];
+static long out[N][5];
 
 int main(void)
 {
+    int rising = 2147483640;
     fill();
 #pragma mdh
     for (int i = 0; i < N; i++) {
@@ -18,6 +19,13 @@ int main(void)
         out[i][1] = big + 2000000000 > big;
         out[i][2] = big - 2000000000;
     }
+#pragma mdh
+    for (int i = 0; i < N; i++)
+        out[i][3] = ++rising < 0;
+    rising = -2147483647 - 1;
+#pragma mdh
+    for (int i = 0; i < N; i++)
+        out[i][4] = -(rising + i) < i;
     SHOW(marks), SHOW(out);
     return 0;
 }

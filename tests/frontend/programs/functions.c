@@ -19,6 +19,7 @@ static int shifted(int v) { return v + offset; }
 static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 static best better(best a, best b) { return b.value > a.value ? b : a; }
 static int plus_offset(int a, int b) { return a + b + offset; }
+static int second(int n, int rows[][+n], int row) { return rows[row][1]; }
 static int later(int);
 
 static int old_style(a, b)
@@ -86,6 +87,7 @@ int main(void)
         out[i][3] = twice(square, i) + square(square(i) - square(2));
         out[i][4] = shifted(i) + later(i);
         out[i][5] = digits()[i & 3] + digits()[1];
+        out[i][6] = second(i % 3 + 2, (void *)in, i);
     }
     apply(abs);
     int divisor = 0, total = 0;
