@@ -200,7 +200,11 @@ class Avx2Unit(Sse2Unit):
 
     def select(self, vector: Vector, mask: str, then: str, otherwise: str) -> str:
         if vector.size < 4:
-            blended = builtin(f"pblendvb{bits(vector)}", *(native(_bytes_of(vector), operand) for operand in "CBA"))
+            # gcc 12 reads the mask as plain `char`s, so under -funsigned-char no lane is ever negative.
+            otherwise_bytes, then_bytes, mask_bytes = (native(_bytes_of(vector), operand) for operand in "CBA")
+            by_sign = builtin(f"pblendvb{bits(vector)}", otherwise_bytes, then_bytes, mask_bytes)
+            by_bits = f"({then_bytes} & {mask_bytes}) | ({otherwise_bytes} & ~{mask_bytes})"
+            blended = call("__builtin_choose_expr", "(char)-1 < 0", by_sign, by_bits)
         else:
             floats = as_kind(Kind.FLOAT, vector)
             blended = builtin(_sized("blendv", floats), *(viewed(floats, operand) for operand in "CBA"))

@@ -26,6 +26,10 @@ int main(void)
 #pragma mdh
     for (int i = 0; i < N; i++)
         out[i][4] = -(rising + i) < i;
-    SHOW(marks), SHOW(out);
+    unsigned char total = 0; /* the last vector's lanes are chosen by a mask of bytes */
+#pragma mdh schedule(vectorize(i))
+    for (int i = 0; i < N; i++)
+        total += in[i];
+    SHOW(marks), SHOW(out), SHOW(total);
     return 0;
 }
