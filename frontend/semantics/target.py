@@ -19,7 +19,9 @@ _REFUSED_SETTINGS = {
     "-cl-single-precision-constant": ("",),
 }
 _REFUSED_LOCALLY = (*_REFUSED_OPTIONS, "single-precision-constant", "cx-limited-range", "cx-fortran-rules")
-_LAYOUT_FLAGS = ("-fpack-struct", "-mms-bitfields", "-fsso-struct")
+_REFUSED_LAYOUTS = ("-fpack-struct", "-fsso-struct")
+"""They would change the runtime's structs too, which units share and update atomically."""
+_LAYOUT_FLAGS = (*_REFUSED_LAYOUTS, "-mms-bitfields")
 _INTEGERS = {
     ("char",): (types.SIGNED_CHAR, types.UNSIGNED_CHAR),
     ("short",): (types.SHORT, types.UNSIGNED_SHORT),
@@ -44,6 +46,9 @@ class Target:
             return "a target whose 'long' or pointers are not 64 bits wide"
         if self.macros.get("__FLT_EVAL_METHOD__", "0") in ("1", "2", *["-1"] * (not self.is_clang)):
             return "floating point with excess precision"
+        for flag in self.flags:
+            if flag.startswith(_REFUSED_LAYOUTS):
+                return f"'{flag}'"
         for prefix, refused in _REFUSED_SETTINGS.items():
             if (value := self._setting(prefix)) in refused:
                 return f"'{prefix}{value}'"

@@ -126,6 +126,7 @@ def test_what_is_not_modelled_is_named_at_its_line(before, body, directive, mess
     ("source", "flags", "message"),
     [
         (marked("x[i] = 0;"), ("-ftrapv",), "-ftrapv"),
+        (marked("x[i] = 0;"), ("-fpack-struct=2",), "-fpack-struct=2"),
         (marked("x[i] = 0;", before='#pragma GCC optimize ("O2", "-frounding-math")'), (), "'rounding-math'"),
         (marked("x[i] = 0;", before='void g(void) __attribute__((optimize("trapv")));'), (), "'trapv'"),
         (marked("x[i] = 0;", before="#pragma STDC FENV_ACCESS ON"), (), "FENV_ACCESS"),
