@@ -5,7 +5,7 @@
     __no_sanitize__("pointer-overflow", "function")
 #else
 /* The user's -O level and floating-point flags end here. */
-#define MDH_SEMANTICS "O2", "no-fast-math", "no-math-errno", "fp-contract=off"
+#define MDH_SEMANTICS "O2", "no-fast-math", "no-math-errno", "fp-contract=off", "no-single-precision-constant"
 /* gcc 12 can rewrite an address as an offset from null, and then drop a call that seems to store to null. */
 #define MDH_WORKAROUNDS "no-delete-null-pointer-checks"
 /* Loops that gain from vectors have them already. */
