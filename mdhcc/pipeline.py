@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import PurePath
 
 from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.lowering.region import lower
+from mdhcc.backends.mlir.region import Exported, export
 from mdhcc.backends.openmp import Body, Kernel, emit
 from mdhcc.backends.size_tests import behind_test, on_machine
 from mdhcc.backends.tensors import never_as_written
@@ -21,7 +24,7 @@ from mdhcc.offloading import offloaded
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.audit.audit import audit
 from mdhcc.polyhedral.fusion.blocks import has_many_stages
-from mdhcc.polyhedral.machine import Machine, machines
+from mdhcc.polyhedral.machine import GENERIC, Machine, machines
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, UnmodelledError
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop, StatedRegion
@@ -61,6 +64,7 @@ class Compiled:
     warnings: Sequence[Diagnostic] = ()
     key: str = ""
     """What its tuning records know it by."""
+    mlir: Exported | None = None
 
 
 def compile_region(region: LoweredRegion | StatedRegion, number: int, request: Request, residents: bool) -> Compiled:
@@ -110,6 +114,19 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
     _audit(original, [variant], None)
     kernel = emit(final, _bodies(variant), number, residents=residents, verifying=_verifying(original, region))
     return Compiled(behind_test(kernel, test, machine, number), Optimised(region.end, variant, size_test=test))
+
+
+def compile_to_mlir(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
+    """The analysed loops, for another compiler to schedule. The C keeps the guard."""
+    original = _modelled(region, request)
+    scop, stem = analyse(original), re.sub(r"\W", "_", PurePath(original.location.file).stem, flags=re.ASCII)
+    name = f"mdh_{stem}_{number}"
+    exported, variant = export(scop, name), as_written(scop, {GENERIC: None})
+    _audit(original, [variant], None)
+    body, verifying = Body(GENERIC, exported.host.body, kind="mlir"), _verifying(original, region)
+    kernel = emit(exported.host, [body], number, residents=residents, verifying=verifying)
+    kernel = replace(kernel, definitions=f"extern void {name}(void);\n{kernel.definitions}")
+    return Compiled(kernel, Optimised(region.end, variant), mlir=exported)
 
 
 def analysed(region: LoweredRegion | StatedRegion, request: Request) -> Scop:

@@ -36,6 +36,8 @@ class Request:
     """Regions are spread over MPI's ranks, each of which runs them on the `target`."""
     one_device: bool = False
     """Regions are not spread over devices."""
+    mlir: bool = False
+    """Regions become functions in MLIR, which the C calls."""
     schedules: tuple[tuple[tuple[str, int], str], ...] = ()
     """Each takes the place of the clause of the region at that file and line."""
 
@@ -61,7 +63,7 @@ class Translation:
     diagnostics: tuple[Diagnostic, ...]
     report: str = ""
     kernels: tuple[tuple[str, str], ...] = ()
-    """Each language's device source. The prelude holds OpenCL's; for CUDA's, the wrapper defines `mdh_cuda_image`."""
+    """Each language's source. The prelude holds OpenCL's; for CUDA's, the wrapper defines `mdh_cuda_image`."""
     insertions: tuple[Insertion, ...] = ()
     keys: tuple[str, ...] = ()
     """What tuning records know its regions by."""

@@ -9,10 +9,11 @@ from itertools import count
 from mdhcc.backends import data_blocks, residents
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import sources
+from mdhcc.backends.mlir.region import Exported, module
 from mdhcc.backends.spreading.region import SERVING
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import BareLoop, IgnoredDataError, Region, Unit, directive_count
-from mdhcc.pipeline import Compiled, compile_region, compile_unmarked
+from mdhcc.pipeline import Compiled, compile_region, compile_to_mlir, compile_unmarked
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, SourceError, UnmodelledError
 from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.report import Entry, Refused, render
@@ -40,7 +41,7 @@ def translate(
         tuple(result.replacements),
         tuple(result.diagnostics),
         render(result.entries, request.report) if request.report else "",
-        sources(result.programs),
+        (("mlir", module(result.exports)),) if request.mlir else sources(result.programs),
         tuple(result.insertions),
         tuple(result.keys),
         request.has_ranks,
@@ -56,6 +57,7 @@ class _Translator:
         self.entries: list[Entry] = []
         self.programs: list[Program] = []
         self.keys: list[str] = []
+        self.exports: list[Exported] = []
         self._request, self._numbers, self._notice = request, count(), notice
         has_blocks = any(isinstance(region.outcome, DataBlock) for region in regions)
         self._residents = bool(request.devices) or request.has_ranks or has_blocks
@@ -102,7 +104,9 @@ class _Translator:
         )
 
     def _compiled(self, region: LoweredRegion) -> Compiled:
-        compiled = compile_region(region, next(self._numbers), self._request, self._residents)
+        compiled = (compile_to_mlir if self._request.mlir else compile_region)(
+            region, next(self._numbers), self._request, self._residents
+        )
         self._notice(region)
         return compiled
 
@@ -149,6 +153,7 @@ class _Translator:
         self.programs += compiled.kernel.programs
         self.diagnostics += compiled.warnings
         self.keys.append(compiled.key)
+        self.exports += [compiled.mlir] if compiled.mlir else []
 
     def _replace(self, region: Region, call: str, repetition: str = "") -> None:
         self.replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed), repetition)

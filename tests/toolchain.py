@@ -23,6 +23,12 @@ HOSTS = {"gcc": ("gcc",), "clang": ("clang-19", "clang")}
 """Each host compiler, and the names under which it may be installed."""
 BUILD_SECONDS, RUN_SECONDS = 120, 90
 """A run may include PoCL's compiling of its kernels."""
+MLIR_PASSES = (
+    re.search(r"mlir-opt (--.*?) \S+\.mlir", (ROOT / "docs/mlir.md").read_text(), re.DOTALL)[1]
+    .replace("\\", "")
+    .split()
+)
+"""As the manual has them."""
 
 MESSAGE = re.compile(r"^(\S.*?):(\d+):\d+: (error|warning|note): (.*)$", re.MULTILINE)
 TRACE = re.compile(r"^mdh: (.+?):(\d+): (\w+)(.*)$", re.MULTILINE)
@@ -134,6 +140,22 @@ class Builds:
     def with_mdhcc(self):
         command = [self.mdhcc, f"--mdh-cc={self.host}", "-O2", self.source, "-o", self.program, "-lm", *self.flags]
         return run(command, self.folder)
+
+    def through_mlir(self):
+        """In place of `with_mdhcc`. Returns the outcome of the first step that fails, or else mdhcc's."""
+        flags = [flag for flag in self.flags if not flag.startswith("--mdh-")]
+        emitting = [self.mdhcc, f"--mdh-cc={self.host}", self.source, *self.flags]
+        steps = (
+            [*emitting, "--mdh-emit=mlir", "-o", "regions.mlir"],
+            [*emitting, "--mdh-emit=mlir-host", "-o", "host.c"],
+            [need("mlir-opt-19", "mlir-opt"), *MLIR_PASSES, "regions.mlir", "-o", "low.mlir"],
+            [need("mlir-translate-19", "mlir-translate"), "--mlir-to-llvmir", "low.mlir", "-o", "regions.ll"],
+            [need(*HOSTS["clang"]), "-O1", "-fPIC", "-w", "-c", "regions.ll"],
+            [self.host, "-O1", f"-I{self.source.parent}", "host.c", "regions.o", "-o", self.program, "-lm", *flags],
+        )
+        first = run(steps[0], self.folder)
+        later = (run(step, self.folder) for step in steps[1:] if not first.status)
+        return next((outcome for outcome in later if outcome.status), first)
 
     def compare(self, threads=("1", "3"), launcher=(), arguments=(), **environment):
         """Check that both programs, already built, print the same. Return the traced run on each team."""

@@ -18,7 +18,7 @@ _LOOP = re.compile(r"[ \t]*(?:(?:for|while)\s*\(|do\s*\{)")
 
 
 def emit(job: Job, translation: Translation) -> None:
-    formats = {"c": as_c, "kernels": device_code.sources, "ptx": device_code.ptx}
+    formats = {"c": as_c, "kernels": device_code.sources, "ptx": device_code.ptx, "mlir": _mlir, "mlir-host": as_c}
     text = formats[job.options.emit](job, translation)
     output = job.command.output
     if output is None or output == "-":
@@ -38,6 +38,10 @@ def as_c(job: Job, translation: Translation) -> str:
     translation = device_code.with_image(job, translation)
     text = _edited_source(job, translation)
     return splice.as_source(job, translation) if text is None else text
+
+
+def _mlir(_: Job, translation: Translation) -> str:
+    return dict(translation.kernels).get("mlir", "")
 
 
 def _edited_source(job: Job, translation: Translation) -> str | None:

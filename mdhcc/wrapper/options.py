@@ -24,7 +24,12 @@ OPTIONS = {
     "cc": Option("the host compiler: gcc or clang, in one or several words", "CC"),
     "target": Option("what the regions run on", "TARGET", TARGETS),
     "device": Option("the device to compile for: native, gpu or cpu for OpenCL, sm_NN for CUDA", "DEVICE"),
-    "emit": Option("only write the transformed C, or its device code", "FORMAT", ("c", "kernels", "ptx"), "c"),
+    "emit": Option(
+        "only write the transformed C, its device code, or MLIR",
+        "FORMAT",
+        ("c", "kernels", "ptx", "mlir", "mlir-host"),
+        "c",
+    ),
     "report": Option("say what was found in each region, and how it runs", "FORMAT", ("text", "json", "html"), "text"),
     "tune": Option("search so long for each region's fastest schedule, and record it", "SECONDS", default="60"),
     "tuning": Option("read and write tuning records in this file, which a project can commit", "FILE"),

@@ -30,6 +30,7 @@ def request(job: Job) -> Request:
         seeks_nests(job),
         has_ranks=options.has_ranks,
         one_device=options.one_device,
+        mlir=options.emit.startswith("mlir"),
     )
 
 

@@ -1,10 +1,12 @@
 """The hosts, targets and checkers with which a generated program is built and run."""
 
 import platform
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.properties.test_random_nests import SANITIZERS
 from tests.targets import ALWAYS, MPIRUN, ONE_DEVICE, PLAIN, POCL, TWO_DEVICES
+from tests.toolchain import Builds
 
 _NATIVE = "-march=native"
 _ON_POCL = {"OCL_ICD_VENDORS": str(POCL)}
@@ -20,6 +22,7 @@ class Setup:
     threads: tuple[str, ...] = ("1", "3")
     launcher: tuple[str, ...] = ()
     environment: dict = field(default_factory=dict)
+    build: Callable = Builds.with_mdhcc
 
     @property
     def emulates_cuda(self):
@@ -60,5 +63,6 @@ SETUPS = {
         threads=("1",),
         environment={**_ON_POCL, **TWO_DEVICES, **ALWAYS, "MDH_DEVICE_MEMORY": "1M"},
     ),
+    "mlir": Setup(2, (), threads=("1",), build=Builds.through_mlir),
     "mpi": Setup(2, (_NATIVE, "--mdh-target=mpi"), threads=("1",), launcher=(*MPIRUN, "-n", "3"), environment=ALWAYS),
 }

@@ -49,7 +49,7 @@ def verdict(case, shared_folder):
 def _judged(builds, setup):
     if (expected := _expected(builds)) is None:
         return Verdict(("no oracle",))
-    build, facts = _built(builds)
+    build, facts = _built(builds, setup)
     if build.status or "internal error" in build.stderr:
         reason = build.messages[0].text if build.messages else build.stderr
         return Verdict(facts, "build: " + re.sub(r"'[^']*'|\d+", "_", reason)[:60], str(build))
@@ -76,10 +76,10 @@ def _expected(builds):
     return None if outcome.status else outcome.stdout
 
 
-def _built(builds):
+def _built(builds, setup):
     """Whatever mdhcc refuses of a directive is taken out of it, so that the rest is tried."""
     facts = set()
-    while (build := builds.with_mdhcc()).status and build.messages:
+    while (build := setup.build(builds)).status and build.messages:
         text = builds.source.read_text()
         directive = _DIRECTIVE.search(text)
         if not directive or (rest := _without_refused(directive[0], build)) == directive[0]:

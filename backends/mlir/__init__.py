@@ -1,0 +1,1 @@
+"""Regions as MLIR, in its upstream dialects."""
