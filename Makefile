@@ -36,7 +36,7 @@ bench: $(BENCH_VENV)/.has-bench
 ifdef BENCH
 	$(BENCH_VENV)/bin/python -m benchmarks $(BENCH)
 else
-	@status=0; for name in dense shapes loops factorisations polybench pipelines sparse notation contractions calls ranks scale spellings small compile; do \
+	@status=0; for name in dense shapes loops factorisations polybench pipelines sparse programs notation contractions calls ranks scale spellings small compile; do \
 	    echo "== $$name"; $(BENCH_VENV)/bin/python -m benchmarks $$name || status=1; \
 	done; exit $$status
 endif

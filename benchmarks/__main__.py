@@ -18,7 +18,19 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from benchmarks import calls, compilation, contractions, notation, ranks, scale, scoreboard, small, spellings, suites
+from benchmarks import (
+    calls,
+    compilation,
+    contractions,
+    notation,
+    programs,
+    ranks,
+    scale,
+    scoreboard,
+    small,
+    spellings,
+    suites,
+)
 from benchmarks.builds import NO_OMP, Workshop
 from benchmarks.gpu import race as gpu
 from benchmarks.gpu.workloads import workloads as gpu_workloads
@@ -31,7 +43,7 @@ def parse_options() -> argparse.Namespace:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     others = ["scale", "spellings", "notation", "contractions", "calls", "small", "compile", "gpu", "clblast"]
-    others += ["ranks", "tune-naive", "tune-model", "tune-search"]
+    others += ["programs", "ranks", "tune-naive", "tune-model", "tune-search"]
     parser.add_argument("benchmark", choices=[*names, *others])
     parser.add_argument("patterns", nargs="*", default=["*"], help="workload names, with wildcards")
     beside_python = shutil.which("mdhcc", path=sysconfig.get_path("scripts"))
@@ -96,6 +108,8 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
         case "contractions":
             names = choose(list(contractions.CONTRACTIONS), options.patterns)
             return contractions.run(names, options.rounds, partial(takes_part, options))
+        case "programs":
+            return programs.run(workshop, choose(list(programs.PROGRAMS), options.patterns), options.rounds)
         case "ranks":
             return ranks.run(workshop, choose(list(ranks.PROGRAMS), options.patterns), options.rounds)
         case "calls":
