@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Set
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from mdhcc.polyhedral.analysis.sites import Site, located_loops, rewrite_loops
-from mdhcc.polyhedral.gpu.carried import distribute_carried
+from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.gpu.separation import Pairs, separate
 from mdhcc.polyhedral.machine import GENERIC
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, rewrite_statements, statements
@@ -18,14 +16,15 @@ from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import Node, find, walk
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Invoke, Local, Repeat, Require, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Invoke, Local, Repeat, Require, Statement
 from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.restructuring.partial_results import Slots
-from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting, counters_in
+from mdhcc.polyhedral.restructuring.setting import InapplicableError, Setting
 from mdhcc.polyhedral.snapshot import SLOT
 from mdhcc.polyhedral.spreading.aliases import aliases
 from mdhcc.polyhedral.spreading.cuts import Cut, cut_of
 from mdhcc.polyhedral.spreading.pieces import PARTIALS, Maker, Piece, Step
+from mdhcc.polyhedral.spreading.shedding import shed
 from mdhcc.polyhedral.spreading.wishes import Wish
 
 PARTIALS_BASE = Var(POINTER, PARTIALS.name)
@@ -61,8 +60,8 @@ def steer(scop: Scop, wish: Wish | None, on_devices: bool) -> Steering:
             raise wish.refusal(obstacle)
         return Steering((), (), ((scop.location.line, f"not spread: {obstacle}"),))
     divider, block = _divided(scop, wish, on_devices)
-    if (distributed := _distributed(scop, divider.uncut)) is not scop:
-        divider, block = _divided(distributed, wish, on_devices)
+    if (lighter := shed(scop, divider.uncut)) is not scop:
+        divider, block = _divided(lighter, wish, on_devices)
     steering = Steering(block, tuple(divider.locals), tuple(dict.fromkeys(divider.remarks)), wish is not None)
     cut = {loop_name(span.loop) for piece in steering.pieces for span in piece.spans if span}
     for name in (name for name in (wish.shares if wish else ()) if name not in cut):
@@ -77,24 +76,6 @@ def _divided(scop: Scop, wish: Wish | None, on_devices: bool) -> tuple[_Divider,
     separated, apart = separate(scop)
     divider = _Divider(scop, separated, apart, wish, on_devices)
     return divider, divider.block(separated.body, Site.of(separated), 0)
-
-
-def _distributed(scop: Scop, uncut: Set[Var]) -> Scop:
-    """The nests in these loops shed the statements that keep them in order."""
-    setting = Setting(scop, GENERIC, tag="od")
-
-    def rule(loop: For, site: Site) -> Block:
-        if loop.counter in uncut and find(loop.body, For):
-            with suppress(InapplicableError):
-                block = distribute_carried(loop, site, setting).block
-                block = setting.reclassified(block, site, counters_in(block))
-                outermost = (each for each, at in located_loops(block, site) if at.loops == site.loops)
-                if any(each.combine is Combine.CONCATENATE and find(each.body, For) for each in outermost):
-                    return block
-        return (loop,)
-
-    changed = rewrite_loops(scop, rule) if uncut else scop
-    return scop if changed.body == scop.body else changed
 
 
 def _obstacle(scop: Scop, wish: Wish | None) -> str | None:
@@ -137,7 +118,7 @@ class _Divider:
             for loop in [statement] if isinstance(statement, For) and is_users(statement) else []:
                 reason = self.reasons.get(loop_name(loop), "it has too little work for a step")
                 self.remarks.append((loop.origin.line, f"loop '{loop.counter}' is not spread: {reason}"))
-                self.uncut.add(loop.counter)
+            self.uncut.update(loop.counter for loop in find(statement, For))
             return self._at_home(statement, site, not self.on_devices and bool(find(statement, For)))
         fetches, rest = self._without_loads(statement)
         before = tuple(each for fetch in fetches for each in self._at_home(fetch, site, False))
@@ -146,6 +127,8 @@ class _Divider:
         if isinstance(rest, Local):
             self.locals.append(replace(rest, size=maximum(rest.size, 0), body=()))
             return self.block(rest.body, site, depth)
+        if isinstance(rest, For):
+            self.uncut.add(rest.counter)
         inner = depth + isinstance(rest, For | Repeat)
         return *before, site.rebuilt(rest, lambda block, end: self.block(block, end, inner))
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.targets import ALWAYS, mpirun
+from tests.targets import ALWAYS, PLAIN, mpirun
 from tests.toolchain import MDHCC, RUN_SECONDS, Builds, need, run
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -132,3 +132,8 @@ def test_a_command_sets_the_grid_and_overrides_the_cost_model(tmp_path):
 def test_counts_past_an_int(tmp_path):
     [line] = traced(built(PROGRAMS / "huge.c", tmp_path), "", 2, **ALWAYS)
     assert int(line["bytes"]) > 2**31
+
+
+def test_nests_shed_the_statements_that_keep_them_in_order(tmp_path):
+    lines = traced(built(PROGRAMS / "shedding.c", tmp_path, PLAIN, "-ffp-contract=off"), "", 3, **ALWAYS)
+    assert [(line["ranks"], line["steps"]) for line in lines] == [("3", steps) for steps in "21331"]

@@ -48,6 +48,16 @@ def test_awkward_footprints_are_streamed(case, request, tmp_path):
 
 
 @pytest.mark.thorough
+def test_slices_are_cut_along_the_loop_that_parts_the_rows(request, tmp_path):
+    flags = (*targets.select("cpu", request).flags_for_several, "-ffp-contract=off")
+    builds = Builds(SCENES.with_name("shedding.c"), need("gcc"), tmp_path, flags)
+    builds.with_host().succeeded()
+    builds.with_mdhcc().succeeded()
+    [outcome] = builds.compare(["1"], MDH_DEVICE_MEMORY="64K")
+    assert 2 < int(outcome.trace[-1].fields["slices"]) < 40
+
+
+@pytest.mark.thorough
 def test_slices_of_one_kernel_run_at_once(request, tmp_path):
     """On a busy machine, PoCL aborts in one run of ten if the seats' programs have the same text."""
     flags = targets.select("cpu", request).flags_for_several
