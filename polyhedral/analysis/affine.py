@@ -26,18 +26,31 @@ _RELATIONS: dict[Op, Callable[[isl.PwAff, isl.PwAff], isl.Set]] = {
 
 @contextmanager
 def limited(operations: int = MAX_OPERATIONS) -> Iterator[None]:
-    """Abandon the `with` block if isl works too long in it. The code after it gives the conservative answer."""
+    """Abandon the `with` block if isl works too long in it. The code after it gives the conservative answer.
+
+    A block around this one starts its count afresh, since isl does not tell how far that had got.
+    """
     context = isl.DEFAULT_CONTEXT
+    outer = context.get_max_operations()
     context.reset_operations()
     context.set_max_operations(operations)
     try:
         yield
-    except isl.Error as error:
-        if "maximal number of operations" not in str(error):
+    except isl.Error:
+        if not _is_exhausted():
             raise
     finally:
-        context.set_max_operations(0)
+        context.set_max_operations(outer)
         context.reset_operations()
+
+
+def _is_exhausted() -> bool:
+    """An error's text does not tell, since isl may go on to report a syntax error or a failed assertion."""
+    try:
+        isl.Val.zero(isl.DEFAULT_CONTEXT)
+    except isl.Error:
+        return True
+    return False
 
 
 def number(value: int) -> isl.Val:
