@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 
@@ -11,7 +12,10 @@ from mdhcc.wrapper.cache import host_stamp
 from mdhcc.wrapper.failure import Failure, debugging
 from mdhcc.wrapper.host import Host, quiet_environment
 
-_NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN")
+_FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+_NVCC_VARIABLES = (*_FLAG_VARIABLES, "NVCC_CCBIN")
+_ARITHMETIC_FLAG = re.compile(r"(?<!\S)--?(use_fast_math|(ftz|fmad|prec-div|prec-sqrt)(=|\s+)(true|false))(?!\S)")
+"""Those that are set for the user's own kernels must not change the results of these."""
 _HOST_VARIABLES = ("MDHCC_CC", "MDHCC_FLAGS")
 """nvcc preprocesses with `gcc`. If that is a link to mdhcc, these would make it another compiler."""
 
@@ -37,6 +41,8 @@ def complaint(arguments: list[str]) -> str | None:
     if debugging():
         process.write(sys.stderr, f"mdhcc: running {' '.join([path, *arguments])}\n")
     environment = {name: value for name, value in quiet_environment(path).items() if name not in _HOST_VARIABLES}
+    for name in environment.keys() & _FLAG_VARIABLES:
+        environment[name] = _ARITHMETIC_FLAG.sub("", environment[name])
     outcome = process.run(path, [path, *arguments], environment, b"", (1, 2))
     if not outcome.status:
         return None

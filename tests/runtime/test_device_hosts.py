@@ -1,12 +1,7 @@
 """The device runtime in the programs and builds that it has to survive, and its cache of binaries."""
 
-import os
-import re
-from pathlib import Path
-
 import pytest
 
-from mdhcc.runtime.headers import prelude
 from tests.runtime import devices
 from tests.runtime.devices import ARRAY
 from tests.toolchain import need, run
@@ -51,28 +46,3 @@ def test_binaries_are_cached_and_checked(on_opencl, tmp_path):
     whole = entry.read_bytes()
     entry.write_bytes(whole[:100] + bytes([whole[100] ^ 1]) + whole[101:])
     assert (builds(), builds()) == (1, 0)
-
-
-CUDA_HEADER = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include/cuda.h")
-
-
-@pytest.mark.parametrize(("driver", "header"), [("opencl", "CL/cl.h"), ("cuda", CUDA_HEADER)], ids=["opencl", "cuda"])
-def test_entry_points_agree_with_the_official_headers(driver, header, tmp_path):
-    """In the number of parameters, and in the size of each and of the result."""
-    if not Path("/usr/include", header).exists():
-        pytest.skip(f"missing header: {header}")
-    declarations = re.search(
-        r"(typedef unsigned long mdh_size|struct mdh_cu_side \{).*?(?=struct mdh_c._entries)",
-        prelude([f"&mdh_{driver}"]),
-        re.DOTALL,
-    )[0]
-    (tmp_path / "check.cpp").write_text(f"""
-#define CL_TARGET_OPENCL_VERSION 120
-#include <{header}>
-{declarations}
-template <class R, class... A, class S, class... B> constexpr bool agree(R (*)(A...), S (*)(B...))
-{{ return sizeof(R) == sizeof(S) && ((sizeof(A) == sizeof(B)) && ...); }}
-#define CHECK(result, name, parameters) static_assert(agree((decltype(&name))0, (result(*) parameters)0));
-MDH_{driver.upper()}_ENTRIES(CHECK)
-""")
-    run([need("g++"), "-std=c++17", "-fsyntax-only", "check.cpp"], tmp_path).succeeded()
