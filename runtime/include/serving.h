@@ -4,6 +4,7 @@ extern int mdh_set_variable(const char *, const char *, int) __asm__("setenv");
 extern long mdh_parse_integer(const char *) __asm__("atol");
 extern int mdh_cores(void) __asm__("get_nprocs");
 extern int mdh_at_exit(void (*)(void)) __asm__("atexit");
+extern void mdh_exit(int) __asm__("exit") __attribute__((__noreturn__));
 extern void mdh_exit_now(int) __asm__("_exit") __attribute__((__noreturn__));
 extern int mdh_flush(void *) __asm__("fflush");
 extern int mdh_mutex_timedlock(void *, const struct mdh_time *) __asm__("pthread_mutex_timedlock");
@@ -12,6 +13,7 @@ extern int mdh_set_thread_key(unsigned, const void *) __asm__("pthread_setspecif
 static int mdh_users_mpi(void *, void *) __attribute__((__weakref__("MPI_Init")));
 
 enum { MDH_ONE_THREAD_AT_A_TIME = 2, MDH_MPICH_WORLD = 0x44000000, MDH_MPICH_BYTE = 0x4c00010d, MDH_END = -1 };
+enum { MDH_ABI_ONE_THREAD_AT_A_TIME = 2048, MDH_ABI_WORLD = 0x101, MDH_ABI_BYTE = 0x247 };
 enum { MDH_WALL_CLOCK = 0, MDH_PATIENCE_S = 5 };
 
 /* The first of these variables that is set, as a number; or -1. */
@@ -31,31 +33,52 @@ MDH_APART const char *mdh_why_alone(void)
   return mdh_users_mpi || (mdh_find_symbol && mdh_find_symbol(0, "MPI_Init")) ? "own-mpi" : 0;
 }
 
+/* That of MPI 5. A library with an ABI of its own may have the function too, and then gives -1. */
+MDH_APART int mdh_has_standard_abi(void *library)
+{
+  int (*get_version)(int *, int *) = (int (*)(int *, int *))mdh_find_symbol(library, "MPI_Abi_get_version");
+  int major = -1, minor;
+  return get_version && !get_version(&major, &minor) && major > 0;
+}
+
+/* Returns whether there is such a library, which has then been started. */
 MDH_APART int mdh_load_mpi(struct mdh_world *world, const char *file)
 {
-  void *library = file && mdh_open_library ? mdh_open_library(file, MDH_BIND_LAZILY | MDH_BIND_GLOBALLY) : 0;
+  void *library = mdh_open_library ? mdh_open_library(file, MDH_BIND_LAZILY | MDH_BIND_GLOBALLY) : 0;
+  int threading = MDH_ONE_THREAD_AT_A_TIME, provided;
   if (!library || !mdh_find_entries(library, MDH_MPI_ENTRIES(MDH_ENTRY_NAME), &world->mpi))
     return 0;
-  world->everyone = mdh_find_symbol(library, "ompi_mpi_comm_world");
-  world->byte = mdh_find_symbol(library, "ompi_mpi_byte");
-  if (!world->everyone)
+  if (mdh_has_standard_abi(library)) {
+    world->everyone = (void *)MDH_ABI_WORLD, world->byte = (void *)MDH_ABI_BYTE;
+    threading = MDH_ABI_ONE_THREAD_AT_A_TIME;
+  } else if ((world->everyone = mdh_find_symbol(library, "ompi_mpi_comm_world")))
+    world->byte = mdh_find_symbol(library, "ompi_mpi_byte");
+  else
     world->everyone = (void *)MDH_MPICH_WORLD, world->byte = (void *)MDH_MPICH_BYTE;
+  world->mpi.MPI_Init_thread(0, 0, threading, &provided);
   return 1;
 }
 
-/* MPICH's launchers set PMI_SIZE. Without a library, each rank would run the whole program. */
+/* MPICH's launchers set PMI_SIZE. Slurm's may start either kind, with that variable or without. */
+MDH_APART int mdh_load_usual_mpi(struct mdh_world *world)
+{
+  const char *names = !mdh_getenv("OMPI_COMM_WORLD_SIZE") && mdh_getenv("PMI_SIZE")
+                          ? "libmpi.so.12\0libmpich.so.12\0libmpi.so.40\0"
+                          : "libmpi.so.40\0libmpi.so.12\0libmpich.so.12\0";
+  while (*names && !mdh_load_mpi(world, names))
+    names += __builtin_strlen(names) + 1;
+  return *names;
+}
+
+/* Without a library, each rank would run the whole program. */
 MDH_APART void mdh_start_mpi(struct mdh_world *world)
 {
   const char *given = mdh_secure_getenv("MDH_MPI_LIBRARY");
-  int is_mpich = !mdh_getenv("OMPI_COMM_WORLD_SIZE") && mdh_getenv("PMI_SIZE"), provided;
-  if (!(given ? mdh_load_mpi(world, given)
-              : (is_mpich && (mdh_load_mpi(world, "libmpi.so.12") || mdh_load_mpi(world, "libmpich.so.12"))) ||
-                    mdh_load_mpi(world, "libmpi.so.40"))) {
+  if (!(given ? mdh_load_mpi(world, given) : mdh_load_usual_mpi(world))) {
     mdh_dprintf(MDH_STDERR, "mdh: error: cannot load %s; name MPI's shared library in MDH_MPI_LIBRARY\n",
                 given ? given : "MPI");
     mdh_exit_now(1);
   }
-  world->mpi.MPI_Init_thread(0, 0, MDH_ONE_THREAD_AT_A_TIME, &provided);
   world->mpi.MPI_Comm_rank(world->everyone, &world->rank), world->mpi.MPI_Comm_size(world->everyone, &world->size);
   if (world->size < 2) {
     mdh_dprintf(MDH_STDERR, "mdh: error: the MPI library is not the launcher's; name that in MDH_MPI_LIBRARY\n");
@@ -133,7 +156,16 @@ MDH_APART __attribute__((__noreturn__)) void mdh_serve(struct mdh_world *world)
   while (mdh_broadcast(world, &command, sizeof command), command.plan != MDH_END)
     mdh_obey(world, &services[command.hand], &command);
   world->mpi.MPI_Finalize();
-  mdh_exit_now(0);
+  world->absence = "exit";
+  mdh_exit(0);
+}
+
+/* A serving rank has to run MPI's exit handlers, or MPICH's launcher takes it for dead and kills the job. This one
+   comes after those, and keeps it from the program's own handlers and destructors. */
+MDH_APART void mdh_end_service(void)
+{
+  if (mdh_process->world->rank && mdh_process->world->absence)
+    mdh_exit_now(0);
 }
 
 /* Regions that come later, in destructors or other threads, run alone. A signal's handler may exit in the middle of a
@@ -183,6 +215,7 @@ MDH_APART __attribute__((__constructor__(102))) void mdh_join_world(void)
   }
   mdh_unlock();
   if (world && !world->absence) {
+    mdh_at_exit(mdh_end_service);
     mdh_start_mpi(world);
     mdh_share_cores();
     if (world->rank)

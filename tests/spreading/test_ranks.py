@@ -107,6 +107,20 @@ def test_random_calls_on_overlapping_ranges(ranks, tmp_path):
     assert str(ranks) in {line["ranks"] for line in traced(built(PROGRAMS / "medley.c", tmp_path), "", ranks, **ALWAYS)}
 
 
+def test_every_rank_runs_mpis_exit_handlers_but_only_one_the_destructors(scenes, tmp_path):
+    """MPICH takes leave of its launcher in such a handler."""
+    (tmp_path / "mpi.c").write_text("""#include <stdlib.h>
+#include <unistd.h>
+static void handler(void) { write(2, "handler\\n", 8); }
+__attribute__((constructor)) static void start(void) { atexit(handler); }
+__attribute__((destructor)) static void end(void) { write(2, "destructor\\n", 11); }
+""")
+    run([need("gcc"), "-shared", "-fPIC", "mpi.c", "-Wl,--no-as-needed", "-l:libmpi.so.40"], tmp_path).succeeded()
+    library = {"MDH_MPI_LIBRARY": str(tmp_path / "a.out")}
+    outcome = run([*mpirun(2), scenes.program, "tiny"], scenes.folder, RUN_SECONDS, **library).succeeded()
+    assert sorted(outcome.stderr.split()) == ["destructor", "handler", "handler"]
+
+
 def test_a_missing_library_is_an_error(scenes):
     outcome = run([*mpirun(2), scenes.program, "gemm"], scenes.folder, RUN_SECONDS, MDH_MPI_LIBRARY="libnone.so")
     assert outcome.status == 1
