@@ -100,7 +100,7 @@ MDH_APART mdh_failure mdh_cu_open(struct mdh_device *device)
       cu->cuDeviceGetAttribute(&units, MDH_CU_MULTIPROCESSOR_COUNT, *handle) ||
       cu->cuDeviceTotalMem_v2(&capacity, *handle))
     return "no-device";
-  device->units = units, device->speed = 4 * units, device->capacity = (long)capacity;
+  device->units = units, device->speed = 4 * units, device->capacity = device->largest_buffer = (long)capacity;
   if ((status = cu->cuDevicePrimaryCtxRetain(&device->context, *handle)) ||
       (status = cu->cuCtxPushCurrent_v2(device->context)))
     return mdh_cu_failure(status, "no-device");
@@ -231,6 +231,6 @@ MDH_APART double mdh_cu_stop(struct mdh_device *device, struct mdh_timer *timer)
 }
 
 static const struct mdh_driver mdh_cuda = {
-    "cuda", 1, sizeof(struct mdh_cu_device),
+    "cuda", 1, 1, sizeof(struct mdh_cu_device),
     mdh_cu_open, mdh_cu_close, mdh_cu_enter, mdh_cu_leave, mdh_cu_build, mdh_cu_discard,
     mdh_cu_allocate, mdh_cu_release, mdh_cu_copy, mdh_cu_launch, mdh_cu_wait, mdh_cu_stop};

@@ -54,7 +54,7 @@ struct mdh_device {
   const struct mdh_site *site; /* null unless it is a caller's */
   long position;               /* in MDH_DEVICES */
   long seat;                   /* distinct among those that may run at once */
-  long number, units, capacity;
+  long number, units, capacity, largest_buffer;
   double speed; /* roughly, in cores of a CPU */
   char name[256];
   void *context, *queues[MDH_QUEUES];
@@ -103,7 +103,8 @@ struct mdh_dispatch {
 /* `copy` and `launch` only put work in a queue. All but `open` and `close` go between `enter` and `leave`. */
 struct mdh_driver {
   const char *name;
-  int place; /* among the process's devices */
+  int place;          /* among the process's devices */
+  int shares_buffers; /* a copy may fill one part of a buffer while a kernel uses another */
   long device_size;
   mdh_failure (*open)(struct mdh_device *);
   void (*close)(struct mdh_device *); /* also what `open` has left half done */

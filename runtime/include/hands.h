@@ -55,7 +55,7 @@ struct mdh_hand {
   void *device; /* null unless it is seated */
   void *programs;
   struct mdh_window *windows;
-  long capacity;
+  long capacity, largest_window;
   double speed;
   char *reply;
   long reply_bytes, reply_room;

@@ -114,7 +114,7 @@ MDH_APART long mdh_slices(const struct mdh_offload *job, const struct mdh_grid *
 {
   struct mdh_array *array;
   long deferrable = 0, slices = grid->groups / MDH_LEAST_GROUPS_PER_UNIT / (job->units + !job->units);
-  if (grid->bands <= 1 || grid->groups % grid->bands)
+  if (!job->link.driver->shares_buffers || grid->bands <= 1 || grid->groups % grid->bands)
     return 1;
   MDH_EACH(array, job->arrays)
     if (mdh_owns_mirror(array) && array->own.sent < array->own.read.hull.end) {

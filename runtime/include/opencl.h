@@ -11,6 +11,7 @@ enum {
   MDH_CL_DEVICE_TYPE = 0x1000,
   MDH_CL_COMPUTE_UNITS = 0x1002,
   MDH_CL_MEGAHERTZ = 0x100c,
+  MDH_CL_LARGEST_BUFFER = 0x1010,
   MDH_CL_SINGLE_CONFIG = 0x101b,
   MDH_CL_GLOBAL_MEMORY_SIZE = 0x101f,
   MDH_CL_DEVICE_NAME = 0x102b,
@@ -135,6 +136,7 @@ MDH_APART mdh_failure mdh_cl_open(struct mdh_device *device)
   device->speed = device->units * (double)mdh_cl_property(cl, handle, MDH_CL_MEGAHERTZ) /
                   (mdh_cl_property(cl, handle, MDH_CL_DEVICE_TYPE) & MDH_CL_GPU ? 400 : 6000);
   device->capacity = (long)mdh_cl_property(cl, handle, MDH_CL_GLOBAL_MEMORY_SIZE);
+  device->largest_buffer = (long)mdh_cl_property(cl, handle, MDH_CL_LARGEST_BUFFER);
   cl->clGetDeviceInfo(handle, MDH_CL_DEVICE_NAME, sizeof device->name - 1, device->name, 0);
   if (!device->site)
     device->context = cl->clCreateContext(0, 1, &handle, 0, 0, &status);
@@ -364,7 +366,8 @@ MDH_APART double mdh_cl_stop(struct mdh_device *device, struct mdh_timer *timer)
   return (end - start) * 1e-3;
 }
 
+/* OpenCL leaves it undefined what a buffer holds if one queue changes it while another uses it. */
 static const struct mdh_driver mdh_opencl = {
-    "opencl", 0, sizeof(struct mdh_cl_device),
+    "opencl", 0, 0, sizeof(struct mdh_cl_device),
     mdh_cl_open, mdh_cl_close, mdh_cl_enter, mdh_cl_leave, mdh_cl_build, mdh_cl_discard,
     mdh_cl_allocate, mdh_cl_release, mdh_cl_copy, mdh_cl_launch, mdh_cl_wait, mdh_cl_stop};

@@ -17,6 +17,7 @@ MDH_APART mdh_failure mdh_open_seat(struct mdh_hand *hand, long position)
     return failure;
   device->seat = __atomic_fetch_add(&seats, 1, __ATOMIC_RELAXED);
   hand->device = device, hand->capacity = device->capacity, hand->speed = device->speed > 0 ? device->speed : 1;
+  hand->largest_window = device->largest_buffer - MDH_DEVICE_ALIGNMENT;
   return 0;
 }
 

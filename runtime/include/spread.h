@@ -151,7 +151,7 @@ MDH_APART struct mdh_cut *mdh_chosen_cut(struct mdh_crew *crew, const struct mdh
 {
   int is_cut = piece->wanted[0] != MDH_NOT_CUT || piece->wanted[MDH_FOLDED] != MDH_NOT_CUT;
   struct mdh_cut *cut = is_cut ? mdh_best_cut(crew, piece, slots, crew->workers) : 0;
-  if (cut && crew->seats && mdh_largest_share(cut) > mdh_budget(crew, 0)) {
+  if (cut && crew->seats && !mdh_fits_whole(crew, cut)) {
     mdh_free_cut(cut);
     if (!(cut = mdh_sliced(crew, piece, slots)))
       crew->hands->run.reason = "memory";

@@ -24,20 +24,40 @@ MDH_APART long mdh_budget(const struct mdh_crew *crew, int streams)
   return streams ? least / 4 * 3 / streams : least / 3 * 2;
 }
 
-MDH_APART long mdh_largest_share(const struct mdh_cut *cut)
+/* OpenCL may allow one buffer only a quarter of a device's memory. */
+MDH_APART int mdh_fits(const struct mdh_crew *crew, const struct mdh_share *share, int streams)
 {
-  long largest = 0, n;
-  for (n = 0; n < cut->count; ++n) {
-    long bytes = mdh_window_bytes(&cut->shares[n]);
-    largest = bytes > largest ? bytes : largest;
-  }
-  return largest;
+  struct mdh_set windows = mdh_windows_of(share);
+  int fits = mdh_bytes_in(windows) <= mdh_budget(crew, streams);
+  long h, n;
+  for (h = 1; h <= crew->seats; ++h)
+    for (n = 0; n < windows.count; ++n)
+      fits &= mdh_length(windows.at[n]) <= crew->hands[h].largest_window;
+  mdh_clear(&windows);
+  return fits;
+}
+
+MDH_APART int mdh_fits_whole(const struct mdh_crew *crew, const struct mdh_cut *cut)
+{
+  long n = 0;
+  while (n < cut->count && mdh_fits(crew, &cut->shares[n], 0))
+    ++n;
+  return n == cut->count;
+}
+
+/* Each array counts for itself as well, since the windows of those that lie in one another do not shrink at first. */
+MDH_APART long mdh_bulk(const struct mdh_share *share)
+{
+  long bytes = mdh_window_bytes(share), n;
+  for (n = 0; n < share->hulls.count; ++n)
+    bytes += mdh_length(share->hulls.at[n]);
+  return bytes;
 }
 
 /* Along whichever dimension shrinks it most. Where none does, as at an edge that wraps round, along the first. */
 MDH_APART struct mdh_cut *mdh_halves(const struct mdh_cut *cut, const struct mdh_share *share)
 {
-  long bytes = mdh_window_bytes(share), bar = bytes - bytes / 64, d;
+  long bytes = mdh_bulk(share), bar = bytes - bytes / 64, d;
   struct mdh_cut *best = 0;
   for (d = 0; d < MDH_DIMENSIONS; ++d) {
     long grid[MDH_DIMENSIONS] = {1, 1, 1};
@@ -45,7 +65,7 @@ MDH_APART struct mdh_cut *mdh_halves(const struct mdh_cut *cut, const struct mdh
     if (cut->piece->wanted[d] == MDH_NOT_CUT || share->box[d].count < 2)
       continue;
     grid[d] = 2, halves = mdh_cut_of_box(cut->piece, cut->key, share->box, grid, 1, 0);
-    bytes = mdh_largest_share(halves);
+    bytes = (mdh_bulk(&halves->shares[0]) + mdh_bulk(&halves->shares[1])) / 2;
     if ((!best || bytes < bar) && mdh_shares_are_apart(halves))
       mdh_free_cut(best), best = halves, bar = bytes < bar ? bytes : bar;
     else
@@ -54,15 +74,15 @@ MDH_APART struct mdh_cut *mdh_halves(const struct mdh_cut *cut, const struct mdh
   return best;
 }
 
-/* Moves the share to the cut, in as many slices as fit the budget. Returns whether they all do. */
-MDH_APART int mdh_add_slices(struct mdh_cut *cut, struct mdh_share *share, long budget)
+/* Moves the share to the cut, in as many slices as it takes. Returns whether they all fit. */
+MDH_APART int mdh_add_slices(const struct mdh_crew *crew, struct mdh_cut *cut, struct mdh_share *share)
 {
   struct mdh_cut *halves;
   long d;
   int fits;
-  if (mdh_window_bytes(share) > budget) {
+  if (!mdh_fits(crew, share, cut->streams)) {
     halves = mdh_halves(cut, share);
-    fits = halves && mdh_add_slices(cut, &halves->shares[0], budget) && mdh_add_slices(cut, &halves->shares[1], budget);
+    fits = halves && mdh_add_slices(crew, cut, &halves->shares[0]) && mdh_add_slices(crew, cut, &halves->shares[1]);
     return mdh_free_cut(halves), fits;
   }
   for (d = 0; d < MDH_DIMENSIONS; ++d)
@@ -81,10 +101,11 @@ MDH_APART struct mdh_cut *mdh_sliced(const struct mdh_crew *crew, const struct m
   int streams;
   for (streams = 2; streams; --streams) {
     struct mdh_cut *cut = mdh_empty_cut(piece, slots), *whole = mdh_new_cut(piece, slots, uncut, 1, 0);
-    int fits = mdh_add_slices(cut, whole->shares, mdh_budget(crew, streams));
+    int fits;
+    cut->streams = streams, fits = mdh_add_slices(crew, cut, whole->shares);
     mdh_free_cut(whole);
     if (fits && (mdh_unite_shares(cut), mdh_shares_are_apart(cut)))
-      return cut->streams = streams, cut;
+      return cut;
     mdh_free_cut(cut);
   }
   return 0;

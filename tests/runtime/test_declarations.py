@@ -105,6 +105,7 @@ def test_cudas_symbols_have_the_versions_that_its_header_picks():
     assert used & renamed <= {"cuEventElapsedTime"}, "whose second version, of the same type, needs a newer driver"
 
 
+@pytest.mark.thorough
 def test_nvccs_variables_do_not_change_the_arithmetic(tmp_path):
     need("nvcc")
     (tmp_path / "f.c").write_text("""void f(int n, float *a) {

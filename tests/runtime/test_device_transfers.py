@@ -36,9 +36,9 @@ def test_a_launch_is_cut_into_slices_without_moving_more(on_device):
     assert on_device.outline("large") == [2 * megabytes, 2 * megabytes, 2 * (megabytes - 96)]
 
 
-def test_each_slice_follows_its_upload(on_opencl):
+def test_opencl_fills_no_buffer_that_a_kernel_is_using(on_opencl):
     calls = [call for call in on_opencl.shimmed("large").succeeded().stdout.split() if "Enqueue" in call]
-    assert calls[:7] == ["clEnqueueWriteBuffer", "clEnqueueNDRangeKernel"] * 3 + ["clEnqueueReadBuffer"]
+    assert calls[:3] == ["clEnqueueWriteBuffer", "clEnqueueNDRangeKernel", "clEnqueueReadBuffer"]
 
 
 def test_memory_is_pooled(on_opencl):

@@ -58,6 +58,23 @@ def test_slices_are_cut_along_the_loop_that_parts_the_rows(request, tmp_path):
 
 
 @pytest.mark.thorough
+def test_a_slice_is_no_larger_than_a_buffer_may_be(request, tmp_path):
+    """With 1 GiB, PoCL allows 256 MiB."""
+    (tmp_path / "main.c").write_text("""#include <stdio.h>
+static int a[140 << 20];
+int main(void) {
+#pragma mdh
+  for (int i = 0; i < 140 << 20; i++) a[i] = i;
+  printf("%d", a[100 << 20]);
+}""")
+    builds = Builds(tmp_path / "main.c", need("gcc"), tmp_path, targets.select("cpu", request).flags_for_several)
+    builds.with_host().succeeded()
+    builds.with_mdhcc().succeeded()
+    [outcome] = builds.compare(["1"], POCL_MEMORY_LIMIT="1")
+    assert [(line.path, line.fields["slices"]) for line in outcome.trace] == [("opencl", "4")]
+
+
+@pytest.mark.thorough
 def test_slices_of_one_kernel_run_at_once(request, tmp_path):
     """On a busy machine, PoCL aborts in one run of ten if the seats' programs have the same text."""
     flags = targets.select("cpu", request).flags_for_several
