@@ -10,7 +10,7 @@ from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.memory import Element, Storage
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind, Scalar
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Local, Reduce, ScanLoop, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Local, Reduce, Repeat, ScanLoop, Statement
 
 MOST_LANES_SPELT_OUT = 16
 """More of them, or any under a mask, are visited by a loop, which keeps the code small."""
@@ -33,14 +33,27 @@ def diverges(statement: Statement, varying: Set[Var]) -> bool:
     match statement:
         case Shortcut() | Local(array=_) if _is_shared(statement):
             return False
-        case For() if isinstance(statement, ScanLoop) or breaks_out(statement.body):
+        case For() | Repeat() if isinstance(statement, ScanLoop) or _leaves_alone(statement.body):
             return True
+        case Repeat():
+            return False
         case Assign(target=Element(array=array)) if array.storage is not Storage.PADDED:
             return True
         case Assign() | If() | For():
             own = [*operands(statement), *(targets(statement) if isinstance(statement, Assign) else ())]
             return any(expr.variables & varying for expr in own)
     return True
+
+
+def _leaves_alone(body: Block) -> bool:
+    """Whether one iteration may leave the loop around the body while others go on."""
+    return breaks_out(tuple(s for s in body if not (isinstance(s, Shortcut) and s.then == (Break(),))))
+
+
+def waits_for_all(loop: Statement, varying: Set[Var]) -> bool:
+    """Whether lanes can share a loop that each leaves in its own time: it goes on, under a mask, until all have."""
+    is_counted_alike = type(loop) is For and varying.isdisjoint(loop.start.variables | loop.stop.variables)
+    return (is_counted_alike or isinstance(loop, Repeat)) and breaks_out(inner_statements(loop))
 
 
 def _is_shared(statement: Shortcut | Local) -> bool:
@@ -109,7 +122,7 @@ def _needs(block: Block, counter: Var) -> Iterator[tuple[Statement, set[Scalar] 
     """Each statement that differs between iterations, with the types of its lanes. None if it cannot have any."""
     varying = varying_variables(block, [counter])
     for statement in statements(block):
-        if not diverges(statement, varying):
+        if not diverges(statement, varying) or waits_for_all(statement, varying) or isinstance(statement, Break):
             continue
         update = list(statements(statement.operator.update.body)) if isinstance(statement, Reduce) else []
         own = [e for e in statement.children if isinstance(e, Expr) and e.variables & varying]

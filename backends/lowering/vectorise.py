@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
 from mdhcc.backends.lowering.channels import Channels, with_channels_together
 from mdhcc.backends.lowering.context import Context
-from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, opposite, resized_like, within
+from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, both, opposite, resized_like, within
 from mdhcc.backends.lowering.shuffles import interleaved
-from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables
+from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables, waits_for_all
 from mdhcc.polyhedral.model.dataflow import (
     assigned,
     live_before,
@@ -21,13 +22,13 @@ from mdhcc.polyhedral.model.dataflow import (
     stores,
     targets,
 )
-from mdhcc.polyhedral.model.expressions import Call, Const, Expr, Select, Var, all_of, negation, select
+from mdhcc.polyhedral.model.expressions import TRUE, Call, Const, Expr, Select, Var, all_of, negation, select
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, index
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, walk
 from mdhcc.polyhedral.model.scalars import TRUTH
-from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Break, For, If, Place, Reduce, Repeat, Statement
 from mdhcc.polyhedral.operands import always_evaluated
 
 
@@ -44,9 +45,9 @@ def vectorise(
     """
     block, partial = with_channels_together(as_selections(block), counter, context), set(partial)
     varying = varying_in_lanes(block, counter, partial)
-    rare = frozenset(stores(block) if find(block, For) else ())
+    rare = frozenset(stores(block) if any(isinstance(s, For | Repeat) for s in statements(block)) else ())
     writer = replace(lane_writer(counter, lanes, varying, context), rare=rare, certain=_certain(block))
-    vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)))
+    vectoriser = _Vectoriser(writer, context, partial, Counter(find(block, Var)), dict(_dead_after_loops(block)))
     active = Active(count)
     body: Block = ()
     if inside := writer.mask(active):
@@ -63,6 +64,21 @@ def varying_in_lanes(block: Block, counter: Var, partial: Set[Var]) -> set[Var]:
 
 def as_selections(block: Block) -> Block:
     return rewrite_statements(block, _as_selection)
+
+
+def _dead_after_loops(block: Block) -> Iterator[tuple[Statement, frozenset[Var]]]:
+    """For the loops that may be left early, the variables that they assign and that are not read afterwards."""
+
+    def within(inner: Block, end: Site) -> Iterator[tuple[Statement, frozenset[Var]]]:
+        for statement, site in end.along(inner):
+            if isinstance(statement, For | Repeat):
+                yield statement, frozenset(assigned(statement.body) - site.live)
+            for name, inside in site.blocks(statement).items():
+                yield from within(getattr(statement, name), inside)
+
+    return (
+        within(block, Site(frozenset(), frozenset(), frozenset(live_before(block)))) if find(block, Break) else iter(())
+    )
 
 
 def _certain(block: Block) -> frozenset[Element]:
@@ -88,6 +104,9 @@ class _Vectoriser:
     context: Context
     partial: set[Var]
     uses: Counter[Var]
+    dead_after: Mapping[Statement, frozenset[Var]]
+    staying: list[Var] = field(default_factory=list)
+    """For each loop around that lanes leave in their own time, the mask of those that are still in it."""
     blended: dict[Var, None] = field(default_factory=dict)
 
     def block(self, block: Block, active: Active, confined: frozenset[Var]) -> Block:
@@ -103,6 +122,12 @@ class _Vectoriser:
 
     def _statement(self, statement: Statement, active: Active, confined: frozenset[Var]) -> Block:
         match statement:
+            case For() | Repeat() if waits_for_all(statement, self.writer.varying):
+                return self._until_all_have_left(statement, active, confined)
+            case Break():
+                leaving, staying = active.mask, self.staying[-1]
+                assert leaving is not None
+                return (Assign(staying, both(staying, opposite(leaving))),)
             case Reduce():
                 gathers, statement = self._gathered_first(statement, active)
                 return (*gathers, Whole(self._reduce(statement, active, confined)))
@@ -127,6 +152,22 @@ class _Vectoriser:
             result = (statement,)
         return self._if_any(active, result)
 
+    def _until_all_have_left(self, loop: For | Repeat, active: Active, confined: frozenset[Var]) -> Block:
+        """A lane that has left may go on changing the variables that nothing reads after the loop."""
+        writer = self.writer
+        staying = self.context.names.variable("staying", writer.type_of(TRUTH))
+        entering = writer.mask(active) or writer.evaluated(TRUE, Active())[1]
+        idle = (
+            self.dead_after.get(loop, frozenset()) & (confined if active.mask else assigned(loop.body)) - self.partial
+        )
+        for target in (t for inner in statements(loop.body) for t in targets(inner)):
+            writer.forget(target)
+        self.staying.append(staying)
+        body = self._aside(loop.body, replace(active, mask=staying), frozenset(idle))
+        self.staying.pop()
+        leaving = Shortcut(negation(AnyLane(TRUTH, staying)), (Break(),))
+        return Assign(staying, resized_like(entering, staying)), replace(loop, body=(leaving, *body))
+
     def _aside(self, block: Block, active: Active, confined: frozenset[Var]) -> Block:
         """A block that may not run, so that its accesses prove nothing to what follows."""
         before = set(self.writer.touched)
@@ -150,7 +191,7 @@ class _Vectoriser:
             lowered = self.block(block, within(active, taken), frozenset(confined))
             result += (
                 self._if_any(within(active, taken), lowered)
-                if any(isinstance(node, Call | For) for node in walk(block))
+                if any(isinstance(node, Call | For | Repeat) for node in walk(block))
                 else lowered
             )
         return result

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mdhcc.frontend.extraction.algebra import ZERO, leaves
+from mdhcc.frontend.extraction.algebra import ZERO, content, divide, leaves
+from mdhcc.frontend.extraction.clamps import either
 from mdhcc.frontend.extraction.facts import facts_of
-from mdhcc.frontend.extraction.integers import condition, exactly, is_hash, lift, opaque
+from mdhcc.frontend.extraction.integers import choice, condition, exactly, is_hash, lift, opaque
 from mdhcc.frontend.extraction.scope import Scope, remembered
 from mdhcc.frontend.extraction.values import Access, Address, Integer, Reference
 from mdhcc.frontend.lowered import Advance, Entry, Member, Memory
@@ -134,8 +135,32 @@ def address(pointer: Expr, scope: Scope) -> Address:
             return Address(notation, str(notation), coordinates=tuple(as_index(c, scope) for c in pointer.coordinates))
         case Reference():
             return Address(pointer, pointer.access.address.name)
+        case Select() if chosen := _either_place(pointer, scope):
+            return chosen
     base = scope.hoisted(scope.data(pointer), "pointer")
     return Address(base, str(base) if isinstance(base, Var) else "pointer")
+
+
+def _either_place(value: Select, scope: Scope) -> Address | None:
+    """Of two rows of one array, as in `above = i > 0 ? row - width : row`, if counters and sizes decide."""
+    test = choice(value.condition, scope)
+    if test is None or test[1] or not scope.is_static(test[0]):
+        return None
+    first, second = address(value.then, scope), address(value.otherwise, scope)
+    if not isinstance(first.base, Var) or replace(first, steps=()) != replace(second, steps=()):
+        return None
+    mine, theirs, steps = dict(first.steps), dict(second.steps), []
+    for stride in mine | theirs:
+        count = theirs.get(stride, ZERO)
+        if (gap := mine.get(stride, ZERO) - count).terms:
+            row = gap // abs(content(gap)) * (1 if content(gap) > 0 else -1)
+            number, rest = divide(count, row)
+            chosen = either(test, Integer(number + content(gap)), Integer(number), scope)
+            if chosen.assumptions or not scope.is_invariant(row):
+                return None
+            count = chosen.value * row + rest
+        steps.append((stride, count))
+    return replace(second, steps=tuple(steps))
 
 
 def reference(memory: Memory, scope: Scope, *, writes: bool) -> Reference:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ _SUPERSEDED = (("parallel", "for"), ("parallel", "for", "simd"), ("simd",))
 _SERIAL_CLAUSES = """shared private firstprivate lastprivate reduction linear default schedule collapse num_threads
     proc_bind if safelen simdlen aligned nontemporal order"""
 """With these, running the loop in order is one of the ways in which OpenMP may run it."""
+_SIDE_EFFECT = re.compile(r"\b(?!omp_get_|sizeof\b)\w+ \(|\+\+|--|(?<![=!<>])=(?!=)")
 _PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "linear")
 
 
@@ -86,8 +88,32 @@ def superseded(node: Annotated, is_region: bool) -> LoopConstruct | None:
             is_odd = clause == "default" and names not in (("none",), ("shared",))
             if clause not in _SERIAL_CLAUSES.split() or is_odd or "inscan" in names:
                 raise pragma.refusal(f"has the clause '{clause}', which mdhcc does not model")
+            if clause in ("num_threads", "if", "schedule") and _SIDE_EFFECT.search(" ".join(names)):
+                raise pragma.refusal(f"may have a side effect in its clause '{clause}'")
+            if clause == "reduction" and names[0] in "+-*^" and (name := _misused(names, node.statement)):
+                raise pragma.refusal(f"gives each thread its own '{name}', but the loop does more than update it")
         return _sharing(pragma, node)
     return None
+
+
+def _misused(clause: tuple[str, ...], loop: Node) -> str | None:
+    """One of a reduction's variables that the loop reads or overwrites, so that its start at the identity shows."""
+    updated = {each for node in descendants(loop) for each in _updated_by(node)}
+    listed = set(re.sub(r"\[.*?\]", "", " ".join(clause)).split())
+    names = (each.name for each in descendants(loop) if isinstance(each, c_ast.ID) and each not in updated)
+    return next((name for name in names if name in listed), None)
+
+
+def _updated_by(node: Node) -> list[Node]:
+    """The uses of its own variable in an update such as `x += e`, `x[i]++` or `x = e + x`."""
+    is_step = isinstance(node, c_ast.UnaryOp) and node.op.lstrip("p") in ("++", "--")
+    if not (is_step or isinstance(node, c_ast.Assignment)):
+        return []
+    root = node.expr if is_step else node.lvalue
+    while isinstance(root, c_ast.ArrayRef):
+        root = root.name
+    uses = [each for each in descendants(node) if isinstance(each, c_ast.ID) and each.name == getattr(root, "name", "")]
+    return uses if node.op != "=" or len(uses) > 1 else []
 
 
 def _sharing(pragma: _Pragma, node: Annotated) -> LoopConstruct:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from mdhcc.polyhedral.analysis.effects import elements, is_plain, may_alias
+from mdhcc.polyhedral.analysis.effects import elements, may_alias
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.channels import channel_count
 from mdhcc.polyhedral.model.dataflow import (
@@ -26,7 +26,7 @@ from mdhcc.polyhedral.model.expressions import Const, Expr, Var
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import substitute
 from mdhcc.polyhedral.model.memory import Element
-from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.nodes import T, find
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Local, Reduce, Statement, guarded
 from mdhcc.polyhedral.narrow_rows import has_narrow_rows
 from mdhcc.polyhedral.restructuring.collapsing import collapse, has_short_rows
@@ -41,13 +41,16 @@ def has_short_loops(loop: For, site: Site, setting: Setting) -> bool:
 
     Sums of floats do better in register tiles.
     """
-    if loop.combine is not Combine.CONCATENATE or (loop.extent.value or _SHORTEST_ROW) < _SHORTEST_ROW:
+    has_array = any(isinstance(statement, Local) for statement in statements(loop.body))
+    is_free = loop.combine is Combine.CONCATENATE or (loop.combine is Combine.REDUCE and has_array)
+    if not is_free or (loop.extent.value or _SHORTEST_ROW) < _SHORTEST_ROW:
         return False
     body = _unwound(loop, setting, _MOST_STATEMENTS)
     written = stores(body)
-    if not is_plain(body) or _collapses(loop, site, setting):
+    is_straight = all(isinstance(s, Assign | If) or (has_array and isinstance(s, Reduce)) for s in statements(body))
+    if not is_straight or _collapses(loop, site, setting):
         return False
-    if any(isinstance(statement, Local) for statement in statements(loop.body)):
+    if has_array:
         return True
     if len(written) > 1 and all(channel_count(element, loop.counter) for element in written):
         return True
@@ -79,7 +82,7 @@ def _unwound(loop: For, setting: Setting, most: int) -> Block:
     if not any(isinstance(statement, For) for statement in statements(loop.body)):
         raise InapplicableError("it holds no loops")
     _require_known_counts(loop.body, set())
-    body = _with_constants(_Writer(setting, most).block(loop.body), setting)
+    body = _with_common_stores(_Writer(setting, most).block(loop.body), setting)
     own = assigned(body) - live_before(body)
 
     def plain(statement: Statement) -> Statement | Block:
@@ -116,13 +119,16 @@ class _Writer:
         result: list[Statement] = []
         for statement in block:
             if isinstance(statement, If):
-                result += guarded(statement.condition, self.block(statement.then), self.block(statement.otherwise))
+                result += guarded(
+                    _with_constants(statement.condition, self.setting),
+                    *map(self.block, (statement.then, statement.otherwise)),
+                )
             elif isinstance(statement, For):
                 result = _in_a_variable(result, self._iterations(statement), self.setting)
             elif isinstance(statement, Local):
                 result += _in_variables(statement, self.block(statement.body), self.setting)
             else:
-                result.append(statement)
+                result += _with_constants((statement,), self.setting)
                 self._count += 1
                 self._require_room(0)
         return tuple(result)
@@ -139,16 +145,42 @@ class _Writer:
             raise InapplicableError(f"that would take more than {self.most} statements")
 
 
-def _with_constants(block: Block, setting: Setting) -> Block:
+def _with_constants(tree: T, setting: Setting) -> T:
     """In place of the entries of constant tables."""
     tables: dict[Expr, tuple[Const, ...]] = {each.variable: each.entries for each in setting.scop.inputs}
     known: dict[Expr, Expr] = {}
-    for element in loads(block):
+    for element in find(tree, Element):
         entries, offset = tables.get(element.base), element.offset.value
         if entries and offset is not None and element.type == entries[0].type:
             position, rest = divmod(offset, element.type.size)
             known |= {element: entries[position]} if 0 <= position < len(entries) and not rest else {}
-    return substitute(block, known)
+    return substitute(tree, known)
+
+
+def _with_common_stores(block: Block, setting: Setting) -> Block:
+    """Where both sides of a branch store to the same elements, those are stored once, after it, and so need no mask."""
+
+    def rule(branch: Statement) -> Statement | Block:
+        if not isinstance(branch, If):
+            return branch
+        first, second = (
+            [s.target for s in side if isinstance(s, Assign) and isinstance(s.target, Element)]
+            for side in (branch.then, branch.otherwise)
+        )
+        changing, touched, loaded = assigned((branch,)), elements((branch,)), loads((branch,))
+        is_alone = all(
+            not any(other != each and may_alias(each, other, setting.scop.twins) for other in touched)
+            and each not in loaded
+            and changing.isdisjoint(each.variables)
+            and len(find(each, Element)) == 1
+            for each in first
+        )
+        if not (is_alone and set(first) == set(second)):
+            return branch
+        values = {each: setting.names.variable("stored", each.type) for each in first}
+        return substitute(branch, values), *(Assign(*item) for item in values.items())
+
+    return rewrite_statements(block, rule)
 
 
 def _in_variables(local: Local, body: Block, setting: Setting) -> Block:

@@ -9,7 +9,7 @@ from itertools import combinations
 
 from mdhcc.polyhedral.accumulations import splits
 from mdhcc.polyhedral.channels import MOST_CHANNELS
-from mdhcc.polyhedral.lockstep import diverges, varying_variables
+from mdhcc.polyhedral.lockstep import diverges, varying_variables, waits_for_all
 from mdhcc.polyhedral.model.dataflow import assigned, statements
 from mdhcc.polyhedral.model.memory import Element, gathers
 from mdhcc.polyhedral.model.nodes import find
@@ -92,6 +92,8 @@ def _is_short_row(profile: Profile, name: str) -> bool:
 def _register_tiles(profile: Profile) -> Iterator[RegisterTile]:
     together = [name for name in profile.loops if _runs_in_lockstep(profile, name)]
     contiguous = [n for n in together if any(_is_near(a, profile.loops[n]) for a in profile.accesses)]
+    if not contiguous and profile.nest.inner:  # as along structs: outer lanes gather only once for all inner iterations
+        contiguous = [name for name in together if name == loop_name(profile.nest.outer[-1])]
     contiguous += [name for name in profile.folded[-1:] if name in together and name not in contiguous]
     vectors = [name for name in contiguous or together[-1:] if profile.lanes[name] > 1]
     vectors += [name for name in _across_filters(profile, together) if name not in vectors]
@@ -152,7 +154,7 @@ def _runs_in_lockstep(profile: Profile, name: str) -> bool:
         if name in folding and not profile.reorders(each) and (name != folding[-1] or not each.once):
             return False
     varying = varying_variables(loop.body, [loop.counter])
-    inner = (s for s in statements(loop.body) if isinstance(s, For | Repeat | Local))
+    inner = (s for s in statements(loop.body) if isinstance(s, For | Repeat | Local) and not waits_for_all(s, varying))
     band = profile.nest.inner if loop in profile.nest.inner else profile.nest.outer
     return not any(diverges(statement, varying) for statement in inner) and all(
         loop.counter not in other.start.variables | other.stop.variables for other in band

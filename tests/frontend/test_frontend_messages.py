@@ -138,6 +138,8 @@ def test_what_is_not_modelled_is_named_at_its_line(before, body, directive, mess
         (marked("static const float t[] = {1, 2}; *p = t;", parameters="int n, const float **p"), (), "'t' may be"),
         (marked("x[i] = 0;", "\n#pragma omp for"), ("-fopenmp",), "enclosing team"),
         (marked("x[i] = 0;", "\n#pragma omp parallel for ordered"), ("-fopenmp",), "parallel for ordered"),
+        (marked("if (x[i]) s = 1;", "\n#pragma omp simd reduction(+:s)", "int s;"), ("-fopenmp",), "more than update"),
+        (marked("x[i] = 0;", "\n#pragma omp parallel for if(g())", "int g(void);"), ("-fopenmp",), "side effect"),
         (marked("#pragma omp atomic\n*x += 1;"), ("-fopenmp",), "'#pragma omp atomic'"),
     ],
 )

@@ -16,7 +16,7 @@ static int search(const Graph *g, uint32_t root, int *levels, uint8_t *frontier,
         levels[v] = v == root ? 0 : -1, frontier[v] = v == root;
     do {
         reached = 0, level++;
-#pragma mdh
+#pragma mdh (+:reached)
 #pragma omp parallel for reduction(+ : reached) schedule(dynamic, 4096)
         for (size_t v = 0; v < g->vertices; v++) {
             next[v] = 0;

@@ -44,14 +44,14 @@ static size_t iterate(Model *m)
         moved += best != m->members[i];
         m->members[i] = best;
     }
-#pragma mdh
+#pragma mdh (+:sizes[m->members[i]]; +:sums[m->members[i] * features + f], )
 #pragma omp parallel for reduction(+ : sums[:clusters * features], sizes[:clusters])
     for (size_t i = 0; i < m->count; i++) {
         sizes[m->members[i]]++;
         for (int f = 0; f < features; f++)
             sums[m->members[i] * features + f] += m->points[i * features + f];
     }
-#pragma mdh
+#pragma mdh ()
     for (int c = 0; c < clusters; c++)
         if (sizes[c])
             for (int f = 0; f < features; f++)
