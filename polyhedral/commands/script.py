@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from mdhcc.polyhedral.analysis.sites import Site, located_loops
@@ -21,6 +21,7 @@ from mdhcc.polyhedral.schedule import Schedule
 
 WHEN, GRAIN, BARE = VERSION_COMMANDS = ("when", "grain", "bare")
 """They concern a version, and not its `Schedule`."""
+_NOT_WITHIN_LANES = ("parallel", "vectorize", "pack", "prefetch")
 _MOST_VERSIONS, _LARGEST_GRAIN = 32, 1 << 40
 
 
@@ -61,12 +62,26 @@ def scheduled_nests(scop: Scop, commands: Sequence[CommandText]) -> dict[Var, Sc
     if not commands:
         return {}
     sites = dict(_nests(scop, commands))
-    return {
-        nest.outer[0].counter: Scheduled(
-            nest, sites[nest], [_directions(each, nest, sites[nest], scop) for each in _by_version(own)]
-        )
-        for nest, own in _by_nest(commands, list(sites)).items()
-    }
+    grouped = _by_nest(commands, list(sites))
+    found = [
+        Scheduled(nest, sites[nest], [_directions(each, nest, sites[nest], scop) for each in _by_version(own)])
+        for nest, own in grouped.items()
+    ]
+    return {each.nest.outer[0].counter: _within_lanes(each, grouped[each.nest], found) for each in found}
+
+
+def _within_lanes(inner: Scheduled, commands: Sequence[CommandText], others: Sequence[Scheduled]) -> Scheduled:
+    """The statements in a vectorised loop are vectors already, so their loops can be rearranged, and no more."""
+    around = (each for each in others if each.nest.loops[0] in inner.site.loops)
+    lanes = [
+        told.schedule.vector for each in around for told in each.versions if told.schedule.vector and not told.is_bare
+    ]
+    if not lanes:
+        return inner
+    for command in (each for each in commands if each.name in _NOT_WITHIN_LANES):
+        raise refusal(command, f"it lies inside '{lanes[0]}', whose iterations run in lanes")
+    versions = [*inner.versions, Directions(TRUE, Schedule.plain(inner.nest), set())]
+    return replace(inner, versions=[replace(told, said={*told.said, "order", BARE}) for told in versions])
 
 
 def named_loops(commands: Sequence[CommandText]) -> set[str]:
