@@ -47,7 +47,7 @@ def _attempt(drawing, seed):
     found = verdict(drawn, FOLDER)
     if found.fault:
         path = FOLDER / f"{family}-{seed}.c"
-        path.write_text(str(drawn))
+        path.write_text(str(replace(drawn, text=found.text or drawn.text)))
         path.with_suffix(".txt").write_text(found.details)
         print(f"{path}: {drawn.setup}: {found.fault}", flush=True)
     return ["programs", f"family: {family}", f"setup: {drawn.setup}", *found.facts, *["faults"] * bool(found.fault)]

@@ -26,6 +26,8 @@ class Verdict:
     fault: str = ""
     """Its kind, which shrinking keeps."""
     details: str = ""
+    text: str = ""
+    """The program, without what mdhcc has refused of its directive."""
 
 
 def verdict(case, shared_folder):
@@ -39,7 +41,7 @@ def verdict(case, shared_folder):
         builds.source.write_text(case.text)
         with mock.patch.dict(os.environ, environment):
             try:
-                return _judged(builds, setup)
+                return replace(_judged(builds, setup), text=builds.source.read_text())
             except subprocess.TimeoutExpired as error:
                 return Verdict(fault="hang", details=str(error))
             except AssertionError as error:
