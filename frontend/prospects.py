@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from mdhcc.frontend.semantics.library import pure_function
 from mdhcc.frontend.semantics.target import Target
@@ -87,7 +89,11 @@ class _Survey:
         if _TUNED_BY_HAND.search(self._text, *item.outline[0]):
             return False
         is_local = re.search(r"\bstatic\b", item.head(self._text))
-        return not is_local or len(re.findall(rf"\b{re.escape(name)}\b", self._text)) > 1
+        return not is_local or self._mentions[name] > 1
+
+    @cached_property
+    def _mentions(self) -> Counter[str]:
+        return Counter(re.findall(WORD, self._text))
 
     def _body(self, name: str) -> _Extent:
         if name not in self._bodies:

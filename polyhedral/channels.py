@@ -40,7 +40,9 @@ def _stride(element: Element, counter: Var) -> int:
 
 def all_channels(element: Element, among: Iterable[Element], counter: Var) -> list[Element]:
     """The element and those that fill the gaps of its stride, by address. None of them if a gap is left."""
-    count = _stride(element, counter) if is_interleaved(element, counter) else 0
+    if not is_interleaved(element, counter):
+        return []
+    count = _stride(element, counter)
     near = {gap: other for other in among if (gap := distance(element, other)) is not None and abs(gap) < count}
     for first in range(1 - count, 1):
         if all(first + channel in near for channel in range(count)):

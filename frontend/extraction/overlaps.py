@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import combinations
 
 from mdhcc.frontend.extraction.algebra import total
@@ -157,6 +158,7 @@ def _level(depth: int) -> Var:
     return Var(INDEX, f"level{depth}")
 
 
+@lru_cache(maxsize=1 << 14)
 def _by_depth(access: Access, values: tuple[Poly, ...]) -> tuple[Poly, ...]:
     """With the counters named by their depth, so that loops which follow each other compare."""
     return substitute(values, {loop.counter: _level(depth) for depth, loop in enumerate(access.position.loops)})

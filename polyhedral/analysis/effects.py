@@ -31,7 +31,7 @@ class Effects:
         return bool(self.variables & mentioned(tree)) or any(self.write(e.array) for e in find(tree, Element))
 
     def write(self, array: Array) -> bool:
-        return self.calls or any(may_overlap(array, written, self.twins) for written in self.arrays)
+        return self.calls or array in self.arrays or any(may_overlap(array, each, self.twins) for each in self.arrays)
 
 
 def is_plain(block: Block) -> bool:

@@ -9,7 +9,7 @@ from mdhcc.polyhedral.analysis.dependences import Dependences
 from mdhcc.polyhedral.analysis.effects import elements, may_alias
 from mdhcc.polyhedral.analysis.sites import Site, rewrite_blocks
 from mdhcc.polyhedral.analysis.temporaries import forwarded
-from mdhcc.polyhedral.model.dataflow import assigned, live_before, rewrite_statements, stores
+from mdhcc.polyhedral.model.dataflow import assigned, live_before, loads, rewrite_statements, stores
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import index, substitute
 from mdhcc.polyhedral.model.memory import Element
@@ -26,14 +26,16 @@ def carried_in_variables(loop: For, site: Site, names: Names) -> tuple[Block, Fo
     subscripts than in one iteration: the caller has yet to rule out that different iterations meet.
     """
     entry: Block = ()
+    loaded = set(loads(loop.body))
     for element in dict.fromkeys(stores(loop.body)):
         previous = substitute(element, {loop.counter: index(loop.counter) - 1})
-        if previous != element and _is_handed_on(element, previous, loop, site):
+        if previous != element and previous in loaded and _is_handed_on(element, previous, loop, site):
             carried = replace(names.variable(str(element.array), element.type), spelling=str(element))
             if body := _carrying(loop, element, previous, carried, names):
                 entry += (Assign(carried, substitute(previous, {loop.counter: loop.start})),)
                 tidied = rewrite_blocks(Scop.around((replace(loop, body=body),), site.live, site.twins), forwarded)
                 loop = find(tidied.body, For)[0]
+                loaded = set(loads(loop.body))
     return entry, loop
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import takewhile
 from operator import attrgetter
 
@@ -29,11 +30,11 @@ class Value:
     array: Array
     stages: list[Stage]
 
-    @property
+    @cached_property
     def writers(self) -> list[Stage]:
         return [stage for stage in self.stages if self.array in stage.writes]
 
-    @property
+    @cached_property
     def readers(self) -> list[Stage]:
         return [stage for stage in self.stages if self.array not in stage.writes]
 
@@ -55,15 +56,33 @@ def values(stages: Iterable[Stage]) -> list[Value]:
     """An array that is filled again, once it has been read, has several. `Flow` checks that each stands alone."""
     found: list[Value] = []
     current: dict[Array, Value] = {}
+    read: set[Value] = set()
     for stage in stages:
         for array in stage.arrays:
             value = current.get(array)
-            if value and (not value.readers or array in stage.continues):
+            if value and (value not in read or array in stage.continues):
                 value.stages.append(stage)
+                read.update([value] * (array not in stage.writes))
             elif array in stage.writes:
                 found.append(Value(array, [stage]))
                 current[array] = found[-1]
     return found
+
+
+Touched = Mapping[Stage, Sequence[Value]]
+
+
+def values_by_stage(stages: Iterable[Stage]) -> Touched:
+    """Those that each stage reads or writes, in the order of `values`."""
+    touched: defaultdict[Stage, list[Value]] = defaultdict(list)
+    for value in values(stages):
+        for stage in value.stages:
+            touched[stage].append(value)
+    return touched
+
+
+def results_of(stage: Stage, touched: Touched) -> list[Value]:
+    return [value for value in touched[stage] if value.array in stage.writes]
 
 
 class Flow:

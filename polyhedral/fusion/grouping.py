@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from mdhcc.polyhedral.fusion.flow import Flow, Pairs, Value, share_variables, values
+from mdhcc.polyhedral.fusion.flow import Flow, Pairs, Touched, Value, results_of, share_variables, values_by_stage
 from mdhcc.polyhedral.fusion.footprints import footprint
 from mdhcc.polyhedral.fusion.groups import Group, Member, Producer, Span
 from mdhcc.polyhedral.fusion.joining import joined
@@ -29,7 +29,7 @@ _MOST_ANCHORS = 6
 
 def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage | Group]:
     """A group stands where its last stage stood."""
-    waiting, found = list(stages), values(stages)
+    waiting, found = list(stages), values_by_stage(stages)
     result: list[Stage | Group] = []
     while waiting:
         seed = waiting.pop()
@@ -40,13 +40,14 @@ def grouped(stages: Sequence[Stage], flow: Flow, setting: Setting) -> list[Stage
             flow.why_whole.setdefault(value.array, why)
         if best and best.gain:
             result.append(best.committed())
-            waiting = [stage for stage in waiting if stage not in best.stages]
+            members = best.stages
+            waiting = [stage for stage in waiting if stage not in members]
         else:
             result.append(seed)
     return result[::-1]
 
 
-def _grown(seed: Member, earlier: Sequence[Stage], found: Sequence[Value], flow: Flow, setting: Setting) -> _Draft:
+def _grown(seed: Member, earlier: Sequence[Stage], found: Touched, flow: Flow, setting: Setting) -> _Draft:
     """If only some of an array's writers could join, it starts again without them."""
     refusals: dict[Value, str] = {}
     while True:
@@ -137,9 +138,14 @@ class _Draft:
             self.flow.do_without(buffer.value.array)
         return self.group
 
-    def grow(self, earlier: Sequence[Stage], found: Sequence[Value]) -> None:
-        for position, stage in reversed(list(enumerate(earlier))):
-            stages, results = self.stages, [value for value in found if stage in value.writers]
+    def grow(self, earlier: Sequence[Stage], found: Touched) -> None:
+        group, near = self.group, self._neighbours(found)
+        for position in reversed(range(len(earlier))):
+            if group is not self.group:
+                group, near = self.group, self._neighbours(found)
+            if (stage := earlier[position]) not in near:
+                continue
+            stages, results = self.stages, results_of(stage, found)
             passed = [other for other in earlier[position + 1 :] if other not in stages]
             feeds = any(stages.intersection(value.stages) for value in results)
             is_open = all(value.array in self.flow.intermediates and value not in self.refusals for value in results)
@@ -154,14 +160,18 @@ class _Draft:
             if len(self.group.anchors) < _MOST_ANCHORS and (anchor := self._anchor(stage, found)):
                 self._add_anchor(anchor, passed)
 
+    def _neighbours(self, found: Touched) -> set[Stage]:
+        """Only a stage that shares a value with a member can join."""
+        return {other for stage in self.stages for value in found[stage] for other in value.stages}
+
     def _add_producer(
-        self, stage: Stage, results: Sequence[Value], passed: Sequence[Stage], found: Sequence[Value]
+        self, stage: Stage, results: Sequence[Value], passed: Sequence[Stage], found: Touched
     ) -> None:
         writers, stages, earlier = results[0].writers, self.stages, self.group.producer_of(results[0])
         later = (other for value in results for other in value.stages[value.stages.index(stage) + 1 :])
         if outside := next((other for other in later if other not in stages), None):
             raise InapplicableError(f"the stage of {outside} uses it too, and runs at another time")
-        everything = [value for value in found if any(writer in value.writers for writer in writers)]
+        everything = [value for writer in writers for value in results_of(writer, found)]
         if any(value.writers != writers for value in everything) or (earlier is None and stage is not writers[-1]):
             raise InapplicableError("the stages that write it have other results too")
         twins: Pairs = set()
@@ -206,7 +216,7 @@ class _Draft:
         slides = max(overlaps) > 0 and _can_slide(producer, probes)
         return replace(producer, slides=slides, overlap=max(*overlaps, 0), pace=max(paces))
 
-    def _anchor(self, stage: Stage, found: Sequence[Value]) -> Member | None:
+    def _anchor(self, stage: Stage, found: Touched) -> Member | None:
         """One that has rows like the others', and shares with them what is worth sharing."""
         seed, typical, stages = self.group.anchors[0], self.flow.typical, self.stages
         depth = seed.stage.sweep.index(seed.rows)
@@ -217,9 +227,9 @@ class _Draft:
             return None
         if abs(typical(rows.start - seed.rows.start)) + abs(typical(rows.stop - seed.rows.stop)) > _PROBE:
             return None
-        inputs = (value for value in found if stage in value.readers and stages.intersection(value.readers))
+        inputs = (value for value in found[stage] if stage in value.readers and stages.intersection(value.readers))
         shares = any(value.array in self.flow.intermediates for value in inputs)
-        feeds = any(stages.intersection(value.readers) for value in found if stage in value.writers)
+        feeds = any(stages.intersection(value.readers) for value in results_of(stage, found))
         streams = len(stage.band) > 1 and not stage.reused and not seed.stage.reused
         return Member(stage, batch, rows, Span.fresh(self.setting)) if shares or (feeds and streams) else None
 

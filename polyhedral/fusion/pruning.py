@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mdhcc.polyhedral.fusion.flow import Flow, Value, values
+from mdhcc.polyhedral.fusion.flow import Flow, Value, results_of, values_by_stage
 from mdhcc.polyhedral.fusion.footprints import footprint
 from mdhcc.polyhedral.fusion.stages import Stage, shift
 from mdhcc.polyhedral.model.dataflow import rewrite_statements, targets
@@ -21,11 +21,12 @@ _WORTH_CLIPPING = 0.9
 def without_dead_stores(stages: Sequence[Stage], flow: Flow, notes: list[str]) -> list[Stage]:
     result = list(stages)
     while True:
-        fleeting = [value for value in values(result) if value.array in flow.intermediates]
-        shrunk = {
-            stage: _without(stage, [v for v in fleeting if stage is v.stages[-1] and v.array in stage.writes])
+        touched = values_by_stage(result)
+        unread = (
+            [v for v in results_of(stage, touched) if v.array in flow.intermediates and stage is v.stages[-1]]
             for stage in result
-        }
+        )
+        shrunk = {stage: _without(stage, own) for stage, own in zip(result, unread, strict=True)}
         if all(new == [old] for old, new in shrunk.items()):
             return result
         for old, new in shrunk.items():
@@ -54,10 +55,10 @@ def _unless_into(statement: Statement, arrays: set[Array]) -> Block:
 
 def without_dead_iterations(stages: Sequence[Stage], flow: Flow, notes: list[str]) -> list[Stage]:
     """As before a crop."""
-    result = list(stages)
+    result, touched = list(stages), values_by_stage(stages)
     for position in reversed(range(len(result))):
         stage = result[position]
-        match [value for value in values(result) if stage in value.writers]:
+        match results_of(stage, touched):
             case [value] if value.array in flow.intermediates and value.writers == [stage] and value.readers:
                 clipped = {loop.counter: new for loop in stage.band if (new := _clipped(loop, value, flow))}
             case _:
@@ -67,6 +68,7 @@ def without_dead_iterations(stages: Sequence[Stage], flow: Flow, notes: list[str
                 [*clipped.values()],
                 lambda loop: (replace(clipped[loop.counter], body=loop.body),),  # noqa: B023 (called at once)
             )
+            touched = values_by_stage(result)
             flow.do_without(value.array)
             notes.append(f"of '{value.array}', only the part that is read is computed")
     return result

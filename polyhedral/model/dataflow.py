@@ -26,9 +26,10 @@ from mdhcc.polyhedral.model.statements import (
 
 def statements(block: Block) -> Iterator[Statement]:
     """Every statement at any depth, parents first."""
-    for statement in block:
-        yield statement
-        yield from statements(inner_statements(statement))
+    pending = [*block[::-1]]
+    while pending:
+        yield (statement := pending.pop())
+        pending += inner_statements(statement)[::-1]
 
 
 def inner_statements(statement: Statement) -> Block:

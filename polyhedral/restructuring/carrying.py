@@ -47,12 +47,14 @@ def _carried(loop: For, twins: Twins, names: Names) -> Statement | Block:
     entry: Block = ()
     ends: Block = ()
     fresh: dict[int, Var] = {}
+    loaded = {each for statement in body for each in always_evaluated(statement.value)}
     for number, target in enumerate(statement.target for statement in tuple(body)):
         held: list[Var] = []
         for distance in range(1, _FARTHEST + 1):
-            if not isinstance(target, Element) or not _is_passed_on(target, number, distance, loop, twins):
+            if not isinstance(target, Element) or (wanted := _earlier(target, distance, loop)) not in loaded:
                 break
-            wanted = _earlier(target, distance, loop)
+            if not _is_passed_on(target, number, distance, loop, twins):
+                break
             held.append(names.variable(f"last {target.array}", target.type))
             entry += (Assign(held[-1], substitute(wanted, {loop.counter: loop.start})),)
             body = [replace(statement, value=substitute(statement.value, {wanted: held[-1]})) for statement in body]
@@ -73,7 +75,7 @@ def _earlier(element: Element, distance: int, loop: For) -> Element:
 
 
 def _is_passed_on(target: Element, number: int, distance: int, loop: For, twins: Twins) -> bool:
-    """Whether every iteration loads what that statement stored so long before, and no store comes between."""
+    """Whether what that statement stored so long before is still there."""
     wanted, body = _earlier(target, distance, loop), find(loop.body, Assign)
     if Effects.of(loop.body, twins).reach(target.children):
         return False
@@ -83,5 +85,4 @@ def _is_passed_on(target: Element, number: int, distance: int, loop: For, twins:
         for back in range(distance + (position != number))
         if isinstance(statement.target, Element)
     )
-    is_loaded = any(wanted in always_evaluated(statement.value) for statement in body)
-    return is_loaded and not any(may_alias(wanted, other, twins) for other in others)
+    return not any(may_alias(wanted, other, twins) for other in others)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mdhcc.polyhedral.analysis.affine import limited
+from mdhcc.polyhedral.analysis.combines import plain_obstacle
 from mdhcc.polyhedral.analysis.dependences import Conflict, Dependences
 from mdhcc.polyhedral.analysis.effects import may_trap
 from mdhcc.polyhedral.analysis.sites import Site
@@ -36,6 +37,8 @@ def _pivot(loop: For, site: Site) -> Poly:
     dependences = Dependences(loop, site)
     if breaks_out(loop.body) or dependences.effects.calls or dependences.effects.reach((loop.start, loop.stop)):
         raise InapplicableError("it may be left early, changes its own bounds or calls an unknown function")
+    if obstacle := plain_obstacle(loop, site, None):
+        raise InapplicableError(obstacle)
     pivots: list[Poly] | None = None
     for conflict in dependences.carried():
         pivots = [p for p in pivots or _candidates(conflict, dependences) if _involves(conflict, p, dependences)]

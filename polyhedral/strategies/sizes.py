@@ -14,7 +14,7 @@ from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.intervals import Range, greatest
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Block, Combine, For
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Statement
 
 Samples = NDArray[np.float64]
 
@@ -160,6 +160,6 @@ def _are_rows(subscript: Poly, *pair: For) -> bool:
     return any(stride and stride.value is None and stride == inner.stop for stride, inner in strides)
 
 
-def _depth(loop: For, counts: Callable[[For], bool]) -> int:
-    inner = [statement for statement in statements(loop.body) if isinstance(statement, For)]
-    return counts(loop) + max((_depth(each, counts) for each in inner), default=0)
+def _depth(statement: Statement, counts: Callable[[For], bool]) -> int:
+    inner = max((_depth(each, counts) for each in inner_statements(statement)), default=0)
+    return inner + (isinstance(statement, For) and counts(statement))
