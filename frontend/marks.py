@@ -12,13 +12,11 @@ from mdhcc.frontend.semantics.function_scope import Bindings, Site
 from mdhcc.frontend.semantics.slots import BoundSlot, bind_slots, declared_in
 from mdhcc.frontend.sparse.binding import BoundTensor, bind_tensors
 from mdhcc.frontend.syntax.directives import Directive, is_directive, parse_directive
-from mdhcc.frontend.syntax.tokens import CHARACTER, RAW_STRING, STRING, Token
+from mdhcc.frontend.syntax.tokens import Token, hash_lines
 from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Node, Range
 from mdhcc.polyhedral.model.diagnostics import SourceError, UnmodelledError
 
-_LINE = r"^[ \t]*#[ \t]*pragma[ \t]+(?P<directive>(?:mdh|scop|endscop)(?![\w$]).*)"
-_DIRECTIVE = re.compile(_LINE, re.MULTILINE)
-_DIRECTIVE_OR_LITERAL = re.compile(f"{_LINE}|{RAW_STRING}|{STRING}|{CHARACTER}", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*pragma[ \t]+((?:mdh|scop|endscop)(?![\w$]).*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,9 +31,8 @@ class Mark:
 
 
 def directive_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The offset and the text, after `#pragma`, of each directive. Only a raw string can hold a false one."""
-    pattern = _DIRECTIVE_OR_LITERAL if 'R"' in text else _DIRECTIVE
-    return ((match.start("directive"), match["directive"]) for match in pattern.finditer(text) if match["directive"])
+    """The offset and the text, after `#pragma`, of each directive."""
+    return ((match.start(1), match[1]) for match in hash_lines(_DIRECTIVE, text))
 
 
 def read_mark(pragma: Token, bindings: Bindings) -> Mark | None:
@@ -77,7 +74,7 @@ def _site(pragma: Token, bindings: Bindings) -> Site:
     if item is None or not item.is_function or pragma.offset < item.outline[0][1]:
         raise SourceError(pragma.location, "this directive is outside any function", "put it just before a loop")
     bindings.function(item)
-    for site in bindings.sites.values():
+    for site in reversed(bindings.sites.values()):  # those of its own function are the latest
         if any(token and token.offset == pragma.offset for token in [*site.node.pragmas, site.node.closing]):
             return site
     raise SourceError(pragma.location, "no statement can stand where this directive is", "put it just before a loop")

@@ -13,8 +13,10 @@ from mdhcc.frontend.data_blocks import data_block
 from mdhcc.frontend.interfaces.declarations import type_definitions
 from mdhcc.frontend.interfaces.functions import interfaces
 from mdhcc.frontend.lowered import LoweredRegion
+from mdhcc.frontend.lowering.context import too_deep
 from mdhcc.frontend.lowering.region import lower
 from mdhcc.frontend.marks import Mark, check_range, directive_lines, read_mark
+from mdhcc.frontend.measures import check_size
 from mdhcc.frontend.prospects import prospects
 from mdhcc.frontend.semantics.file_scope import FileScope
 from mdhcc.frontend.semantics.function_scope import Bindings, Site
@@ -27,7 +29,7 @@ from mdhcc.frontend.syntax.directives import is_directive, says_exact, says_spar
 from mdhcc.frontend.syntax.splitting import Item
 from mdhcc.frontend.syntax.tokens import Source, Token
 from mdhcc.frontend.syntax.trees import Annotated, Node, descendants
-from mdhcc.polyhedral.model.diagnostics import LocatedError, Location, UnmodelledError
+from mdhcc.polyhedral.model.diagnostics import LimitError, LocatedError, Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses, DataBlock
 from mdhcc.polyhedral.model.interfaces import Interface
 from mdhcc.polyhedral.model.nodes import allow_deep_trees
@@ -143,7 +145,8 @@ class Unit:
         closing = mark.site.node.closing
         region = Region(mark.pragma.location, position, self._positions[closing.offset] if closing else None, outcome)
         region = replace(region, takes_prefix=not _attempt(partial(self._check_place, mark.site), mark.pragma))
-        region = replace(region, loops=tuple(self._loops_in(mark, nested)), is_sparse=bool(mark.tensors))
+        loops = () if isinstance(outcome, LimitError) else tuple(self._loops_in(mark, nested))
+        region = replace(region, loops=loops, is_sparse=bool(mark.tensors))
         errors = [other for other in inner if _is_fatal(other.outcome)]
         if errors:
             return errors
@@ -190,6 +193,7 @@ class Unit:
         self._check_place(site)
         exact = clauses.exact or any(map(says_exact, _pragmas_around(site)))
         region = lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact), tensors)
+        check_size(region)
         start = max((pragma.offset + len(pragma.value) for pragma in site.node.pragmas), default=site.start)
         tokens = self._source.tokens([(start, site.node.end)])
         text = " ".join(token.value for token in tokens if token.type != "PPPRAGMA")
@@ -230,4 +234,4 @@ def _attempt(work: Callable[[], T], pragma: Token) -> T | LocatedError:
     except LocatedError as error:
         return error
     except RecursionError:
-        return UnmodelledError(pragma.location, "the code nests too deeply", "split it into several statements")
+        return too_deep(pragma.location)

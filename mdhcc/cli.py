@@ -33,8 +33,8 @@ def main() -> int:
 
 def _run(program: str, arguments: list[str]) -> int:
     launched, arguments = split_launcher(arguments)
-    expanded = response_files.expand(arguments)
-    options, words = Options.split(expanded, os.environ.get("MDHCC_FLAGS", ""))
+    expansion = response_files.Expansion(arguments)
+    options, words = Options.split(expansion.words, os.environ.get("MDHCC_FLAGS", ""))
     if options.query:
         from mdhcc.wrapper.queries import answer
 
@@ -42,7 +42,7 @@ def _run(program: str, arguments: list[str]) -> int:
         return 0
 
     host = Host.find(launched or options.cc, program)
-    as_given = arguments if words == expanded else words
+    as_given = arguments if words == expansion.words and not expansion.has_bom else words
     if is_nested():
         host.take_over(as_given)
 

@@ -24,14 +24,13 @@ from mdhcc.frontend.semantics.target import Target
 from mdhcc.frontend.semantics.types import CType, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, convert, truth
 from mdhcc.frontend.sparse.binding import BoundTensor
-from mdhcc.frontend.syntax.trees import Node, location
-from mdhcc.polyhedral.model.diagnostics import UnmodelledError
+from mdhcc.frontend.syntax.trees import Node, is_loop, location
+from mdhcc.polyhedral import input_limits as limits
+from mdhcc.polyhedral.model.diagnostics import LimitError, Location, UnmodelledError
 from mdhcc.polyhedral.model.expressions import Const, Expr
 from mdhcc.polyhedral.model.statements import Statement
 
-MAX_NODES = 40_000
-"""How many expressions and statements a region may have, with its functions inlined."""
-MAX_DEPTH = 1000
+_SPLIT_IT = "split it into several statements"
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,9 @@ class Context:
         """The `static const` objects that lie in memory. They are set up once, before all else."""
         self.is_exact = False
         """An inlined function has asked for it."""
-        self._count = self._depth = 0
+        self._count = self._depth = self._loop_depth = 0
+        self._in_expression = 0
+        """The operations of the outermost expression so far. Zero outside any."""
         self.tensors = Tensors(self, tensors)
 
     @contextmanager
@@ -89,6 +90,7 @@ class Context:
         outer = self.out.node
         self.out.node = node if node.coord else outer
         self._depth += 1
+        self._loop_depth += (loops := is_loop(node))
         try:
             yield
         except UnsupportedError as error:
@@ -96,6 +98,7 @@ class Context:
         finally:
             self.out.node = outer
             self._depth -= 1
+            self._loop_depth -= loops
 
     @contextmanager
     def within(self, around: Surroundings) -> Iterator[None]:
@@ -107,14 +110,27 @@ class Context:
 
     def execute(self, node: Node) -> None:
         """Lower a statement, or an expression whose value is not used."""
-        with self.at(node):
-            self._spend()
-            statements.execute(self, node)
+        outer, self._in_expression = self._in_expression, 0
+        try:
+            with self.at(node):
+                self._spend()
+                statements.execute(self, node)
+        finally:
+            self._in_expression = outer
 
     def evaluate(self, node: Node) -> Operand:
-        with self.at(node):
-            self._spend()
-            return expressions.evaluate(self, node)
+        is_outermost = not self._in_expression
+        self._in_expression += 1
+        try:
+            with self.at(node):
+                self._spend()
+                operand = expressions.evaluate(self, node)
+                if _dimensions(operand.type) > limits.MAX_DIMENSIONS:
+                    message = f"the array has over {limits.MAX_DIMENSIONS} dimensions"
+                    raise LimitError(self.out.origin, message, "join some of them")
+                return operand
+        finally:
+            self._in_expression *= not is_outermost
 
     def rvalue(self, node: Node) -> Value | Split:
         operand = self.evaluate(node)
@@ -138,11 +154,28 @@ class Context:
 
     def _spend(self) -> None:
         self._count += 1
-        if self._count > MAX_NODES:
-            message = f"the region has over {MAX_NODES} operations, with its functions inlined"
-            raise UnmodelledError(location(self.site.node), message, "mark smaller parts of it")
-        if self._depth > MAX_DEPTH:
-            raise UnsupportedError(f"the code nests over {MAX_DEPTH} levels deep", "split it into several statements")
+        if self._count > limits.MAX_OPERATIONS:
+            message = f"the region has over {limits.MAX_OPERATIONS} operations, with its functions inlined"
+            raise LimitError(location(self.site.node), message, "mark smaller parts of it")
+        if self._in_expression > limits.MAX_EXPRESSION:
+            raise LimitError(self.out.origin, f"the expression has over {limits.MAX_EXPRESSION} operations", _SPLIT_IT)
+        if self._loop_depth > limits.MAX_LOOP_DEPTH:
+            message = f"the loops nest over {limits.MAX_LOOP_DEPTH} deep"
+            raise LimitError(self.out.origin, message, "mark only the inner ones")
+        if self._depth > limits.MAX_DEPTH:
+            raise too_deep(self.out.origin)
+
+
+def too_deep(where: Location) -> LimitError:
+    return LimitError(where, f"the code nests over {limits.MAX_DEPTH} levels deep", _SPLIT_IT)
+
+
+def _dimensions(ctype: CType) -> int:
+    """A pointer to an array or to a pointer gives one too."""
+    count = 0
+    while isinstance(ctype, types.Array | types.Pointer):
+        ctype, count = ctype.element if isinstance(ctype, types.Array) else ctype.target, count + 1
+    return count
 
 
 class Judge:

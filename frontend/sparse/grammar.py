@@ -13,6 +13,7 @@ from mdhcc.frontend.syntax.tokens import closing_bracket
 from mdhcc.polyhedral.model.tensors import MOST_DIMENSIONS, Kind
 
 _EXAMPLE = "A: csr(pos, crd, val)"
+_TOO_MANY = f"a sparse array has at most {MOST_DIMENSIONS} dimensions"
 _USAGES = {
     Kind.DENSE: ("dense(0)", "dense(0, length)"),
     Kind.COMPRESSED: ("compressed(1, pos, crd)",),
@@ -72,6 +73,8 @@ def tensor_text(entry: Phrase) -> TensorText:
 def _shape(rest: Phrase) -> tuple[Phrase | None, ...]:
     lengths = []
     while rest.tokens:
+        if len(lengths) == MOST_DIMENSIONS:
+            raise rest.error(_TOO_MANY)
         end = closing_bracket(rest.tokens, 0)
         if rest.anchor.value != "[" or end == len(rest.tokens):
             raise rest.error(f"expected a shape or ':', not '{rest.text}'", "write it like 'A[m][n]: csr(...)'")
@@ -91,7 +94,7 @@ def _expanded(storage: Phrase, arguments: Sequence[Phrase]) -> tuple[LevelText, 
         usage = f"{name}({', '.join(found.parameters)}, val)"
         raise storage.error(f"'{name}' does not take {len(arguments) + 1} arguments", f"write it like '{usage}'")
     if len(arguments) > 2 * MOST_DIMENSIONS or (name == "coo" and len(arguments) > MOST_DIMENSIONS + 1):
-        raise storage.error(f"a sparse array has at most {MOST_DIMENSIONS} dimensions")
+        raise storage.error(_TOO_MANY)
     given = dict(zip(found.parameters, arguments, strict=True))
     return tuple(
         replace(

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from mdhcc.frontend.sparse.grammar import TensorText, tensor_text
-from mdhcc.frontend.syntax.phrases import Phrase, phrase_of
+from mdhcc.frontend.syntax.phrases import Phrase, phrase_of, tokens_of
 from mdhcc.frontend.syntax.tokens import WORD, Token, closing_bracket
+from mdhcc.polyhedral.input_limits import MAX_COMMANDS
 from mdhcc.polyhedral.model.diagnostics import Location, SourceError
 from mdhcc.polyhedral.model.directives import Clauses, CommandText
 
@@ -49,7 +50,7 @@ class Directive:
 
 
 def is_directive(pragma: Token) -> bool:
-    return pragma.source.pragma_tokens(pragma)[0].value in ("mdh", "scop", "endscop")
+    return pragma.source.first_word(pragma) in ("mdh", "scop", "endscop")
 
 
 def says_exact(pragma: Token) -> bool:
@@ -62,7 +63,7 @@ def says_sparse(pragma: Token) -> bool:
 
 def parse_directive(pragma: Token) -> Directive:
     """Parse a `#pragma mdh` line. A `scop` or an `endscop` says nothing more."""
-    rest = Phrase(pragma.source.pragma_tokens(pragma), pragma)
+    rest = Phrase(tokens_of(pragma), pragma)
     if rest.tokens[0].value != "mdh":
         return Directive()
     slots, rest = rest.after(1).group()
@@ -139,24 +140,26 @@ def _target(directive: Directive, arguments: Phrase) -> Directive:
 
 
 def _sizes(directive: Directive, arguments: Phrase) -> Directive:
-    sizes: list[tuple[str, int]] = []
+    sizes: dict[str, int] = {}
     for entry in arguments.split(","):
         name, *values = entry.split("=")
         number = re.fullmatch(r"[(\s]*(0|[1-9][0-9]{0,18})[uUlL]*[)\s]*", values[0].text) if len(values) == 1 else None
         if number is None:
             raise entry.error(f"expected a name and a number, like 'N=500', not '{entry.text}'")
         spelling = "".join(name.text.split()).replace("->", ".")
-        if spelling in dict(sizes):
+        if spelling in sizes:
             raise name.error(f"the size of '{name.text}' is given twice")
         if re.fullmatch(rf"{WORD}(\.{WORD})*", spelling):
-            sizes.append((spelling, int(number[1])))
+            sizes[spelling] = int(number[1])
         elif not re.fullmatch(r"[-+*/<>()0-9uUlL]+", spelling):  # a macro's size is fixed already
             raise name.error(f"expected a variable or a member, like 'n' or 'a->rows', not '{name.text}'")
-    return replace(directive, clauses=replace(directive.clauses, sizes=tuple(sizes)))
+    return replace(directive, clauses=replace(directive.clauses, sizes=tuple(sizes.items())))
 
 
 def _schedule(directive: Directive, arguments: Phrase) -> Directive:
     commands = tuple(_command(command) for command in arguments.split(";") if command.tokens)
+    if len(commands) > MAX_COMMANDS:
+        raise SourceError(commands[MAX_COMMANDS].location, f"the schedule has over {MAX_COMMANDS} commands")
     spreads = [command for command in commands if command.name == "spread"]
     if len(spreads) > 1:
         raise SourceError(spreads[1].location, "a schedule has one 'spread' at most", "name all its loops in one")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))", re.DOTALL)
@@ -9,7 +10,7 @@ _CONTROLS = dict(zip(b"abeEfnrtv", b"\a\b\x1b\x1b\f\n\r\t\v", strict=True))
 
 
 def unescaped(text: str) -> bytes:
-    return _ESCAPE.sub(_meaning, text.encode("utf-8", "surrogateescape"))
+    return _ESCAPE.sub(_meaning, os.fsencode(text))
 
 
 def _meaning(escape: re.Match[bytes]) -> bytes:

@@ -123,7 +123,7 @@ class Parser(CParser):  # type: ignore[misc]
 
     def _next_pragma(self) -> str | None:
         token: Token | None = self._peek()
-        return token.source.pragma_tokens(token)[0].value if token and token.type == "PPPRAGMA" else None
+        return token.source.first_word(token) if token and token.type == "PPPRAGMA" else None
 
     def _parse_annotated(self) -> Annotated:
         pragmas: list[Token] = []

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 
 from mdhcc.frontend.syntax.dialect import Dialect
-from mdhcc.frontend.syntax.tokens import WORD, Source, Token, closing_bracket
+from mdhcc.frontend.syntax.tokens import TOO_MANY_BRACKETS, WORD, Source, Token, closing_bracket, first_too_deep
+from mdhcc.polyhedral.input_limits import MAX_DIRECTIVE
 from mdhcc.polyhedral.model.diagnostics import SourceError
 
 
@@ -66,9 +67,20 @@ class Phrase:
         return self.text
 
 
+def tokens_of(directive: Token) -> list[Token]:
+    """Raises `SourceError` past a limit."""
+    if len(directive.value) > MAX_DIRECTIVE:
+        message = f"the directive has over {MAX_DIRECTIVE} characters, with its macros expanded"
+        raise SourceError(directive.location, message, "mark smaller parts of the region")
+    tokens = directive.source.pragma_tokens(directive)
+    if bracket := first_too_deep(tokens):
+        raise SourceError(bracket.location, TOO_MANY_BRACKETS)
+    return tokens
+
+
 def phrase_of(text: str) -> Phrase:
     """From outside any source."""
     source = Source(text, Dialect({}, is_c23=False, openmp=False, openmp_simd=False, openacc=False))
     whole = Token("PPPRAGMA", text, 0, source)
-    tokens = source.pragma_tokens(whole)
+    tokens = tokens_of(whole)
     return Phrase(tokens, tokens[0] if tokens else whole)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from mdhcc.frontend.syntax.tokens import CHARACTER, COMMENT, HASH_LINE, RAW_STRING, STRING, WORD
+from mdhcc.frontend.syntax.tokens import CHARACTER, COMMENT, HASH_LINE, RAW_STRING, STRING, WORD, hash_lines
 
 _INERT = rf"{HASH_LINE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}"
 _BOUNDARY = re.compile(rf"[{{}};]|{_INERT}", re.MULTILINE)
@@ -78,7 +78,7 @@ def packed_spans(text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     saved: list[bool] = []
     packed, since = False, 0
-    for pragma in _PACK.finditer(text):
+    for pragma in hash_lines(_PACK, text):
         spans += [(since, pragma.start())] * packed
         since = pragma.start()
         match re.findall(r"\w+", pragma[2]) if pragma[1] == "pack" else None:

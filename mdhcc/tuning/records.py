@@ -14,10 +14,10 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from mdhcc.polyhedral.input_limits import MAX_RECORDS_BYTES
 from mdhcc.wrapper.failure import Failure
 
 FORMAT, VERSION = "mdhcc-tuning", 1
-_LARGEST_FILE = 64_000_000
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ class RecordFile:
     def _document(self) -> dict[str, Any]:
         if not self.path.exists():
             return {"format": FORMAT, "version": VERSION, "records": []}
-        if not self.path.is_file() or self.path.stat().st_size > _LARGEST_FILE:
-            raise self._damaged(f"it is not a plain file of at most {_LARGEST_FILE // 1_000_000} MB")
+        if not self.path.is_file() or self.path.stat().st_size > MAX_RECORDS_BYTES:
+            raise self._damaged(f"it is not a plain file of at most {MAX_RECORDS_BYTES // 1_000_000} MB")
         try:
             document = json.loads(self.path.read_bytes().decode("utf-8-sig", "surrogateescape"))
         except json.JSONDecodeError as error:

@@ -20,7 +20,7 @@ _EVEN_IN_C89 = """\
 {}
 #pragma GCC diagnostic pop
 """
-_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:if|elif)(n?def)?\b((?:\\\n|.)*)", re.MULTILINE)
+_CONDITIONAL = re.compile(r"^[^\S\n]*#[ \t]*(?:if|elif)(n?def)?\b((?:\\[^\S\n]*\n|.)*)", re.MULTILINE)
 _ADVICE = "has changed since mdhcc emitted this file: emit it again"
 
 

@@ -13,8 +13,9 @@ from mdhcc.wrapper.baked_macros import assertions
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import Kind, Line, quote
 
-_PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma\b(?:\\\r?\n|/\*.*?\*/|[^\n])*", re.DOTALL)
-_LOOP = re.compile(r"[ \t]*(?:(?:for|while)\s*\(|do\s*\{)")
+_CONTINUED = r"\\[^\S\n]*\n"
+_PRAGMA = re.compile(rf"[^\S\n]*#[ \t]*pragma\b(?:{_CONTINUED}|//(?:{_CONTINUED}|.)*|/\*(?s:.*?)\*/|.)*")
+_LOOP = re.compile(r"[^\S\n]*(?:(?:for|while)\s*\(|do\s*\{)")
 
 
 def emit(job: Job, translation: Translation) -> None:
@@ -72,7 +73,7 @@ def _begins_with_loop(job: Job, line: Line, changed: str, source: str) -> bool:
 
 
 def _is_renumbered(text: str) -> bool:
-    return re.search(r"(?m)^[ \t]*#[ \t]*(line\b|\d)", text) is not None
+    return re.search(r"(?m)^[^\S\n]*#[ \t]*(line\b|\d)", text) is not None
 
 
 def _meets_macros(job: Job, changes: dict[Line, str]) -> bool:

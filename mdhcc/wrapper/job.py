@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from mdhcc.wrapper import saved_text
 from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.command import Argument, Command
 from mdhcc.wrapper.flags import Role
@@ -36,10 +37,8 @@ class Job:
     def source_bytes(self, file: str) -> bytes:
         """The content of a file that a line marker names; nothing if `#line` has made the name up."""
         if file in ("<stdin>", "/dev/stdin"):
-            content = self.host.stdin or b""
-        else:
-            content = Path(file).read_bytes() if os.path.isfile(file) and os.access(file, os.R_OK) else b""
-        return content.removeprefix(b"\xef\xbb\xbf")
+            return saved_text.as_read(self.host.stdin or b"")
+        return saved_text.read(file)
 
     def public_name(self, file: str) -> str:
         """The file's name as `__FILE__` spells it."""

@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+from mdhcc.wrapper import saved_text
 from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.preprocessed import IDENTIFIER, Kind, Line, Preprocessed
 
@@ -106,7 +106,7 @@ def _with_stack_pragmas(unit: Preprocessed) -> Iterator[Line | _StackPragma]:
 
 
 def _stack_pragmas(file: str) -> list[_StackPragma]:
-    content = Path(file).read_bytes() if os.path.isfile(file) else b""
+    content = saved_text.read(file)
     rows = enumerate(content.splitlines(), 1) if b"_macro" in content else ()
     found = ((number, _STACK_PRAGMA.match(os.fsdecode(row))) for number, row in rows)
     return [_StackPragma(number, pragma[1] == "push", pragma[2]) for number, pragma in found if pragma]

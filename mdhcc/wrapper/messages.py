@@ -7,6 +7,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.wrapper import process
@@ -19,13 +20,16 @@ def show(job: Job, diagnostics: Iterable[Diagnostic]) -> None:
 
 
 def rendered(job: Job, diagnostics: Iterable[Diagnostic]) -> str:
-    return "".join(_render(job, diagnostic) for diagnostic in diagnostics)
+    @cache
+    def rows_of(file: str) -> list[str]:
+        return [os.fsdecode(row) for row in job.source_bytes(file).splitlines()]
+
+    return "".join(_render(job, each, rows_of(job.real_name(each.location.file))) for each in diagnostics)
 
 
-def _render(job: Job, diagnostic: Diagnostic) -> str:
+def _render(job: Job, diagnostic: Diagnostic, rows: list[str]) -> str:
     location = diagnostic.location
     file = job.real_name(location.file)
-    rows = [os.fsdecode(row) for row in job.source_bytes(file).splitlines()]
     place, excerpt = f"{file}:{location.line}:{location.column}" if file else "mdhcc", ""
     if 1 <= location.line <= len(rows):
         number, start, length = _find_token(rows, location, _earlier_occurrences(job, file, location))
@@ -56,7 +60,7 @@ def _find_token(rows: list[str], location: Location, earlier: int) -> tuple[int,
     for number, row in enumerate(rows[location.line - 1 :], location.line):
         code = re.sub(r"/\*.*?(\*/|$)|//.*", lambda comment: " " * len(comment[0]), row)
         found += [(number, start, len(location.token)) for start in _occurrences(location.token, code)]
-        if not row.endswith("\\"):
+        if not row.rstrip().endswith("\\"):
             break
     if found:
         return found[min(earlier, len(found) - 1)]
@@ -70,6 +74,7 @@ def _occurrences(token: str, text: str) -> Iterator[int]:
 
 
 def _excerpt(row: str, number: int, start: int, length: int) -> str:
+    row = re.sub(r"[\f\v]", " ", row)  # a terminal would start a new line
     indent = sum(map(_width, row[:start].expandtabs()))
     gutter = f"{number:>5}"
     return f"{gutter} | {row.expandtabs()}\n{' ' * len(gutter)} | {' ' * indent}^{'~' * (length - 1)}\n"

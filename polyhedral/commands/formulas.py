@@ -9,11 +9,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mdhcc.polyhedral.commands.arguments import refusal
+from mdhcc.polyhedral.input_limits import MAX_FORMULA
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Var, all_of, any_of, operands_of
 from mdhcc.polyhedral.model.indices import Poly, compare, index
 
-_LONGEST, _MOST_TERMS, _LARGEST = 2000, 64, 1 << 53
+_MOST_TERMS, _LARGEST = 64, 1 << 53
 _WORD = re.compile(r"[\w$.]+")
 _ARITHMETIC: dict[type, Callable[[Any, Any], Poly]] = {
     ast.Add: operator.add,
@@ -59,8 +60,8 @@ class _Reader:
         self._words: dict[str, Poly] = {}
 
     def tree(self) -> ast.expr:
-        if len(self._text) > _LONGEST:
-            raise refusal(self._command, f"a formula may have at most {_LONGEST} characters")
+        if len(self._text) > MAX_FORMULA:
+            raise refusal(self._command, f"a formula may have at most {MAX_FORMULA} characters")
         if not re.fullmatch(r"[-+*()<>=!&|\w$.]*", self._text):
             raise self._malformed
         text = _WORD.sub(lambda word: self._placeholder(word[0]), self._text)

@@ -10,6 +10,7 @@ from mdhcc.polyhedral.analysis.sites import Site, located_loops
 from mdhcc.polyhedral.commands.arguments import loops_named, refusal
 from mdhcc.polyhedral.commands.checking import checked_schedule
 from mdhcc.polyhedral.commands.formulas import condition_in
+from mdhcc.polyhedral.input_limits import MAX_VERSIONS
 from mdhcc.polyhedral.model.dataflow import breaks_out
 from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.model.expressions import TRUE, Expr, Var
@@ -21,7 +22,7 @@ from mdhcc.polyhedral.schedule import Schedule
 
 WHEN, GRAIN, BARE = VERSION_COMMANDS = ("when", "grain", "bare")
 """They concern a version, and not its `Schedule`."""
-_MOST_VERSIONS, _LARGEST_GRAIN = 32, 1 << 40
+_LARGEST_GRAIN = 1 << 40
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,8 @@ def _by_version(commands: Sequence[CommandText]) -> list[list[CommandText]]:
             versions[-1].append(command)
         elif versions[-1][0].name != WHEN or not versions[-1][0].arguments:
             raise refusal(command, "the nest's version before it has no condition", "that one has to come last")
-        elif len(versions) == _MOST_VERSIONS:
-            raise refusal(command, f"a nest may have at most {_MOST_VERSIONS} versions")
+        elif len(versions) == MAX_VERSIONS:
+            raise refusal(command, f"a nest may have at most {MAX_VERSIONS} versions")
         else:
             versions.append([command])
     return versions

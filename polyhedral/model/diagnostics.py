@@ -51,3 +51,7 @@ class SourceError(LocatedError):
 
 class UnmodelledError(LocatedError):
     """A region holds something that the model cannot express: it is compiled as written."""
+
+
+class LimitError(UnmodelledError):
+    """A region is past one of the `input_limits`. Its nests are not tried singly, which would take as long."""
