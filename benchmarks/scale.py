@@ -1,4 +1,4 @@
-"""Checks pipelines at their extremes: the memory that a huge image takes, and the time to compile a hundred stages."""
+"""Checks mdhcc at its extremes: the memory that a huge image takes, and the time to compile much code."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from benchmarks import native
+from benchmarks import growth, native
 from benchmarks.builds import REFERENCE, ContenderError, Workshop, build_command, output_of
 from benchmarks.suites import pipelines
 from benchmarks.suites.pipelines import picture, unset
@@ -84,7 +84,7 @@ def local_laplacian(workshop: Workshop) -> tuple[bool, str]:
     return seconds < LIMIT_S, f"compiled in {seconds:.1f} s (under {LIMIT_S})"
 
 
-CHECKS = {"harris-memory": harris_memory, "local-laplacian": local_laplacian}
+CHECKS = {"harris-memory": harris_memory, "local-laplacian": local_laplacian, **growth.CHECKS}
 
 
 def run(workshop: Workshop, names: Sequence[str]) -> bool:

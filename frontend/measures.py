@@ -18,7 +18,7 @@ def check_size(region: LoweredRegion) -> None:
     found = list(statements(region.body))
     arrays = sum(each.variable.type == POINTER for each in region.inputs) + sum(isinstance(s, Local) for s in found)
     for count, limit, what in (
-        (sum(isinstance(statement, Loop) for statement in found), limits.MAX_LOOPS, "loops"),
+        (sum(map(_is_innermost_loop, found)), limits.MAX_INNERMOST_LOOPS, "innermost loops"),
         (len(found), limits.MAX_STATEMENTS, "statements"),
         (arrays, limits.MAX_ARRAYS, "arrays"),
     ):
@@ -31,6 +31,10 @@ def check_size(region: LoweredRegion) -> None:
     if where := _too_deep(region, _is_number_in_memory, limits.MAX_INDIRECTION):
         message = f"the subscripts nest over {limits.MAX_INDIRECTION} deep"
         raise LimitError(where, message, "keep an inner element in a variable")
+
+
+def _is_innermost_loop(statement: Statement) -> bool:
+    return isinstance(statement, Loop) and not any(isinstance(each, Loop) for each in statements(statement.body))
 
 
 def _is_number_in_memory(node: Node) -> bool:

@@ -8,13 +8,15 @@ MAX_BRACKETS = 256
 # A region, with its functions inlined
 MAX_OPERATIONS = 40_000
 MAX_STATEMENTS = 4000
-MAX_LOOPS = 500
+MAX_INNERMOST_LOOPS = 256
 MAX_ARRAYS = 256
 MAX_LOOP_DEPTH = 24
 MAX_BRANCH_DEPTH = 300
 MAX_DEPTH = 1000
 """Of statements, operators and calls together."""
-MAX_EXPRESSION = 10_000
+MAX_BODY = 10_000
+"""Operations in a loop, less those of the loops in it."""
+MAX_EXPRESSION = 4000
 MAX_DIMENSIONS = 24
 MAX_INDIRECTION = 8
 """An element holds its subscripts twice, so each level doubles the tree."""

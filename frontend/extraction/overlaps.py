@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, islice
 
 from mdhcc.frontend.extraction.algebra import total
 from mdhcc.frontend.extraction.arrays import Group
@@ -22,6 +22,8 @@ from mdhcc.polyhedral.model.statements import Block, Statement, guarded
 
 MOST_TESTS = 50
 """Of pairs of arrays, each written out."""
+MOST_TWINS = 300
+"""Of pairs that may be the same array. With more, all must be apart, which a table can test."""
 
 
 @dataclass
@@ -48,7 +50,9 @@ class Overlaps:
                 claim = f"the rows of '{array.name}' do not overlap"
                 found += guarded(array.context.reach, rows_apart(array, array, self.scope.ledger.names, claim))
         pairs = self._pairs()
-        alike = {pair: same for pair in pairs if _are_plain(*pair) and (same := self._are_one(*pair)) != FALSE}
+        twins = ((pair, same) for pair in pairs if _are_plain(*pair) and (same := self._are_one(*pair)) != FALSE)
+        if len(alike := dict(islice(twins, MOST_TWINS + 1))) > MOST_TWINS:
+            alike = {}
         self.twins = [*alike]
         lone, others = self._tabled(alike.keys())
         leading, tabled = set(lone), {*lone, *others}

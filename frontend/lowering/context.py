@@ -79,7 +79,9 @@ class Context:
         """The `static const` objects that lie in memory. They are set up once, before all else."""
         self.is_exact = False
         """An inlined function has asked for it."""
-        self._count = self._depth = self._loop_depth = 0
+        self._count = self._depth = 0
+        self._in_loops: list[int] = []
+        """The operations so far of each open loop, less those of the loops in it."""
         self._in_expression = 0
         """The operations of the outermost expression so far. Zero outside any."""
         self.tensors = Tensors(self, tensors)
@@ -90,7 +92,8 @@ class Context:
         outer = self.out.node
         self.out.node = node if node.coord else outer
         self._depth += 1
-        self._loop_depth += (loops := is_loop(node))
+        loops = len(self._in_loops)
+        self._in_loops += [0] * is_loop(node)
         try:
             yield
         except UnsupportedError as error:
@@ -98,7 +101,7 @@ class Context:
         finally:
             self.out.node = outer
             self._depth -= 1
-            self._loop_depth -= loops
+            del self._in_loops[loops:]
 
     @contextmanager
     def within(self, around: Surroundings) -> Iterator[None]:
@@ -159,7 +162,12 @@ class Context:
             raise LimitError(location(self.site.node), message, "mark smaller parts of it")
         if self._in_expression > limits.MAX_EXPRESSION:
             raise LimitError(self.out.origin, f"the expression has over {limits.MAX_EXPRESSION} operations", _SPLIT_IT)
-        if self._loop_depth > limits.MAX_LOOP_DEPTH:
+        if self._in_loops:
+            self._in_loops[-1] += 1
+            if self._in_loops[-1] > limits.MAX_BODY:
+                message = f"the loop's own body has over {limits.MAX_BODY} operations, with its functions inlined"
+                raise LimitError(self.out.origin, message, "split it into several loops")
+        if len(self._in_loops) > limits.MAX_LOOP_DEPTH:
             message = f"the loops nest over {limits.MAX_LOOP_DEPTH} deep"
             raise LimitError(self.out.origin, message, "mark only the inner ones")
         if self._depth > limits.MAX_DEPTH:

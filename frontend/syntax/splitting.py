@@ -10,7 +10,8 @@ from mdhcc.frontend.syntax.tokens import CHARACTER, COMMENT, HASH_LINE, RAW_STRI
 _INERT = rf"{HASH_LINE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}"
 _BOUNDARY = re.compile(rf"[{{}};]|{_INERT}", re.MULTILINE)
 _PARENTHESES = r"\((?:[^()]++|" * 5 + r"\([^()]*\)" + r")*+\)" * 5
-_NOISE = re.compile(rf"{_INERT}|__attribute(?:__)?\s*{_PARENTHESES}|\[\[.*?\]\]", re.MULTILINE)
+_LITERAL = re.compile(_INERT, re.MULTILINE)
+_ATTRIBUTE = re.compile(rf"__attribute(?:__)?\s*{_PARENTHESES}|\[\[(?s:.*?)\]\]")
 _TAG = re.compile(rf"\b(?:struct|union|enum)\b\s*(?:{WORD}\s*)?(?::[\w\s]*)?$")
 _EQUALS = re.compile(r"(?<![=!<>])=(?!=)")
 _OLD_STYLE = re.compile(rf"\w\s*\(\s*{WORD}(?:\s*,\s*{WORD})*\s*\)\s*\w")
@@ -29,7 +30,12 @@ class Item:
     is_function: bool
 
     def head(self, text: str) -> str:
-        return _NOISE.sub(" ", "".join(text[start:end] for start, end in self.outline))
+        return _without_noise("".join(text[start:end] for start, end in self.outline))
+
+
+def _without_noise(text: str) -> str:
+    """Literals go first, since one in an attribute may hold a bracket."""
+    return _ATTRIBUTE.sub(" ", _LITERAL.sub(" ", text))
 
 
 def declarable_names(head: str) -> list[str]:
@@ -46,7 +52,7 @@ def split(text: str) -> list[Item]:
         mark, end = boundary[0], boundary.end()
         if mark == "{":
             if depth == 0:
-                head = _NOISE.sub(" ", text[since : boundary.start()])
+                head = _without_noise(text[since : boundary.start()])
                 role = "initialiser" if _EQUALS.search(head) else "members" if _TAG.search(head) else "body"
                 if not head.strip() and len(cuts) == 1:
                     cuts = [_take_old_style_head(items, text, cuts[0])]

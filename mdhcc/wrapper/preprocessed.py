@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
+from mdhcc.frontend.syntax.escapes import unescaped
 from mdhcc.wrapper.scan import DIRECTIVE
 
 IDENTIFIER = re.compile(r"(?<![\w$])(?!\d)[\w$]+")
@@ -18,7 +19,6 @@ _DEFINITION = re.compile(r"#(define|undef) ([^\s(]+)(.*)")
 _PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma\b")
 _DIRECTIVE = re.compile(rf"[ \t]*{DIRECTIVE}")
 _LITERAL = re.compile(r"""(?<![\w$])(?:u8|[uUL])?R"([^\s()\\]{0,16})\(|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*'""")
-_ESCAPES = {b"n": b"\n", b"t": b"\t"}
 
 
 class Kind(Enum):
@@ -93,19 +93,12 @@ def quote(text: str) -> str:
     return '"' + re.sub(r'[\\"?]', r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r") + '"'
 
 
-def _unquote(spelling: str) -> str:
-    def character(escape: re.Match[bytes]) -> bytes:
-        return bytes([int(escape[1], 8)]) if escape[1] else _ESCAPES.get(escape[2], escape[2])
-
-    return os.fsdecode(re.sub(rb"\\(?:([0-3][0-7]{2})|(.))", character, os.fsencode(spelling)))
-
-
 def _read(text: str) -> Iterator[Line]:
     file, number, in_system_header = "", 1, False
     raw_string_end = ""
     for row in text.removesuffix("\n").split("\n"):
         if not raw_string_end and (marker := _MARKER.match(row)):
-            file, number, in_system_header = _unquote(marker[2]), int(marker[1]), "3" in marker[3]
+            file, number, in_system_header = os.fsdecode(unescaped(marker[2])), int(marker[1]), "3" in marker[3]
             yield Line(Kind.MARKER, row, file, number, in_system_header)
             continue
         kind = Kind.CODE if raw_string_end or "#" not in row else _kind(row)

@@ -9,6 +9,7 @@ from mdhcc.polyhedral.model.directives import CommandText
 from mdhcc.polyhedral.schedule import Level
 
 MAX_TILE = 1 << 30
+_LONGEST_SHOWN = 200
 
 USAGE = {
     "tile": "tile(i:64, j:32)",
@@ -43,7 +44,8 @@ def spelt(command: CommandText) -> str:
 
 
 def refusal(command: CommandText, reason: str, hint: str = "") -> SourceError:
-    return SourceError(command.location, f"cannot apply '{spelt(command)}': {reason}", hint)
+    shown = text if len(text := spelt(command)) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}..."
+    return SourceError(command.location, f"cannot apply '{shown}': {reason}", hint)
 
 
 def malformed(command: CommandText, reason: str) -> SourceError:

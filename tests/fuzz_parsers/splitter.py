@@ -83,5 +83,5 @@ HARNESS = Harness(
         *(b"\n#pragma pack(push", b"\n#pragma omp ", b"\n#define a "),
     ],
     watched=("mdhcc.frontend.syntax", "mdhcc.frontend.marks", "mdhcc.wrapper.preprocessed"),
-    findings=[b"0101\n#pragma pack(1)\n", b'0101\n# 9 "b.c"\n', b"# " + b"1" * 5000 + b"\n"],
+    findings=[b"0000a\rb", b"5577 :) ]]", b"0101\n#pragma pack(1)\n", b'0101\n# 9 "b.c"\n', b"# " + b"1" * 5000 + b"\n"],
 )

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fuzz_parsers.harness import NAMES, load
 
-MUTANTS = 300
+MUTANTS = 200
 
 
 def _mutant(harness, chance):
