@@ -25,6 +25,8 @@ from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Place, Red
 
 MAX_STATEMENTS = 64
 """In one update."""
+MAX_FAILURES = 32
+"""Statements of a block that touch the places and begin no update. The search ends then, since each takes long."""
 MAX_SIZE = 2000
 """Nodes in one symbolic value, which can double with each statement."""
 
@@ -44,13 +46,16 @@ class UpdateFinder:
             return block
         located = end.along(block)
         result: Block = ()
+        failures = 0
         while located:
             statement, site = located[0]
             inside = {name: self.converted(getattr(statement, name), at) for name, at in site.blocks(statement).items()}
             new: Block = (replace(statement, **inside),) if inside else (statement,)  # type: ignore[arg-type]
             length = 1
-            if self.remains_in(new):
-                new, length = self._update_at(located[:MAX_STATEMENTS]) or (new, 1)
+            if failures < MAX_FAILURES and self.remains_in(new):
+                update = self._update_at(located[:MAX_STATEMENTS])
+                new, length = update or (new, 1)
+                failures += not update
             result += new
             located = located[length:]
         return result

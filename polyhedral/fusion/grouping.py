@@ -164,9 +164,7 @@ class _Draft:
         """Only a stage that shares a value with a member can join."""
         return {other for stage in self.stages for value in found[stage] for other in value.stages}
 
-    def _add_producer(
-        self, stage: Stage, results: Sequence[Value], passed: Sequence[Stage], found: Touched
-    ) -> None:
+    def _add_producer(self, stage: Stage, results: Sequence[Value], passed: Sequence[Stage], found: Touched) -> None:
         writers, stages, earlier = results[0].writers, self.stages, self.group.producer_of(results[0])
         later = (other for value in results for other in value.stages[value.stages.index(stage) + 1 :])
         if outside := next((other for other in later if other not in stages), None):

@@ -37,7 +37,9 @@ HARNESS = Harness(
     seeds=[
         Path(__file__).parents[1].joinpath("tuning/version-1.json").read_bytes(),
         _HEADING + b"]}",
-        b"\xef\xbb\xbf" + _HEADING + b'{"place": "\xe9\\udce9", "start_seconds": 1e9, "best_seconds": 1e-9, %s}]}' % _LEAST,
+        b"\xef\xbb\xbf"
+        + _HEADING
+        + b'{"place": "\xe9\\udce9", "start_seconds": 1e9, "best_seconds": 1e-9, %s}]}' % _LEAST,
         _HEADING + b'{%s, "note": [1, {}]}, {"place": "a.c:1", "curve": [[1, 2]]}],\r\n"by": null}' % _LEAST,
     ],
     words=words(

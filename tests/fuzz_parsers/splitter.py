@@ -72,16 +72,22 @@ HARNESS = Harness(
     check,
     seeds=[
         b'# 1 "a.c"\ntypedef struct s { int a; } t;\nint f(a) int a; { return a; }\nint x[] = { 1, 2 };\n',
-        b'#pragma pack(push, 1)\nunion u { char c; };\n#pragma pack(pop)\nchar *s = R"x(;})x", c = \'{\'; /* } */',
+        b"#pragma pack(push, 1)\nunion u { char c; };\n#pragma pack(pop)\nchar *s = R\"x(;})x\", c = '{'; /* } */",
         b'# 3 "\\303\\251.h" 1 3 4\nextern int g(void) __asm__("h") __attribute__((pure)); [[a]] int b;\n',
-        b"void f(void) {\n#pragma mdh ()\nfor (;;) asm(\"\"); } // ;\nenum e : int { A } v = 1'000;",
+        b'void f(void) {\n#pragma mdh ()\nfor (;;) asm(""); } // ;\nenum e : int { A } v = 1\'000;',
     ],
     words=[
-        *words("{ } ( ) [[ ]] ; , = == : ' \" \\ /* */ // R\"( )\" u8 L struct union enum typedef int asm if 1'0"),
+        *words('{ } ( ) [[ ]] ; , = == : \' " \\ /* */ // R"( )" u8 L struct union enum typedef int asm if 1\'0'),
         *words("__attribute__(( )) __asm__( __extension__ \\u00e9 \\x \\777 é \ufeff"),
         *(b"\n", b"\f", b"\n# 1 ", b'\n# 9 "b.c"\n', b"\n#line ", b"\n#pragma mdh\n", b"\n#pragma pack(1)\n"),
         *(b"\n#pragma pack(push", b"\n#pragma omp ", b"\n#define a "),
     ],
     watched=("mdhcc.frontend.syntax", "mdhcc.frontend.marks", "mdhcc.wrapper.preprocessed"),
-    findings=[b"0000a\rb", b"5577 :) ]]", b"0101\n#pragma pack(1)\n", b'0101\n# 9 "b.c"\n', b"# " + b"1" * 5000 + b"\n"],
+    findings=[
+        b"0000a\rb",
+        b"5577 :) ]]",
+        b"0101\n#pragma pack(1)\n",
+        b'0101\n# 9 "b.c"\n',
+        b"# " + b"1" * 5000 + b"\n",
+    ],
 )

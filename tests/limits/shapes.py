@@ -34,8 +34,9 @@ def _dimensions(count):
 
 
 def _arrays(count):
-    pointers = "".join(f"unsigned *a{k} = y + {k} * n;\n" for k in range(count - 1))
-    return marked(f"{LOOP} {{" + "".join(f"a{k}[i] = x[i];\n" for k in range(count - 1)) + "}", before=pointers)
+    names = [f"p{k}" for k in range(count - 1)]
+    loops = "".join(f"{LOOP} {'[i] = '.join(names[k : k + 8])}[i] = x[i];\n" for k in range(0, len(names), 8))
+    return marked(f"{{\n{loops}}}", before=f"extern unsigned *{', *'.join(names)};")
 
 
 def _sum(terms):
