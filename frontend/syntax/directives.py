@@ -146,7 +146,7 @@ def _sizes(directive: Directive, arguments: Phrase) -> Directive:
         number = re.fullmatch(r"[(\s]*(0|[1-9][0-9]{0,18})[uUlL]*[)\s]*", values[0].text) if len(values) == 1 else None
         if number is None:
             raise entry.error(f"expected a name and a number, like 'N=500', not '{entry.text}'")
-        spelling = "".join(name.text.split()).replace("->", ".")
+        spelling = name.compact().replace("->", ".")
         if spelling in sizes:
             raise name.error(f"the size of '{name.text}' is given twice")
         if re.fullmatch(rf"{WORD}(\.{WORD})*", spelling):
@@ -170,7 +170,7 @@ def _schedule(directive: Directive, arguments: Phrase) -> Directive:
 def _command(command: Phrase) -> CommandText:
     name, inside = command.call("tile(i:32, j:32)")
     arguments = inside.split(",") if inside.tokens else []
-    parts = tuple(tuple("".join(part.text.split()) for part in argument.split(":")) for argument in arguments)
+    parts = tuple(tuple(part.compact() for part in argument.split(":")) for argument in arguments)
     return CommandText(name, parts, command.anchor.location)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mdhcc.frontend.syntax.dialect import Dialect
 from mdhcc.frontend.syntax.tokens import TOO_MANY_BRACKETS, WORD, Source, Token, closing_bracket, first_too_deep
@@ -25,6 +26,13 @@ class Phrase:
             return ""
         first, last = self.tokens[0], self.tokens[-1]
         return first.source.text[first.offset : last.offset + len(last.value)]
+
+    def compact(self) -> str:
+        """Without spaces. Two words would become one, and so `i 2` might pass for the loop `i2`."""
+        for first, second in pairwise(self.tokens):
+            if re.fullmatch(r"[\w$]{2}", first.value[-1] + second.value[0]):
+                raise SourceError(second.location, f"expected punctuation between '{first.value}' and '{second.value}'")
+        return "".join(self.text.split())
 
     def error(self, message: str, hint: str = "") -> SourceError:
         return SourceError(self.anchor.location, message, hint)

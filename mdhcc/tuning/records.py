@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import json
-import math
 import os
 import re
 import shutil
@@ -116,7 +115,8 @@ class RecordFile:
         known = {field.name: entry[field.name] for field in fields(Record) if field.name in entry}
         for name, is_valid in _CHECKS.items():
             if (name in known or name in _REQUIRED) and not is_valid(known.get(name)):
-                raise self._damaged(f'the record of {entry.get("place") or "a region"} has no valid "{name}"')
+                place = known["place"] if _is_text(known.get("place")) else ""
+                raise self._damaged(f'the record of {place or "a region"} has no valid "{name}"')
         return Record(**{**known, "curve": tuple(map(tuple, known.get("curve", ())))})
 
     def _damaged(self, reason: str) -> Failure:
@@ -155,7 +155,8 @@ def _is_count(value: object) -> bool:
 
 
 def _is_measure(value: object) -> bool:
-    return _is_count(value) or (type(value) is float and 0 <= value < math.inf)
+    """Within these bounds, the ratio of two is finite."""
+    return _is_count(value) or (type(value) is float and (value == 0 or 1e-100 < value < 1e100))
 
 
 def _are_sizes(value: object) -> bool:

@@ -52,7 +52,8 @@ def _check_response_file(given):
     with mock.patch.object(response_files, "_LONGEST_COMMAND", -1):
         [argument] = response_files.shorten(given)
     try:
-        assert response_files.split(os.fsdecode(Path(argument[1:]).read_bytes())) == given
+        again = response_files.split(os.fsdecode(Path(argument[1:]).read_bytes()))
+        assert [*map(os.fsencode, again)] == [*map(os.fsencode, given)]
     finally:
         os.close(int(os.path.basename(argument)))
 

@@ -29,18 +29,19 @@ for (int i = 0; i < m; i++)
 def check(data):
     line = re.sub(r"[\r\n\0]", " ", os.fsdecode(data))  # as the preprocessor leaves it
     try:
-        directive = _parsed(line)
+        directive = parsed(line)
     except SourceError as error:
         assert error.message and error.location.line == 1 and 1 <= error.location.column <= len(line) + 4
         return
-    spaced = " ".join(token.value for token in phrase_of(f"mdh {line}").tokens[1:])
-    assert _meaning(_parsed(spaced)) == _meaning(directive), "spaces or comments matter"
+    tokens = phrase_of(f"mdh {line}").tokens[1:]
+    if "/*" not in line and all(token.type != "STRAY" for token in tokens):  # the preprocessor takes comments out
+        assert _meaning(parsed(" ".join(token.value for token in tokens))) == _meaning(directive), "spaces matter"
     (region,) = regions(UNIT.replace("LINE", line), host_macros())
     if isinstance(region.outcome, LocatedError):
         assert region.outcome.location.file == "case.c" and 1 <= region.outcome.location.line <= UNIT.count("\n")
 
 
-def _parsed(line):
+def parsed(line):
     text = f"mdh {line}"
     return parse_directive(Token("PPPRAGMA", text, 0, phrase_of(text).anchor.source))
 

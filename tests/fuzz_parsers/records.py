@@ -48,4 +48,8 @@ HARNESS = Harness(
         "\\ud800 \\udce9 \\udcc3\\udca9 \\u0000 \\n \ufeff",
     ),
     watched=("mdhcc.tuning.records", "json.decoder"),
+    findings=[
+        _HEADING + b'{"place": "\\udae9"}]}',
+        _HEADING + b'{%s, "start_seconds": 1e308, "best_seconds": 1e-320}]}' % _LEAST,
+    ],
 )

@@ -45,4 +45,5 @@ HARNESS = Harness(
         "mdhcc.polyhedral.restructuring.commands",
         "mdhcc.polyhedral.strategies.restructure",
     ),
+    findings=[b"0affine(i: :, j)"],
 )

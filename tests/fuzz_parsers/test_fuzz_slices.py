@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from mdhcc.polyhedral.model.diagnostics import SourceError
+from tests.fuzz_parsers.directives import parsed
 from tests.fuzz_parsers.harness import NAMES, load
 
 MUTANTS = 200
@@ -28,3 +30,9 @@ def test_a_parser_gives_only_its_documented_errors(name):
         except Exception as error:
             error.add_note(f"the input: {data!r}")
             raise
+
+
+@pytest.mark.parametrize("clause", ["schedule(tile(i:6 4))", "schedule(parallel(i 2))", "sizes(m n=3)"])
+def test_two_words_do_not_become_one(clause):
+    with pytest.raises(SourceError, match="expected punctuation between"):
+        parsed(clause)
