@@ -71,7 +71,7 @@ def tensor_text(entry: Phrase) -> TensorText:
 
 
 def _shape(rest: Phrase) -> tuple[Phrase | None, ...]:
-    lengths = []
+    lengths: list[Phrase | None] = []
     while rest.tokens:
         if len(lengths) == MOST_DIMENSIONS:
             raise rest.error(_TOO_MANY)

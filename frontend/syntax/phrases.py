@@ -28,9 +28,9 @@ class Phrase:
         return first.source.text[first.offset : last.offset + len(last.value)]
 
     def compact(self) -> str:
-        """Without spaces. Two words would become one, and so `i 2` might pass for the loop `i2`."""
+        """Without spaces, which an array's name may hold. But `6 4` must not pass for 64, nor `i 2` for `i2`."""
         for first, second in pairwise(self.tokens):
-            if re.fullmatch(r"[\w$]{2}", first.value[-1] + second.value[0]):
+            if re.fullmatch(r"[\w$]\d", first.value[-1] + second.value[0]):
                 raise SourceError(second.location, f"expected punctuation between '{first.value}' and '{second.value}'")
         return "".join(self.text.split())
 

@@ -32,7 +32,7 @@ def test_a_parser_gives_only_its_documented_errors(name):
             raise
 
 
-@pytest.mark.parametrize("clause", ["schedule(tile(i:6 4))", "schedule(parallel(i 2))", "sizes(m n=3)"])
-def test_two_words_do_not_become_one(clause):
+@pytest.mark.parametrize("clause", ["schedule(tile(i:6 4))", "schedule(parallel(i 2))", "sizes(n 2=3)"])
+def test_a_number_does_not_join_the_word_before_it(clause):
     with pytest.raises(SourceError, match="expected punctuation between"):
         parsed(clause)
