@@ -99,6 +99,7 @@ def _read(text: str) -> Iterator[Line]:
     for row in text.removesuffix("\n").split("\n"):
         if not raw_string_end and (marker := _MARKER.match(row)):
             file, number, in_system_header = os.fsdecode(unescaped(marker[2])), int(marker[1]), "3" in marker[3]
+            row = row.replace("\r", r"\r")  # gcc writes it as it is, but would read it as the line's end
             yield Line(Kind.MARKER, row, file, number, in_system_header)
             continue
         kind = Kind.CODE if raw_string_end or "#" not in row else _kind(row)
