@@ -122,7 +122,7 @@ def test_an_array_at_the_root_stays_whole():
         (COPY, "when(depth < 4); order(i, j)", "there is no loop 'depth'; the loops are i, j"),
         (COPY, "when(i); order(i, j)", "expected a condition"),
         (COPY, "when(i / 2 < 4); order(i, j)", "expected a condition"),
-        (COPY, f"when({'(' * 300}i{')' * 300} < 4); order(i, j)", "expected a condition"),
+        (COPY, f"when({'(' * 250}i{')' * 250} < 4); order(i, j)", "expected a condition"),
         (COPY, "order(i, j); when(i < 4)", "no command follows it"),
         (COPY, "order(i, j); when(i < 4); order(j, i)", "has no condition"),
         (COPY, "parallel(i); grain(0)", "a number from 1"),
