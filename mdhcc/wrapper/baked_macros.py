@@ -21,6 +21,7 @@ _EVEN_IN_C89 = """\
 #pragma GCC diagnostic pop
 """
 _CONDITIONAL = re.compile(r"^[^\S\n]*#[ \t]*(?:if|elif)(n?def)?\b((?:\\[^\S\n]*\n|.)*)", re.MULTILINE)
+_VARYING = re.compile(r"\b__(?:LINE|FILE|FILE_NAME|BASE_FILE|INCLUDE_LEVEL|COUNTER|DATE|TIME|TIMESTAMP)__\b")
 _ADVICE = "has changed since mdhcc emitted this file: emit it again"
 
 
@@ -54,7 +55,8 @@ def _values(job: Job, names: list[str], table: macros.Macros) -> Iterator[str]:
     uses = [f"MDH_SPELT({name}{found[0] if found else ''})" for name, found in zip(names, parameters, strict=True)]
     spellings = macros.expand(job.host, [(use, macros.used_by(use, {**table, **_SPELLING})) for use in uses])
     for name, use, spelling in zip(names, uses, spellings, strict=False):
-        if "__" not in spelling:  # as in __LINE__, or a header's spelling that depends on the flags
+        varies = any(map(_VARYING.search, macros.used_by(name, table).values()))
+        if not varies and "__" not in spelling:  # a header's spelling may depend on the flags
             yield f"__extension__ _Static_assert(!__builtin_strcmp({use}, {spelling}), {quote(f'{name} {_ADVICE}')});"
 
 

@@ -75,3 +75,9 @@ def test_refusals_write_nothing(arguments, words, folder):
     assert outcome.status == 1
     assert words in outcome.stderr
     assert {path.name: path.read_text() for path in folder.path.iterdir()} == {"a.c": source}
+
+
+def test_a_macro_that_holds_its_line_does_not_stop_the_build(folder):
+    folder.edit(TWICE, "#define HERE __LINE__\nstatic int twice(int x) { return 2 * x + 0 * HERE; }")
+    folder.mdhcc(*EMIT).succeeded()
+    folder.cc("-fopenmp", "emitted.c").succeeded()
