@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mdhcc.frontend.syntax.dialect import Dialect
-from mdhcc.frontend.syntax.tokens import WORD, Source, Token, closing_bracket
+from mdhcc.frontend.syntax.tokens import TOO_MANY_BRACKETS, WORD, Source, Token, closing_bracket, first_too_deep
+from mdhcc.polyhedral.input_limits import MAX_DIRECTIVE
 from mdhcc.polyhedral.model.diagnostics import SourceError
 
 
@@ -24,6 +26,13 @@ class Phrase:
             return ""
         first, last = self.tokens[0], self.tokens[-1]
         return first.source.text[first.offset : last.offset + len(last.value)]
+
+    def compact(self) -> str:
+        """Without spaces, which an array's name may hold. But `6 4` must not pass for 64, nor `i 2` for `i2`."""
+        for first, second in pairwise(self.tokens):
+            if re.fullmatch(r"[\w$]\d", first.value[-1] + second.value[0]):
+                raise SourceError(second.location, f"expected punctuation between '{first.value}' and '{second.value}'")
+        return "".join(self.text.split())
 
     def error(self, message: str, hint: str = "") -> SourceError:
         return SourceError(self.anchor.location, message, hint)
@@ -66,9 +75,20 @@ class Phrase:
         return self.text
 
 
+def tokens_of(directive: Token) -> list[Token]:
+    """Raises `SourceError` past a limit."""
+    if len(directive.value) > MAX_DIRECTIVE:
+        message = f"the directive has over {MAX_DIRECTIVE} characters, with its macros expanded"
+        raise SourceError(directive.location, message, "mark smaller parts of the region")
+    tokens = directive.source.pragma_tokens(directive)
+    if bracket := first_too_deep(tokens):
+        raise SourceError(bracket.location, TOO_MANY_BRACKETS)
+    return tokens
+
+
 def phrase_of(text: str) -> Phrase:
     """From outside any source."""
     source = Source(text, Dialect({}, is_c23=False, openmp=False, openmp_simd=False, openacc=False))
     whole = Token("PPPRAGMA", text, 0, source)
-    tokens = source.pragma_tokens(whole)
+    tokens = tokens_of(whole)
     return Phrase(tokens, tokens[0] if tokens else whole)
