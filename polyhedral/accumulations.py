@@ -17,6 +17,7 @@ from mdhcc.polyhedral.model.dataflow import (
 )
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.memory import Element, Twins, may_overlap
+from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local, Operator, Place, Reduce, Statement
 from mdhcc.polyhedral.nests import Nest, nest_at
@@ -138,13 +139,14 @@ def _is_private(target: Place, loop: For) -> bool:
 
 
 def _folds(target: Place, loop: For, unconditional: bool, twins: Twins) -> bool:
+    updates = sum(s.targets.count(target) for s in statements(loop.body) if isinstance(s, Reduce))
     if isinstance(target, Var):
-        return target in live_before(loop.body)
+        is_unseen = loop.combine is not Combine.SERIAL or find(loop.body, Var).count(target) == updates
+        return is_unseen and target in live_before(loop.body)
     if target.variables & assigned((loop,)) & {loop.counter, *_data(loop)} or _rivals(target, stores(loop.body), twins):
         return False
     if unconditional and loop.combine is Combine.REDUCE:
         return True
-    updates = sum(s.targets.count(target) for s in statements(loop.body) if isinstance(s, Reduce))
     touches = [e for e in loads(loop.body) + stores(loop.body) if may_overlap(e.array, target.array, twins)]
     return len(touches) == 2 * updates
 

@@ -59,7 +59,7 @@ class _Pruning:
         otherwise, second = self.block(statement.otherwise, live, at_break)
         if not then and not otherwise:
             return None, live
-        if then:
+        if then or type(statement) is not If:  # the sides of another kind may not change places
             statement = replace(statement, then=then, otherwise=otherwise)
         else:
             statement = replace(statement, condition=negation(statement.condition), then=otherwise, otherwise=())
