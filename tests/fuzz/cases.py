@@ -62,7 +62,8 @@ def case(seed, families=FAMILIES, setups=SETUPS):
     text, exact = FAMILIES[family][1](seed)
     suitable = [name for name in setups if "INTERPRETED" in text or "-DINTERPRETED" not in SETUPS[name].flags]
     [setup] = draw.choices(suitable, [SETUPS[name].share for name in suitable])
-    if family == "mixtures" and draw.random() < 0.05:
+    is_for_the_cpu = not any(flag.startswith("--mdh-target") for flag in SETUPS[setup].flags)
+    if family == "mixtures" and draw.random() < 0.05 and is_for_the_cpu:
         return family, Case(re.sub("#pragma mdh.*", "", text), setup, ("--mdh-auto", "-ffp-contract=off"))
     return family, Case(text, setup, ("--mdh-exact", "-ffp-contract=off") * exact)
 
