@@ -9,7 +9,7 @@ from functools import partial
 from benchmarks.builds import ContenderError, Workshop
 
 FACTOR, ROUNDS = 10, 3
-MOST_GROWTH = 20
+MOST_GROWTH = 15
 """The usual size adds only a fifth of a second, so the ratio is rough. A quadratic cost would give 100."""
 LOOP = "for (int i = 0; i < n; i++)"
 

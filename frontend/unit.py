@@ -29,7 +29,7 @@ from mdhcc.frontend.syntax.directives import is_directive, says_exact, says_spar
 from mdhcc.frontend.syntax.splitting import Item
 from mdhcc.frontend.syntax.tokens import Source, Token
 from mdhcc.frontend.syntax.trees import Annotated, Node, descendants
-from mdhcc.polyhedral.model.diagnostics import LimitError, LocatedError, Location, UnmodelledError
+from mdhcc.polyhedral.model.diagnostics import InternalError, LimitError, LocatedError, Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses, DataBlock
 from mdhcc.polyhedral.model.interfaces import Interface
 from mdhcc.polyhedral.model.nodes import allow_deep_trees
@@ -235,3 +235,5 @@ def _attempt(work: Callable[[], T], pragma: Token) -> T | LocatedError:
         return error
     except RecursionError:
         return too_deep(pragma.location)
+    except Exception as error:
+        return InternalError(pragma.location, error)

@@ -14,7 +14,14 @@ from mdhcc.backends.spreading.region import SERVING
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import BareLoop, IgnoredDataError, Region, Unit, directive_count
 from mdhcc.pipeline import Compiled, compile_region, compile_to_mlir, compile_unmarked
-from mdhcc.polyhedral.model.diagnostics import Diagnostic, LocatedError, Severity, SourceError, UnmodelledError
+from mdhcc.polyhedral.model.diagnostics import (
+    Diagnostic,
+    InternalError,
+    LocatedError,
+    Severity,
+    SourceError,
+    UnmodelledError,
+)
 from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.report import Entry, Refused, render
 from mdhcc.runtime.headers import prelude
@@ -71,7 +78,7 @@ class _Translator:
             return
         try:
             if isinstance(region.outcome, LocatedError):
-                raise region.outcome
+                raise region.outcome.cause if isinstance(region.outcome, InternalError) else region.outcome
             compiled = self._compiled(region.outcome)
         except LocatedError as error:
             self._refuse(region, error)

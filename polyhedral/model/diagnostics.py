@@ -57,3 +57,11 @@ class UnmodelledError(LocatedError):
 
 class LimitError(UnmodelledError):
     """A region is past one of the `input_limits`. Its nests are not tried singly, which would take as long."""
+
+
+class InternalError(UnmodelledError):
+    """Reading one region has failed by a bug of mdhcc's own. The others need not suffer."""
+
+    def __init__(self, location: Location, cause: Exception) -> None:
+        super().__init__(location, "internal error")
+        self.cause = cause

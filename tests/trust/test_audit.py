@@ -112,3 +112,14 @@ def test_a_faulty_analysis_costs_only_its_region(tmp_path):
     again = run([*command, "-nostdinc", "--mdh-strict", "-c", reproducer], tmp_path, TMPDIR=str(tmp_path))
     assert (again.status, again.messages[0].line) == (1, 4)
     assert again.messages[0].text.startswith("internal error: AuditError")
+
+
+def test_a_fault_in_the_front_end_costs_only_its_region(tmp_path):
+    loop = "#pragma mdh\nfor (int i = 0; i < 99; i++)"
+    (tmp_path / "a.c").write_text(f"void f(int *a) {{\n{loop} a[i] = 1;\n{loop} switch (i) {{ case 1: a[i] = 2; }}\n}}")
+    broken = "import mdhcc.cli, mdhcc.frontend.lowering.switches as s; s.c_ast = None; exit(mdhcc.cli.main())"
+    command = [sys.executable, "-c", broken, "--mdh-report", "-fsyntax-only", "-march=native", "a.c"]
+    build = run(command, tmp_path, MDHCC_CACHE_SIZE="0", TMPDIR=str(tmp_path))
+    assert (build.status, build.messages[0].line) == (0, 4)
+    assert build.messages[0].text.startswith("internal error: AttributeError")
+    assert "a.c:2: region" in build.stdout
