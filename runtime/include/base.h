@@ -3,18 +3,22 @@
 #ifdef __clang__
 #define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __min_vector_width__(512), \
     __no_sanitize__("pointer-overflow", "function")
+#define MDH_RARE_ATTRIBUTES MDH_ATTRIBUTES
 #else
 /* The user's -O level and floating-point flags end here. */
-#define MDH_SEMANTICS "O2", "no-fast-math", "no-math-errno", "fp-contract=off", "no-single-precision-constant"
+#define MDH_SEMANTICS "no-fast-math", "no-math-errno", "fp-contract=off", "no-single-precision-constant"
 /* gcc 12 can rewrite an address as an offset from null, and then drop a call that seems to store to null. */
 #define MDH_WORKAROUNDS "no-delete-null-pointer-checks"
 /* Loops that gain from vectors have them already. */
 #define MDH_IDLE_PASSES "no-tree-vectorize", "no-tree-loop-distribute-patterns"
-#define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __no_sanitize__("pointer-overflow"), \
-    __optimize__(MDH_SEMANTICS, MDH_WORKAROUNDS, MDH_IDLE_PASSES)
+#define MDH_AT_LEVEL(level) __unused__, __no_profile_instrument_function__, __no_sanitize__("pointer-overflow"), \
+    __optimize__(level, MDH_SEMANTICS, MDH_WORKAROUNDS, MDH_IDLE_PASSES)
+#define MDH_ATTRIBUTES MDH_AT_LEVEL("O2")
+/* To optimise what runs only under MDH_VERIFY and its like would take as long as a small kernel does. */
+#define MDH_RARE_ATTRIBUTES MDH_AT_LEVEL("O0")
 #endif
 #define MDH_APART static __attribute__((MDH_ATTRIBUTES, __noinline__))
-#define MDH_RARE static __attribute__((MDH_ATTRIBUTES, __noinline__, __cold__))
+#define MDH_RARE static __attribute__((MDH_RARE_ATTRIBUTES, __noinline__, __cold__))
 #define MDH_INLINE static __inline__ __attribute__((MDH_ATTRIBUTES, __always_inline__))
 /* This one has the options of the user's code, so that it can become a part of it. */
 #define MDH_WITHIN_CALLER static __inline__ __attribute__((__unused__, __no_profile_instrument_function__))

@@ -122,7 +122,7 @@ MDH_RARE int mdh_copy_page(char *to, char *from)
 
 /* Notes what the turn has left, and unless it is the last, puts the inputs back. Returns whether any differ from what
    the generated code has left. */
-MDH_RARE int mdh_end_turn(struct mdh_verification *job)
+MDH_APART int mdh_end_turn(struct mdh_verification *job)
 {
   struct mdh_shadow *shadow;
   int differs = 0, n;

@@ -1,6 +1,7 @@
 """What a region's call does: inputs and outputs, the guard, the trace, control flow, and the choice of machine."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ from tests.backends.bench import (
     vector,
 )
 from tests.backends.test_operations import Checks, fusion
-from tests.toolchain import need, run
+from tests.toolchain import Builds, need, run
 
 N, TOTAL, LAST, OTHER = (Var(INDEX, name) for name in ("n", "total", "last", "other"))
 
@@ -158,3 +159,10 @@ def test_idle_lanes_touch_no_memory(setting, tmp_path):
     text = source(region((), {MEMORY: "end", N: "one"}), {setting.machine: tuple(body)}, FENCED)
     build(text, tmp_path, compiler, ["-O2"])
     assert run([*emulator, "./program"], tmp_path).succeeded().stdout == "7"
+
+
+def test_generated_constants_stay_wide(tmp_path):
+    source, flags = Path(__file__).with_name("single_precision_constants.c"), ("--mdh-strict", "-march=native")
+    Builds(source, need("gcc"), tmp_path, (*flags, "-fsingle-precision-constant", "--mdh-exact")).build_and_compare(
+        ["1"]
+    )

@@ -71,11 +71,12 @@ def extended(code, element, first, others):
 
 
 def generated(code, clause, element="float"):
-    """The C of the region's functions for AVX-512, without the runtime."""
+    """The C of the region's functions for AVX-512, without the runtime and the loops for `MDH_VERIFY`."""
     request = Request(_unit(code, clause, element), host_macros() | _AVX512, ("-march=x86-64-v4",), strict=True)
     translation = translate(request)
     assert not translation.diagnostics
-    return translation.prelude[re.search(r"^.*\bmdh_region0", translation.prelude, re.MULTILINE).start() :]
+    code = translation.prelude[re.search(r"^.*\bmdh_region0", translation.prelude, re.MULTILINE).start() :]
+    return re.sub(r"(?ms)^MDH_RARE void \w+_watch\(.*?^}", "", code)
 
 
 def compare(kernels, folder, turn):

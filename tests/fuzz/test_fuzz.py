@@ -20,7 +20,7 @@ def passes(drawn, folder):
     assert "no oracle" not in found.facts, str(drawn)
 
 
-@pytest.mark.parametrize("seed", [*range(24), *(pytest.param(seed, marks=THOROUGH) for seed in range(24, 100))])
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=THOROUGH * (seed >= 14)) for seed in range(100)])
 def test_mixtures(seed, shared_folder):
     passes(case(seed, ["mixtures"], ["gcc", "clang", "dialect", "sanitized", "verified"])[1], shared_folder)
 

@@ -1,6 +1,5 @@
-/* The flag narrows the user's constants, but must not narrow those of generated code. */
-/* flags: -fsingle-precision-constant */
-#include "data.h"
+/* -fsingle-precision-constant narrows the user's constants, but must not narrow those of generated code. */
+#include "../frontend/programs/data.h"
 
 static double out[N];
 
