@@ -19,9 +19,7 @@ FAULTS = {
     "strides-always-miss": Fault(
         "polyhedral/analysis/dependences.py", "gap == 0 or gap % step != 0 if", "gap == 0 or gap != step if", "analysis"
     ),
-    "twins-never-overlap": Fault(
-        "polyhedral/model/memory.py", " or frozenset([first, second]) in twins", "", "conformance"
-    ),
+    "twins-never-overlap": Fault("polyhedral/model/memory.py", " or frozenset([first, second]) in twins", "", "trust"),
     "any-two-operators-reduce": Fault(
         "polyhedral/analysis/dependences.py", " or first.operator != second.operator", "", "analysis"
     ),
@@ -38,7 +36,7 @@ FAULTS = {
         "analysis",
     ),
     "coverage-one-short": Fault(
-        "polyhedral/fusion/coverage.py", "wanted.last, filled.last)", "wanted.last, filled.last + 1)", "fusion"
+        "polyhedral/fusion/coverage.py", "wanted.last, filled.last)", "wanted.last, filled.last + 1)", "trust"
     ),
     # Guards
     "no-overlap-test-for-readers": Fault(
@@ -85,10 +83,10 @@ FAULTS = {
         "backends/lowering/jam.py",
         "return not carried and all(map(harmless, block)) and",
         "return not carried and",
-        "lowering",
+        "trust",
     ),
     "remainders-are-natural": Fault(
-        "backends/lowering/narrow/bounds.py", "Bounds(max(min(left.low, 0), -most),", "Bounds(0,", "lowering"
+        "backends/lowering/narrow/bounds.py", "Bounds(max(min(left.low, 0), -most),", "Bounds(0,", "trust"
     ),
     "float-ties-do-not-matter": Fault(
         "backends/c/simd/expressions.py",
