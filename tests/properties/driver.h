@@ -30,7 +30,7 @@ static struct { char *start; size_t bytes; } blocks[MOST_BLOCKS];
 static int block_count;
 
 /* One end of the memory touches a page that faults. Under ASan, malloc watches both ends. */
-static void *allocate(size_t bytes)
+static __attribute__((noinline)) void *allocate(size_t bytes)
 {
 #ifdef SANITIZED
     return blocks[block_count++].start = malloc(bytes);
@@ -59,7 +59,10 @@ static void release_all(void)
 
 enum Filling { NATURAL, WHOLE, FRACTIONS, FRACTIONS_AND_NANS };
 
-static inline double draw_value(int magnitude, enum Filling filling, int is_signed, int is_float)
+/* Out of line, so that a program's many arrays cost its builds little. */
+#define SHARED static __attribute__((noinline, unused))
+
+SHARED double draw_value(int magnitude, enum Filling filling, int is_signed, int is_float)
 {
     double whole = filling == NATURAL || !is_signed ? draw(magnitude + 1) : (double)draw(2 * magnitude + 1) - magnitude;
     if (!is_float || filling < FRACTIONS)
@@ -97,7 +100,7 @@ static inline void *rows_of(void *array, long height, long row_bytes)
 }
 
 /* C leaves open the sign of a NaN, and that of fmin(0, -0). */
-static inline uint64_t bits_of(double value)
+SHARED uint64_t bits_of(double value)
 {
     uint64_t bits = value != value;
     if (value < 0 || value > 0)
