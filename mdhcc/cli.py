@@ -6,9 +6,10 @@ import gc
 import os
 import sys
 
-from mdhcc.wrapper import linking, process, response_files
+from mdhcc import process
+from mdhcc.failure import Failure, debugging
+from mdhcc.wrapper import linking, response_files
 from mdhcc.wrapper.command import Command
-from mdhcc.wrapper.failure import Failure, debugging
 from mdhcc.wrapper.host import Host, is_nested, split_launcher
 from mdhcc.wrapper.options import Options
 from mdhcc.wrapper.scan import marked_sources

@@ -25,8 +25,8 @@ from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.restructuring.padding import pad_for_device
+from mdhcc.records import Record
 from mdhcc.translation import Request
-from mdhcc.tuning.records import Record
 from mdhcc.variants import serving
 
 

@@ -19,7 +19,7 @@ from mdhcc.polyhedral.model.statements import Require
 from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.schedule import Level, Plan, Schedule
 from mdhcc.polyhedral.strategies.transcript import transcript, version_text
-from mdhcc.tuning.records import Record
+from mdhcc.records import Record
 from mdhcc.variants import Variant
 
 

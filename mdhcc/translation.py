@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from mdhcc.failure import BUG_ADVICE, summary
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
-from mdhcc.tuning.records import Record
-from mdhcc.wrapper.failure import BUG_ADVICE, summary
+from mdhcc.records import Record
 
 
 @dataclass(frozen=True)

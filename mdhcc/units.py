@@ -11,6 +11,7 @@ from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import sources
 from mdhcc.backends.mlir.region import Exported, module
 from mdhcc.backends.spreading.region import SERVING
+from mdhcc.failure import summary
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import BareLoop, IgnoredDataError, Region, Unit, directive_count
 from mdhcc.pipeline import Compiled, compile_region, compile_to_mlir, compile_unmarked
@@ -26,7 +27,6 @@ from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.report import Entry, Refused, render
 from mdhcc.runtime.headers import prelude
 from mdhcc.translation import Insertion, Request, Translation, internal_error
-from mdhcc.wrapper.failure import summary
 
 _MOST_TRIED, _MOST_TAKEN = 48, 8
 """Of a unit's unmarked nests. To try one takes tens of milliseconds, and to compile one takes seconds."""

@@ -22,7 +22,7 @@ from mdhcc.polyhedral.schedule import Plan
 from mdhcc.polyhedral.sizing import fixed_sizes, have, loop_sizes, near, specialised
 from mdhcc.polyhedral.strategies.planning import plan
 from mdhcc.polyhedral.strategies.restructure import restructure
-from mdhcc.tuning.records import Record
+from mdhcc.records import Record
 
 Budgets = Mapping[Machine, float | None]
 """The machines to build for, best first, each with the size that the versions of a nest may have."""

@@ -16,19 +16,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mdhcc.api.errors import CompileError, CompileWarning
 from mdhcc.api.settings import Settings
+from mdhcc.failure import Failure
 from mdhcc.polyhedral.machine import machines
 from mdhcc.polyhedral.model.diagnostics import Severity
 from mdhcc.polyhedral.model.signatures import Signature
+from mdhcc.process import Interrupted, Outcome
+from mdhcc.records import Record
 from mdhcc.runtime import loader
+from mdhcc.runtime.linking import RUNTIME_FLAGS
 from mdhcc.translation import Request, Translation
-from mdhcc.tuning.records import Record
-from mdhcc.wrapper import linking, messages, requests, splice, tuning
+from mdhcc.wrapper import messages, requests, splice, tuning
 from mdhcc.wrapper.cache import Cache, host_stamp
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import Preprocessed
-from mdhcc.wrapper.process import Interrupted, Outcome
 
 if TYPE_CHECKING:
     from mdhcc.frontend.lowered import LoweredRegion
@@ -193,7 +194,7 @@ def _linked(job: Job, object_code: bytes) -> bytes:
     source.write_bytes(object_code)
     words = [word for each in job.command.arguments if each is not job.source for word in each.words]
     linking_flags = ["-shared", "-Wl,-Bsymbolic,-z,defs", "-w", *["-Qunused-arguments"] * job.unit.by_clang]
-    _checked(job.host.ask([*linking_flags, str(source), *words, *linking.RUNTIME_FLAGS, "-lm", "-o", str(output)]))
+    _checked(job.host.ask([*linking_flags, str(source), *words, *RUNTIME_FLAGS, "-lm", "-o", str(output)]))
     return output.read_bytes()
 
 

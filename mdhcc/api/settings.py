@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+from mdhcc.failure import Failure
 from mdhcc.wrapper import response_files
 from mdhcc.wrapper.command import Command
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.options import Options

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
 from mdhcc.page.markup import counted, picture, points, tag
-from mdhcc.tuning.records import Record
+from mdhcc.records import Record
 
 _VIEW = 0, 0, 420, 230
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 404, 12, 190

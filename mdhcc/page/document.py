@@ -13,7 +13,7 @@ from mdhcc.page.curve import tuning
 from mdhcc.page.listing import Listing
 from mdhcc.page.markup import Fields, counted, printed, tag
 from mdhcc.page.schedules import code
-from mdhcc.tuning.records import Record
+from mdhcc.records import Record
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from mdhcc.wrapper.failure import summary
+from mdhcc.failure import summary
 
 Task = Callable[[], None]
 

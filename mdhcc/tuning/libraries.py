@@ -19,8 +19,8 @@ from mdhcc.polyhedral.model.scop import Capture, Scop
 from mdhcc.polyhedral.model.statements import Block, Require
 from mdhcc.polyhedral.snapshot import SLOT
 from mdhcc.runtime.headers import prelude
+from mdhcc.runtime.linking import RUNTIME_FLAGS
 from mdhcc.translation import Translation
-from mdhcc.wrapper.linking import RUNTIME_FLAGS
 
 
 class UntunableError(Exception):

@@ -22,6 +22,7 @@ from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.scop import StatedRegion
 from mdhcc.polyhedral.sizing import fixed_sizes, specialised
 from mdhcc.polyhedral.snapshot import snapshot
+from mdhcc.records import Record
 from mdhcc.translation import Request
 from mdhcc.tuning.bench import Bench, Runner
 from mdhcc.tuning.children import cores
@@ -29,7 +30,6 @@ from mdhcc.tuning.contest import Contest
 from mdhcc.tuning.inputs import Inputs, captured, number_in
 from mdhcc.tuning.libraries import UntunableError
 from mdhcc.tuning.processors import processor_features
-from mdhcc.tuning.records import Record
 from mdhcc.tuning.search import Search
 from mdhcc.tuning.subjects import OnDevice, OnProcessor, Subject
 from mdhcc.variants import MOST_RECORDS, in_force, region_key

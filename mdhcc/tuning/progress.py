@@ -9,8 +9,8 @@ from typing import Self
 
 from tqdm import tqdm
 
-from mdhcc.tuning.records import Record
-from mdhcc.wrapper import process
+from mdhcc import process
+from mdhcc.records import Record
 
 _LAYOUT = "{desc} {bar} {n:.0f}/{total:.0f} s{postfix}"
 

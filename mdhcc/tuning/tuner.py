@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import mdhcc
+from mdhcc.failure import BUG_ADVICE, Failure, debugging, summary
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
 from mdhcc.polyhedral.model.scop import StatedRegion
+from mdhcc.process import Interrupted
+from mdhcc.records import Record, RecordFile, locked
 from mdhcc.translation import Request
 from mdhcc.tuning.bench import Runner
 from mdhcc.tuning.contest import Contest, DisturbedError
@@ -22,10 +25,7 @@ from mdhcc.tuning.model import CostModel, Notebook
 from mdhcc.tuning.problem import Problem, thread_count
 from mdhcc.tuning.processors import processor
 from mdhcc.tuning.progress import Progress
-from mdhcc.tuning.records import Record, RecordFile, locked
 from mdhcc.tuning.search import Search
-from mdhcc.wrapper.failure import BUG_ADVICE, Failure, debugging, summary
-from mdhcc.wrapper.process import Interrupted
 
 _LEAST_PATIENCE = 60
 """Seconds for the loops as written."""

@@ -11,13 +11,14 @@ import traceback
 from dataclasses import replace
 from pathlib import Path
 
+from mdhcc import process
+from mdhcc.failure import Failure, debugging
 from mdhcc.polyhedral.model.diagnostics import Location, Severity
 from mdhcc.translation import Translation, internal_error
-from mdhcc.wrapper import linking, messages, process, requests, reuse, splice, tuning
+from mdhcc.wrapper import linking, messages, requests, reuse, splice, tuning
 from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.check import auxiliary_prefix, check
 from mdhcc.wrapper.command import Argument, Command
-from mdhcc.wrapper.failure import Failure, debugging
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
 from mdhcc.wrapper.job import Job

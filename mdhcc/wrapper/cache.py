@@ -14,8 +14,8 @@ from functools import cache
 from pathlib import Path
 
 import mdhcc
-from mdhcc.wrapper import process
-from mdhcc.wrapper.failure import Failure
+from mdhcc import process
+from mdhcc.failure import Failure
 from mdhcc.wrapper.host import Host
 
 _DEFAULT_MEGABYTES = 256

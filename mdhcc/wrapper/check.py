@@ -9,7 +9,7 @@ import os
 import re
 import sys
 
-from mdhcc.wrapper import process
+from mdhcc import process
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import Kind

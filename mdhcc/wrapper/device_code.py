@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from mdhcc.failure import Failure
 from mdhcc.polyhedral.device import Device, Language, MatrixUnit
 from mdhcc.translation import Translation
 from mdhcc.wrapper import devices, nvcc
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.splice import GeneratedCodeError
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from mdhcc.failure import Failure
 from mdhcc.polyhedral.device import (
     DEFAULT_CUDA,
     OLDEST_CUDA,
@@ -18,7 +19,6 @@ from mdhcc.polyhedral.device import (
 from mdhcc.polyhedral.machine import KIB
 from mdhcc.wrapper import nvcc
 from mdhcc.wrapper.drivers import DriverError, Installed, installed
-from mdhcc.wrapper.failure import Failure
 
 _DEFAULTS = {Language.OPENCL: OPENCL_GPU, Language.CUDA: cuda_device(DEFAULT_CUDA)}
 _TITLES = {Language.OPENCL: "OpenCL", Language.CUDA: "CUDA"}

@@ -7,8 +7,9 @@ import re
 import sys
 from pathlib import Path
 
+from mdhcc import process
 from mdhcc.translation import Translation
-from mdhcc.wrapper import device_code, macros, process, splice
+from mdhcc.wrapper import device_code, macros, splice
 from mdhcc.wrapper.baked_macros import assertions
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import Kind, Line, quote

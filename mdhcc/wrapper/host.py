@@ -6,8 +6,9 @@ import os
 import re
 import sys
 
-from mdhcc.wrapper import process, response_files
-from mdhcc.wrapper.failure import Failure, debugging
+from mdhcc import process
+from mdhcc.failure import Failure, debugging
+from mdhcc.wrapper import response_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

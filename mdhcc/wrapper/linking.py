@@ -7,15 +7,11 @@ import os
 import re
 from collections.abc import Iterator
 
+from mdhcc.runtime.linking import MARKER, RUNTIME_FLAGS
 from mdhcc.wrapper import response_files
 from mdhcc.wrapper.command import Command
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
-
-MARKER = b"mdhcc-needs-libgomp"
-"""The runtime puts this in every object that calls libgomp."""
-
-RUNTIME_FLAGS = ("-Wl,--push-state,--as-needed", "-lgomp", "-Wl,--pop-state")
 
 _C_LIBRARY = ("c", "m", "dl", "rt", "pthread", "gcc", "gcc_s", "stdc++")
 _THIN_ARCHIVE = b"!<thin>\n"

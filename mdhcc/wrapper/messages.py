@@ -9,8 +9,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from mdhcc import process
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Location, Severity
-from mdhcc.wrapper import process
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import Kind
 

@@ -7,9 +7,9 @@ import re
 import shutil
 import sys
 
-from mdhcc.wrapper import process
+from mdhcc import process
+from mdhcc.failure import Failure, debugging
 from mdhcc.wrapper.cache import host_stamp
-from mdhcc.wrapper.failure import Failure, debugging
 from mdhcc.wrapper.host import Host, quiet_environment
 
 _FLAG_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from mdhcc.failure import Failure
 from mdhcc.wrapper import response_files
-from mdhcc.wrapper.failure import Failure
 
 PREFIX = "--mdh-"
 TARGETS = ("openmp", "opencl", "cuda", "mpi", "mpi+opencl", "mpi+cuda")

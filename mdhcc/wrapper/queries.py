@@ -10,11 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import mdhcc
+from mdhcc.failure import Failure
+from mdhcc.runtime.linking import RUNTIME_FLAGS
 from mdhcc.wrapper import nvcc
 from mdhcc.wrapper.cache import digest, host_stamp
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.host import Host
-from mdhcc.wrapper.linking import RUNTIME_FLAGS
 from mdhcc.wrapper.options import OPTIONS, PREFIX, QUERIES, Option, Options
 from mdhcc.wrapper.tuning import record_file
 

@@ -10,9 +10,10 @@ import tempfile
 from dataclasses import replace
 
 import mdhcc
+from mdhcc import process
+from mdhcc.failure import Failure, debugging
 from mdhcc.polyhedral.model.diagnostics import Diagnostic
-from mdhcc.wrapper import macros, process
-from mdhcc.wrapper.failure import Failure, debugging
+from mdhcc.wrapper import macros
 from mdhcc.wrapper.job import Job
 
 

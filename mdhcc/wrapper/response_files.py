@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
+from mdhcc import process
+from mdhcc.failure import Failure
 from mdhcc.polyhedral.input_limits import MAX_RESPONSE_FILES
-from mdhcc.wrapper import process
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.saved_text import BOM
 
 _WORD = r"""(?s)(?:\\.|'(?:\\.|[^\\'])*'?|"(?:\\.|[^\\"])*"?|[^ \t-\r\\'"])+"""

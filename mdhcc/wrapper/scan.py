@@ -6,8 +6,8 @@ import os
 import re
 import sys
 
+from mdhcc.failure import Failure
 from mdhcc.wrapper.command import Argument, Command
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import Host
 

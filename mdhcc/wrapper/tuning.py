@@ -10,12 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mdhcc import process
+from mdhcc.failure import Failure
 from mdhcc.polyhedral.model.diagnostics import Diagnostic, Severity
+from mdhcc.records import Record, RecordFile
 from mdhcc.translation import Request, Translation
-from mdhcc.tuning.records import Record, RecordFile
-from mdhcc.wrapper import messages, process
+from mdhcc.wrapper import messages
 from mdhcc.wrapper.cache import cache_folder
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.host import quiet_environment
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.options import Options

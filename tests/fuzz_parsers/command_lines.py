@@ -6,9 +6,9 @@ from contextlib import chdir
 from pathlib import Path
 from unittest import mock
 
+from mdhcc.failure import Failure
 from mdhcc.wrapper import flags, response_files
 from mdhcc.wrapper.command import Command
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.host import split_launcher
 from mdhcc.wrapper.options import OPTIONS, PREFIX, QUERIES, Options
 from tests.fuzz_parsers.harness import Harness, words

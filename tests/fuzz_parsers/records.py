@@ -6,8 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 from unittest import mock
 
-from mdhcc.tuning.records import Record, RecordFile
-from mdhcc.wrapper.failure import Failure
+from mdhcc.failure import Failure
+from mdhcc.records import Record, RecordFile
 from tests.fuzz_parsers.harness import Harness, words
 
 ADDED = Record("0" * 20, "avx2", {"n": 5}, "order(i:8, j, i)", place="caf\udce9.c:3", curve=((1.0, 2.0),))
@@ -47,7 +47,7 @@ HARNESS = Harness(
         '"format": "version": "records": { } [ ] , : " \\ null true NaN Infinity - 0 e308 e-320 4611686018427387904',
         "\\ud800 \\udce9 \\udcc3\\udca9 \\u0000 \\n \ufeff",
     ),
-    watched=("mdhcc.tuning.records", "json.decoder"),
+    watched=("mdhcc.records", "json.decoder"),
     findings=[
         _HEADING + b'{"place": "\\udae9"}]}',
         _HEADING + b'{%s, "start_seconds": 1e308, "best_seconds": 1e-320}]}' % _LEAST,

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from mdhcc.failure import Failure
 from mdhcc.polyhedral import input_limits as limits
 from mdhcc.wrapper import response_files
-from mdhcc.wrapper.failure import Failure
 from tests.limits.shapes import DIRECTIVES, REGIONS
 from tests.toolchain import MDHCC, ROOT, need, run
 

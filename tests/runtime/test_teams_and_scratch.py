@@ -16,7 +16,7 @@ from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER
 from mdhcc.polyhedral.model.statements import Assign, Break, For, If, Local, Repeat, Workspace
-from mdhcc.wrapper.linking import MARKER, RUNTIME_FLAGS
+from mdhcc.runtime.linking import MARKER, RUNTIME_FLAGS
 from tests.backends.bench import MEMORY, STRICT, at, build, region, source, stored
 from tests.toolchain import need, run
 

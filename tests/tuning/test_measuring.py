@@ -8,6 +8,7 @@ import pytest
 
 from mdhcc.frontend.unit import regions
 from mdhcc.polyhedral.model.scalars import FLOAT32, INT32
+from mdhcc.records import Record
 from mdhcc.translation import Request
 from mdhcc.tuning.bench import Runner, Timing
 from mdhcc.tuning.children import run_apart
@@ -16,7 +17,6 @@ from mdhcc.tuning.contest import Contest, DisturbedError, Entry
 from mdhcc.tuning.libraries import Compiler
 from mdhcc.tuning.model import CostModel
 from mdhcc.tuning.problem import Problem
-from mdhcc.tuning.records import Record
 from mdhcc.tuning.search import Search
 from tests.analysis.regions import host_macros
 from tests.toolchain import need

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from mdhcc.failure import Failure
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.unit import regions
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import AVX2
-from mdhcc.tuning.records import Record, RecordFile
+from mdhcc.records import Record, RecordFile
 from mdhcc.variants import region_key, special_variants
-from mdhcc.wrapper.failure import Failure
 from tests.analysis.regions import host_macros
 from tests.toolchain import MDHCC, run
 from tests.tuning.conftest import PROGRAM

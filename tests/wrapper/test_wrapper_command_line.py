@@ -3,9 +3,9 @@
 import pytest
 from hypothesis import given, settings, strategies
 
+from mdhcc.failure import Failure
 from mdhcc.wrapper import response_files
 from mdhcc.wrapper.command import Command
-from mdhcc.wrapper.failure import Failure
 from mdhcc.wrapper.flags import Role
 from mdhcc.wrapper.host import split_launcher
 from mdhcc.wrapper.options import Options

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import TreeBuilder
 import pytest
 
 from mdhcc.page import page
-from mdhcc.tuning.records import Record
+from mdhcc.records import Record
 
 HOSTILE = "</script></style></pre>\"'><img src=x onerror=alert(1)>&amp;<!--"
 TIMES = "\N{MULTIPLICATION SIGN}"

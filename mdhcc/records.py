@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
+from mdhcc.failure import Failure
 from mdhcc.polyhedral.input_limits import MAX_RECORDS_BYTES
-from mdhcc.wrapper.failure import Failure
 
 FORMAT, VERSION = "mdhcc-tuning", 1
 
