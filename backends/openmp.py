@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import cgen
 
@@ -17,10 +18,8 @@ from mdhcc.backends.c.spelling import call, place_literal, prefix, string_litera
 from mdhcc.backends.c.statements import Code, if_else
 from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.exchanges import call_site
-from mdhcc.backends.gpu.offload import Attempt, Offload
-from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.residents import EVICTION, reading_current
-from mdhcc.backends.spreading.region import Spread
+from mdhcc.backends.routes import Attempt, Route
 from mdhcc.backends.tensors import Tensors
 from mdhcc.backends.verifying import Verifying
 from mdhcc.polyhedral.machine import Machine
@@ -28,6 +27,9 @@ from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Require, Statement
+
+if TYPE_CHECKING:
+    from mdhcc.backends.gpu.printing import Program
 
 
 @dataclass(frozen=True)
@@ -58,26 +60,25 @@ def emit(
     scop: Scop,
     bodies: Sequence[Body],
     number: int | str,
-    offload: Offload | None = None,
+    routes: Sequence[Route] = (),
     residents: bool = False,
     capturing: Capturing | None = None,
-    spread: Spread | None = None,
     verifying: Verifying | None = None,
 ) -> Kernel:
     """The first body is taken whose condition holds and whose machine the processor can run, or else the last.
 
-    `number` tells the regions of a unit apart. A `spread` is tried first, and then an `offload`. With `residents`, the
+    `number` tells the regions of a unit apart. The `routes` are tried before any of them. With `residents`, the
     region heeds the arrays that `data` blocks keep on a device.
     """
     name, macros = f"mdh_region{number}", Macros()
     machines = dict.fromkeys(body.machine for body in bodies)
     modules = {each: Module(f"{name}_{each.name}", each, scop.clauses.exact, macros) for each in machines}
     printer = _EntryPrinter(name, modules[bodies[-1].machine], scop, verifying)
-    attempts = printer.attempts(offload, spread)
+    attempts = printer.attempts(routes)
     entry = printer.function([(modules[body.machine], body) for body in bodies], attempts, residents, capturing)
     functions = [definition for module in modules.values() for definition in module.definitions]
     text = str(cgen.Collection([*macros.definitions, cgen.Line(), *functions, *entry]))
-    programs = tuple(each.program for each in dict.fromkeys(attempts) if each.program)
+    programs = tuple(each.program for each in attempts if each.program)
     return Kernel(text, call_site(scop, name), programs, verifying.repetition(name) if verifying else "")
 
 
@@ -92,10 +93,8 @@ class _EntryPrinter(CpuPrinter):
         self._tensors = Tensors(scop, self.text)
         self.text.bind(RUN, "(char *)&run")
 
-    def attempts(self, offload: Offload | None, spread: Spread | None) -> list[Attempt]:
-        """In the order in which they are made. A device that has too little memory leaves the region to a stream."""
-        found = [each.define(self._module, self._values, self._place, self._name) for each in (spread, offload) if each]
-        return found + found[:1] * (offload is not None and spread is not None and spread.device is not None)
+    def attempts(self, routes: Sequence[Route]) -> list[Attempt]:
+        return [route.define(self._module, self._values, self._place, self._name) for route in routes]
 
     def function(
         self, versions: list[tuple[Module, Body]], attempts: list[Attempt], residents: bool, capturing: Capturing | None
@@ -111,10 +110,9 @@ class _EntryPrinter(CpuPrinter):
         body += [self._verifying.define(name, self._module, self, residents)] if self._verifying else []
         guarding, body = body, self._tensors.before(residents)
         body += [capturing.define(self._module, self, residents)] if capturing else []
-        for number, attempt in enumerate(attempts):
-            ran = call(attempt.function, "&run", "values", *map(self.text, attempt.inputs))
-            is_again = attempt in attempts[:number]
-            body.append(if_else("mdh_lacks_memory(&run) && " * is_again + ran, [cgen.Statement("return 1")]))
+        runs = [*map(self._made, attempts)]
+        runs += [f"mdh_lacks_memory(&run) && {self._made(each)}" for each in attempts if each.streams]
+        body += [if_else(ran, [cgen.Statement("return 1")]) for ran in runs]
         body += [cgen.Statement(EVICTION)] if residents else []
         for module, each in versions[:-1]:
             tests = [f"({self.text(each.condition)})"] * (each.condition != TRUE) + feature_tests(module.machine)
@@ -127,6 +125,9 @@ class _EntryPrinter(CpuPrinter):
             # Without `volatile`, clang merges the loads of neighbours, which then wait for the caller's stores.
             function_definition("MDH_APART int", name, [values], body),
         ]
+
+    def _made(self, attempt: Attempt) -> str:
+        return call(attempt.function, "&run", "values", *map(self.text, attempt.inputs))
 
     def _version(self, module: Module, version: Body) -> Code:
         body, outputs = version.block, [capture.variable for capture in self._scop.outputs]

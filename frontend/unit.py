@@ -10,8 +10,6 @@ from typing import TypeVar
 
 from mdhcc.frontend import unmarked
 from mdhcc.frontend.data_blocks import data_block
-from mdhcc.frontend.interfaces.declarations import type_definitions
-from mdhcc.frontend.interfaces.functions import interfaces
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.lowering.context import too_deep
 from mdhcc.frontend.lowering.region import lower
@@ -31,7 +29,6 @@ from mdhcc.frontend.syntax.tokens import Source, Token
 from mdhcc.frontend.syntax.trees import Annotated, Node, descendants
 from mdhcc.polyhedral.model.diagnostics import InternalError, LimitError, LocatedError, Location, UnmodelledError
 from mdhcc.polyhedral.model.directives import Clauses, DataBlock
-from mdhcc.polyhedral.model.interfaces import Interface
 from mdhcc.polyhedral.model.nodes import allow_deep_trees
 
 _RETARGETING = re.compile(r'target(?:_clones)?_*[\s(]+"[^;\n]*(?:fp16|avx10|arch=|cpu=)')
@@ -88,10 +85,10 @@ class Unit:
         allow_deep_trees()
         self._source = source = Source(text, Dialect.of(macros, flags))
         is_retargeted = not all(source.is_in_system_header(found.start()) for found in _RETARGETING.finditer(text))
-        self._target, self._bindings = Target(macros, flags, is_retargeted), Bindings(FileScope(source))
+        self.target, self.bindings = Target(macros, flags, is_retargeted), Bindings(FileScope(source))
         self._pragmas = [Token("PPPRAGMA", line, offset, source) for offset, line in directive_lines(text)]
         self._positions = {pragma.offset: position for position, pragma in enumerate(self._pragmas)}
-        self._marks = [_attempt(partial(read_mark, pragma, self._bindings), pragma) for pragma in self._pragmas]
+        self._marks = [_attempt(partial(read_mark, pragma, self.bindings), pragma) for pragma in self._pragmas]
 
     def regions(self) -> list[Region]:
         """The outermost regions in order, and after each one that is not lowered, those inside it."""
@@ -100,19 +97,13 @@ class Unit:
     def unmarked_nests(self) -> Iterator[BareLoop]:
         """Those that are under no pragma, deepest first. A function is parsed only when one of its nests is reached."""
         sites = cache(self._unconstrained_sites)
-        for start in prospects(self._source, self._target):
-            if (item := self._bindings.file.item_at(start)) and (site := sites(item).get(start)):
+        for start in prospects(self._source, self.target):
+            if (item := self.bindings.file.item_at(start)) and (site := sites(item).get(start)):
                 yield _bare_loop(site, partial(self._lower_unmarked, site))
-
-    def interfaces(self) -> list[Interface]:
-        return list(interfaces(self._bindings, self._target))
-
-    def type_definitions(self) -> list[str]:
-        return list(type_definitions(self._bindings.file))
 
     def _unconstrained_sites(self, item: Item) -> dict[int, Site]:
         try:
-            sites = self._bare_sites(self._bindings.function(item))
+            sites = self._bare_sites(self.bindings.function(item))
             return {site.start: site for site in sites if not any(map(_constrains_body, _pragmas_around(site)))}
         except Exception:  # it must not cost the unit its other regions
             return {}
@@ -133,7 +124,7 @@ class Unit:
             position = end
 
     def _data_block(self, mark: Mark, position: int) -> DataBlock | LocatedError:
-        outcome = _attempt(partial(data_block, mark, position, self._bindings, self._target), mark.pragma)
+        outcome = _attempt(partial(data_block, mark, position, self.bindings, self.target), mark.pragma)
         if isinstance(outcome, UnmodelledError):
             return IgnoredDataError(outcome.location, outcome.message, outcome.hint)
         return outcome
@@ -156,7 +147,7 @@ class Unit:
         """An attribute, like a pragma, would lose its loop to an `if` before it."""
         for node in descendants(root):
             if isinstance(node, Annotated) and not node.pragmas and not node.coord.attributes:
-                yield self._bindings.sites[node]
+                yield self.bindings.sites[node]
 
     def _loops_in(self, mark: Mark, nested: list[Mark]) -> Iterator[BareLoop]:
         """A schedule names the whole region's loops, and what is `temp` may be needed by its next nest."""
@@ -167,8 +158,8 @@ class Unit:
                 yield _bare_loop(site, partial(self._lower_site, site, site.node.coord.location, mark.slots, clauses))
 
     def _lower_unmarked(self, site: Site) -> LoweredRegion:
-        clauses = Clauses(exact=unmarked.is_exact(self._target))
-        return unmarked.restricted(self._lower_site(site, site.node.coord.location, {}, clauses), self._target)
+        clauses = Clauses(exact=unmarked.is_exact(self.target))
+        return unmarked.restricted(self._lower_site(site, site.node.coord.location, {}, clauses), self.target)
 
     def _lower(self, mark: Mark, nested: list[Mark]) -> LoweredRegion:
         where = mark.pragma.location
@@ -188,11 +179,11 @@ class Unit:
         clauses: Clauses,
         tensors: Sequence[BoundTensor] = (),
     ) -> LoweredRegion:
-        if refusal := self._target.refusal:
+        if refusal := self.target.refusal:
             raise UnmodelledError(where, f"mdhcc does not model {refusal}")
         self._check_place(site)
         exact = clauses.exact or any(map(says_exact, _pragmas_around(site)))
-        region = lower(self._bindings, self._target, site, slots, where, replace(clauses, exact=exact), tensors)
+        region = lower(self.bindings, self.target, site, slots, where, replace(clauses, exact=exact), tensors)
         check_size(region)
         start = max((pragma.offset + len(pragma.value) for pragma in site.node.pragmas), default=site.start)
         tokens = self._source.tokens([(start, site.node.end)])
@@ -201,7 +192,7 @@ class Unit:
 
     def _check_place(self, site: Site) -> None:
         check_surroundings(site)
-        check_range(site, self._bindings)
+        check_range(site, self.bindings)
 
 
 def _bare_loop(site: Site, lowering: Callable[[], LoweredRegion]) -> BareLoop:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING
 
 from mdhcc.advice import Remark, remarks
-from mdhcc.backends.gpu.offload import Offload
 from mdhcc.polyhedral.analysis.describe import md_hom, view
 from mdhcc.polyhedral.device import Language
-from mdhcc.polyhedral.gpu.offloaded import Offloaded
 from mdhcc.polyhedral.model.dataflow import statements
 from mdhcc.polyhedral.model.diagnostics import Location
 from mdhcc.polyhedral.model.expressions import TRUE, Expr
@@ -20,7 +19,11 @@ from mdhcc.polyhedral.nests import is_users, loop_name
 from mdhcc.polyhedral.schedule import Level, Plan, Schedule
 from mdhcc.polyhedral.strategies.transcript import transcript, version_text
 from mdhcc.records import Record
+from mdhcc.targets.dispatch import Elsewhere
 from mdhcc.variants import Variant
+
+if TYPE_CHECKING:
+    from mdhcc.polyhedral.gpu.offloaded import Offloaded
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,9 @@ class Optimised:
     general: Variant
     special: Sequence[Variant] = ()
     records: Sequence[Record] = ()
-    offload: Offload | None = None
+    elsewhere: Elsewhere = field(default_factory=Elsewhere)
     size_test: Scop | None = None
     """For a nest that `--mdh-auto` has taken."""
-    spreading: Sequence[Remark] = ()
 
     @property
     def location(self) -> Location:
@@ -130,11 +132,9 @@ def _region(entry: Entry) -> _Region:
         entry.size_test is not None,
         None,
         list(dict.fromkeys(claims)),
-        remarks(scop, steps, next(iter(entry.general.plans.values())))
-        + _device_steps(entry.offload)
-        + [*entry.spreading],
+        [*remarks(scop, steps, next(iter(entry.general.plans.values()))), *entry.elsewhere.remarks],
         general.restructuring,
-        _on_device(entry.offload) | general.machines,
+        _on_device(entry.elsewhere) | general.machines,
         general.schedule,
         [*map(_variant, entry.special)],
         entry.records,
@@ -151,23 +151,9 @@ def _variant(variant: Variant) -> _Variant:
     )
 
 
-def _device_steps(offload: Offload | None) -> list[Remark]:
-    steps = offload.placed.steps if offload else ()
-    return [
-        Remark(step.loop.origin.line, text)
-        for step in steps
-        for text in (
-            f"on the device, {'' if step.applied else 'no '}{step}: {step.why}",
-            *(f"  {line}" for line in step.details),
-        )
-    ]
-
-
-def _on_device(offload: Offload | None) -> dict[str, list[_Nest]]:
-    if offload is None:
-        return {}
-    kernels = (statement for statement in statements(offload.placed.block) if isinstance(statement, Offloaded))
-    return {offload.device.title: [*map(_kernel, kernels)]}
+def _on_device(elsewhere: Elsewhere) -> dict[str, list[_Nest]]:
+    offload = elsewhere.offload
+    return {offload.device.title: [*map(_kernel, offload.placed.kernels)]} if offload else {}
 
 
 def _kernel(kernel: Offloaded) -> _Nest:

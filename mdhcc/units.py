@@ -7,10 +7,6 @@ from dataclasses import replace
 from itertools import count
 
 from mdhcc.backends import data_blocks, residents
-from mdhcc.backends.gpu.printing import Program
-from mdhcc.backends.gpu.programs import sources
-from mdhcc.backends.mlir.region import Exported, module
-from mdhcc.backends.spreading.region import SERVING
 from mdhcc.failure import summary
 from mdhcc.frontend.lowered import LoweredRegion
 from mdhcc.frontend.unit import BareLoop, IgnoredDataError, Region, Unit, directive_count
@@ -19,13 +15,15 @@ from mdhcc.polyhedral.model.diagnostics import (
     Diagnostic,
     InternalError,
     LocatedError,
+    Location,
     Severity,
     SourceError,
     UnmodelledError,
 )
 from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.report import Entry, Refused, render
-from mdhcc.runtime.headers import prelude
+from mdhcc.runtime.headers import SERVING, prelude
+from mdhcc.targets.dispatch import device_sources, mlir_sources
 from mdhcc.translation import Insertion, Request, Translation, internal_error
 
 _MOST_TRIED, _MOST_TAKEN = 48, 8
@@ -43,48 +41,52 @@ def translate(
         result.take(region)
     if request.auto:
         result.take_unmarked(unit.unmarked_nests())
-    return Translation(
-        prelude([*result.definitions, *extra]),
-        tuple(result.replacements),
-        tuple(result.diagnostics),
-        render(result.entries, request.report) if request.report else "",
-        (("mlir", module(result.exports)),) if request.mlir else sources(result.programs),
-        tuple(result.insertions),
-        tuple(result.keys),
-        request.has_ranks,
-    )
+    return result.translation(extra)
 
 
 class _Translator:
     def __init__(self, request: Request, regions: list[Region], notice: Callable[[LoweredRegion], None]) -> None:
-        self.replacements = [""] * directive_count(request.text)
-        self.insertions: list[Insertion] = []
-        self.definitions: list[str] = []
-        self.diagnostics: list[Diagnostic] = []
-        self.entries: list[Entry] = []
-        self.programs: list[Program] = []
-        self.keys: list[str] = []
-        self.exports: list[Exported] = []
+        self._replacements = [""] * directive_count(request.text)
+        self._insertions: list[Insertion] = []
+        self._diagnostics: list[Diagnostic] = []
+        self._entries: list[Entry] = []
+        self._kept: list[Compiled] = []
         self._request, self._numbers, self._notice = request, count(), notice
         has_blocks = any(isinstance(region.outcome, DataBlock) for region in regions)
         self._residents = bool(request.devices) or request.has_ranks or has_blocks
-        self.definitions += [SERVING] * request.has_ranks
-        if self._residents:
-            self.definitions.append(residents.DEFINITIONS)
+
+    def translation(self, extra: Sequence[str]) -> Translation:
+        request, kept = self._request, self._kept
+        support = [SERVING] * request.has_ranks + [residents.DEFINITIONS] * self._residents
+        if request.mlir:
+            sources = mlir_sources([each.mlir for each in kept if each.mlir])
+        else:
+            sources = device_sources([program for each in kept for program in each.kernel.programs])
+        return Translation(
+            prelude([*support, *(each.kernel.definitions for each in kept), *extra]),
+            tuple(self._replacements),
+            tuple(self._diagnostics),
+            render(self._entries, request.report) if request.report else "",
+            sources,
+            tuple(self._insertions),
+            tuple(each.key for each in kept),
+            request.has_ranks,
+        )
 
     def take(self, region: Region) -> None:
         if isinstance(region.outcome, DataBlock):
-            self.replacements[region.directive] = data_blocks.opening(region.outcome)
+            self._replacements[region.directive] = data_blocks.opening(region.outcome)
             return
         try:
             if isinstance(region.outcome, LocatedError):
                 raise region.outcome.cause if isinstance(region.outcome, InternalError) else region.outcome
             compiled = self._compiled(region.outcome)
-        except LocatedError as error:
-            self._refuse(region, error)
         except Exception as error:
-            self._leave(region, _reason(error))
-            self.diagnostics.append(internal_error(error, region.location, self._request.strict or region.is_sparse))
+            self._leave(region.location, error, is_fatal=self._request.strict or region.is_sparse)
+            if self._residents and region.takes_prefix:
+                self._replace(region, "0")
+            if isinstance(error, LocatedError):
+                self._refuse(region, error)
         else:
             self._keep(compiled)
             self._replace(region, compiled.kernel.call, compiled.kernel.repetition)
@@ -92,22 +94,22 @@ class _Translator:
     def take_unmarked(self, nests: Iterable[BareLoop]) -> None:
         """Outer nests come before inner ones. Whatever goes wrong with one, only the report says so."""
         taken: list[BareLoop] = []
-        first = len(self.entries)
+        first = len(self._entries)
         for nest in nests:
             if _is_within(nest, taken):
                 continue
-            if len(taken) == _MOST_TAKEN or len(self.entries) - first == _MOST_TRIED:
-                self.entries.append(Refused(nest.location, "the unit's budget is spent; no more are tried", True))
+            if len(taken) == _MOST_TAKEN or len(self._entries) - first == _MOST_TRIED:
+                self._entries.append(Refused(nest.location, "the unit's budget is spent; no more are tried", True))
                 break
             try:
                 compiled = compile_unmarked(nest.lower(), next(self._numbers), self._request, self._residents)
             except Exception as error:
-                self.entries.append(Refused(nest.location, _reason(error), is_unmarked=True))
+                self._entries.append(Refused(nest.location, _reason(error), is_unmarked=True))
             else:
                 taken.append(nest)
                 self._insert(nest, compiled, compiled.kernel.call)
-        self.entries[first:] = sorted(
-            self.entries[first:], key=lambda entry: (entry.location.file, entry.location.line)
+        self._entries[first:] = sorted(
+            self._entries[first:], key=lambda entry: (entry.location.file, entry.location.line)
         )
 
     def _compiled(self, region: LoweredRegion) -> Compiled:
@@ -117,21 +119,21 @@ class _Translator:
         self._notice(region)
         return compiled
 
-    def _leave(self, region: Region, reason: str) -> None:
-        self.entries.append(Refused(region.location, reason))
-        if self._residents and region.takes_prefix:
-            self._replace(region, "0")
+    def _leave(self, location: Location, error: Exception, is_fatal: bool) -> None:
+        """Loops stay as written. `is_fatal` is for an error of mdhcc's own."""
+        self._entries.append(Refused(location, _reason(error)))
+        if not isinstance(error, LocatedError):
+            self._diagnostics.append(internal_error(error, location, is_fatal))
 
     def _refuse(self, region: Region, error: LocatedError) -> None:
-        self._leave(region, error.message)
         if isinstance(error, UnmodelledError) and region.is_sparse:
             message = f"{error.message}; with a 'sparse' clause, the loops cannot run as written"
-            self.diagnostics.append(replace(error.diagnostic(Severity.ERROR), message=message))
+            self._diagnostics.append(replace(error.diagnostic(Severity.ERROR), message=message))
         elif not isinstance(error, UnmodelledError) or self._request.strict:
-            self.diagnostics.append(error.diagnostic(Severity.ERROR))
+            self._diagnostics.append(error.diagnostic(Severity.ERROR))
         else:
-            position = len(self.diagnostics)
-            self.diagnostics.insert(position, _warning(error, self._salvage(region.loops)))
+            position = len(self._diagnostics)
+            self._diagnostics.insert(position, _warning(error, self._salvage(region.loops)))
         for inner in region.inner if isinstance(error, UnmodelledError) else ():
             self.take(inner)
 
@@ -142,37 +144,31 @@ class _Translator:
             try:
                 compiled = self._compiled(loop.lower())
             except SourceError as error:
-                self.diagnostics.append(error.diagnostic(Severity.ERROR))
+                self._diagnostics.append(error.diagnostic(Severity.ERROR))
                 break
-            except LocatedError as error:
-                self.entries.append(Refused(loop.location, error.message))
             except Exception as error:
-                self.entries.append(Refused(loop.location, _reason(error)))
-                self.diagnostics.append(internal_error(error, loop.location, is_fatal=False))
+                self._leave(loop.location, error, is_fatal=False)
             else:
                 taken.append(loop)
                 self._insert(loop, compiled, self._before_host_loops(compiled.kernel.call, is_enclosed=True))
         return taken
 
     def _keep(self, compiled: Compiled) -> None:
-        self.definitions.append(compiled.kernel.definitions)
-        self.entries.append(compiled.entry)
-        self.programs += compiled.kernel.programs
-        self.diagnostics += compiled.warnings
-        self.keys.append(compiled.key)
-        self.exports += [compiled.mlir] if compiled.mlir else []
+        self._kept.append(compiled)
+        self._entries.append(compiled.entry)
+        self._diagnostics += compiled.warnings
 
     def _replace(self, region: Region, call: str, repetition: str = "") -> None:
-        self.replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed), repetition)
+        self._replacements[region.directive] = _prefix(self._before_host_loops(call, region.is_enclosed), repetition)
         if region.closing is not None:
-            self.replacements[region.directive] += " {"
-            self.replacements[region.closing] = "}"
+            self._replacements[region.directive] += " {"
+            self._replacements[region.closing] = "}"
 
     def _insert(self, loop: BareLoop, compiled: Compiled, call: str) -> None:
         self._keep(compiled)
         text = self._request.text
         row, column = text.count("\n", 0, loop.start), loop.start - text.rfind("\n", 0, loop.start) - 1
-        self.insertions.append(
+        self._insertions.append(
             Insertion(row, column, _prefix(call, compiled.kernel.repetition), compiled.kernel.definitions)
         )
 

@@ -6,7 +6,7 @@ import hashlib
 from dataclasses import dataclass, replace
 
 from mdhcc.polyhedral.analysis.effects import elements
-from mdhcc.polyhedral.gpu.inspection import Ends, inspection
+from mdhcc.polyhedral.inspection import Ends, inspection
 from mdhcc.polyhedral.model.dataflow import assigned, live_before, mentioned, stores
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Cast, Const, Var

@@ -6,7 +6,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from mdhcc.polyhedral.analysis.accesses import Access, accesses_in
-from mdhcc.polyhedral.gpu.inspection import on_copies
+from mdhcc.polyhedral.inspection import on_copies
 from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned, rewrite_statements, stores, targets
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Expr, Op, Var, division_may_trap

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib.resources import files
 
+SERVING = "/* All ranks but the first stay in mdh_join_world(). */"
+"""Among the definitions, it brings in the code by which they do, although no kernel calls that."""
+
 _OPENCL, _CUDA = ("&mdh_opencl",), ("&mdh_cuda",)
 _DEVICES = _OPENCL + _CUDA
 _SERVING = ("mdh_join_world(",)

@@ -11,7 +11,8 @@ from multiprocessing import forkserver
 from unittest import mock
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(["mdhcc.cli", "mdhcc.units", "mdhcc.wrapper.build", "pytest"])
+ON_DEMAND = ["mdhcc.units", "mdhcc.polyhedral.sparse.sparsify", "mdhcc.targets.spreading", "mdhcc.wrapper.build"]
+CONTEXT.set_forkserver_preload(["mdhcc.cli", *ON_DEMAND, "pytest"])
 SERVERS_ENVIRONMENT = dict(os.environ)
 """Not that of whichever test comes first: the server would keep its search path for libraries."""
 

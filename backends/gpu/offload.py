@@ -15,23 +15,16 @@ from mdhcc.backends.gpu.host_printing import HostPrinter
 from mdhcc.backends.gpu.printing import Program
 from mdhcc.backends.gpu.programs import source
 from mdhcc.backends.residents import reading_current
+from mdhcc.backends.routes import Attempt
 from mdhcc.polyhedral.device import Device, Language
 from mdhcc.polyhedral.gpu.placement import Placement
 from mdhcc.polyhedral.gpu.survey import Survey
 from mdhcc.polyhedral.model.dataflow import assigned
-from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64
 from mdhcc.polyhedral.model.scop import Scop
 
 _CLOSING = "mdh_close(&job)"
 _NEEDS = {FLOAT32: "MDH_NEEDS_FLOAT", FLOAT64: "MDH_NEEDS_DOUBLE"}
-
-
-@dataclass(frozen=True, eq=False)
-class Attempt:
-    function: str
-    inputs: list[Var]
-    program: Program | None
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,6 @@ class Offload:
     survey: Survey
 
     def define(self, module: Module, values: cgen.Declarator, place: str, region: str) -> Attempt:
-        """Adds the function to the module."""
         program, name = Program(region, self.device.language), f"{region}_offload"
         printer = HostPrinter(module, [each.array for each in self.survey.footprints], program, _CLOSING)
         measuring = printer.block(reading_current(self.survey.block))

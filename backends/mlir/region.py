@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from mdhcc.backends.mlir.buffers import Buffer
 from mdhcc.backends.mlir.exits import without_breaks
@@ -27,18 +29,21 @@ from mdhcc.polyhedral.snapshot import snapshot
 @dataclass(frozen=True)
 class Exported:
     function: str
+    prototype: str
+    """In C."""
     declarations: tuple[str, ...]
     """Of what it calls."""
     host: Scop
     """Its body is the call."""
 
 
-def export(scop: Scop, name: str) -> Exported:
-    """Raises `UnmodelledError`."""
+def export(scop: Scop, number: int) -> Exported:
+    """`number` tells the regions of a unit apart. Raises `UnmodelledError`."""
+    stem = re.sub(r"\W", "_", PurePath(scop.location.file).stem, flags=re.ASCII)
     try:
         if scop.tensors:
             raise UnsupportedError("a 'sparse' clause")
-        return _exported(scop, name)
+        return _exported(scop, f"mdh_{stem}_{number}")
     except UnsupportedError as error:
         raise UnmodelledError(scop.location, f"mdhcc has no MLIR for {error}") from None
 
@@ -86,7 +91,7 @@ def _exported(scop: Scop, name: str) -> Exported:
     comments = [f"{scop.location.file}:{scop.location.line}", *(f"requires: {claim}" for claim in claims)]
     lines = [f"// {json.dumps(each)[1:-1]}" for each in comments]
     lines += [f"func.func @{name}({', '.join(parameters)}) {{", *writer.lines, "  return", "}"]
-    return Exported("\n".join(lines), tuple(writer.declarations), host)
+    return Exported("\n".join(lines), f"extern void {name}(void);", tuple(writer.declarations), host)
 
 
 def _cell(variable: Var, names: Names) -> Element:

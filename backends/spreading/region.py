@@ -11,8 +11,9 @@ from mdhcc.backends.c.expressions import variable_name
 from mdhcc.backends.c.functions import CpuPrinter, Module, function_definition
 from mdhcc.backends.c.spelling import call
 from mdhcc.backends.c.statements import Code, if_else
-from mdhcc.backends.gpu.offload import Attempt, program_tables
+from mdhcc.backends.gpu.offload import program_tables
 from mdhcc.backends.gpu.printing import Program
+from mdhcc.backends.routes import Attempt
 from mdhcc.backends.spreading.pieces import Built, PieceWriter, Target, plain
 from mdhcc.polyhedral.device import Device, Language
 from mdhcc.polyhedral.model.dataflow import assigned
@@ -22,9 +23,6 @@ from mdhcc.polyhedral.model.statements import Block, Statement
 from mdhcc.polyhedral.spreading.costs import Costs
 from mdhcc.polyhedral.spreading.pieces import Step
 from mdhcc.polyhedral.spreading.steering import PARTIALS_BASE, Steering
-
-SERVING = "/* All ranks but the first stay in mdh_join_world(). */"
-"""For `runtime.headers.prelude`, which picks its headers by the calls that it finds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +68,7 @@ class Spread:
             *pieces,
             function_definition("MDH_APART int", name, parameters, body),
         ]
-        return Attempt(name, inputs, target.program if target else None)
+        return Attempt(name, inputs, target.program if target else None, streams=target is not None)
 
     @property
     def _block(self) -> Block:

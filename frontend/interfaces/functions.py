@@ -21,6 +21,7 @@ from mdhcc.frontend.syntax.directives import is_directive
 from mdhcc.frontend.syntax.splitting import Item
 from mdhcc.frontend.syntax.tokens import Token
 from mdhcc.frontend.syntax.trees import Annotated, Node, descendants, written
+from mdhcc.frontend.unit import Unit
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.interfaces import Interface, Length
@@ -29,9 +30,9 @@ from mdhcc.polyhedral.model.scop import Capture
 from mdhcc.polyhedral.model.signatures import Buffer, Number, Parameter, Signature
 
 
-def interfaces(bindings: Bindings, target: Target) -> Iterator[Interface]:
+def interfaces(unit: Unit) -> Iterator[Interface]:
     """Of those with external linkage outside system headers, and of the main file's `static` ones."""
-    source = bindings.file.source
+    bindings, source = unit.bindings, unit.bindings.file.source
     main = source.location(len(source.text)).file
     for item in bindings.file.items:
         if not item.is_function or source.is_in_system_header(item.end - 1):
@@ -45,7 +46,7 @@ def interfaces(bindings: Bindings, target: Target) -> Iterator[Interface]:
             continue
         has_symbol = "inline" not in definition.decl.funcspec or "extern" in definition.decl.storage
         if source.location(item.end - 1).file == main if symbol.is_static else has_symbol:
-            yield _Reader(bindings, target, item, definition).interface()
+            yield _Reader(bindings, unit.target, item, definition).interface()
 
 
 @dataclass

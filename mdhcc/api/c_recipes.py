@@ -28,18 +28,19 @@ class UnitRecipe(Recipe):
         if not has_entry:
             return Translated(_off(job) if job.options.off else reuse.translated(request, job.cache), "", ())
         from mdhcc.backends.entries import entry
+        from mdhcc.frontend.interfaces.functions import interfaces
         from mdhcc.frontend.unit import Unit
         from mdhcc.runtime.headers import prelude
         from mdhcc.units import translate
 
-        remarks, interfaces = host_remarks(job), Unit(request.text, request.macros, request.flags).interfaces()
-        opening = entry(interfaces, request.devices[0].language if request.devices else None)
+        remarks, functions = host_remarks(job), [*interfaces(Unit(request.text, request.macros, request.flags))]
+        opening = entry(functions, request.devices[0].language if request.devices else None)
         if job.options.off:
             translation = replace(_off(job), prelude=prelude([opening.definitions]))
         else:
             translation = translate(request, extra=[opening.definitions])
         is_whole = not (translation.diagnostics or job.options.off)
-        signatures = tuple(each.signature if is_whole else each.signature.unconfined() for each in interfaces)
+        signatures = tuple(each.signature if is_whole else each.signature.unconfined() for each in functions)
         return Translated(translation, opening.ending, signatures, remarks)
 
     def regions(self, request: Request) -> Sequence[LoweredRegion]:
@@ -53,6 +54,8 @@ class UnitRecipe(Recipe):
         return job.source_bytes(job.real_name(file))
 
     def export(self, path: Path) -> tuple[Path, Path]:
+        from mdhcc.frontend.interfaces.declarations import type_definitions
+        from mdhcc.frontend.interfaces.functions import interfaces
         from mdhcc.frontend.unit import Unit
         from mdhcc.wrapper.emit import as_c
 
@@ -63,8 +66,9 @@ class UnitRecipe(Recipe):
                 if any(map(target.samefile, files)):
                     raise ValueError(f"'path' would overwrite {str(target)!r}, which is part of the source")
             unit = Unit(request.text, request.macros, request.flags)
-            heads = (each.signature.declaration for each in unit.interfaces())
-            declarations = [*unit.type_definitions(), *(f"{head};" for head in heads if "static" not in _words(head))]
+            heads = (each.signature.declaration for each in interfaces(unit))
+            prototypes = (f"{head};" for head in heads if "static" not in _words(head))
+            declarations = [*type_definitions(unit.bindings.file), *prototypes]
             code = as_c(job, recipe.checked(job, request).translation)
             return exports.write(path, code, _system_headers(job, files), declarations)
 

@@ -90,10 +90,10 @@ class NotationRecipe(Recipe):
 
     def _translation(self, request: Request, extra: Sequence[str]) -> tuple[Translation, Kernel | None]:
         from mdhcc.backends import residents
-        from mdhcc.backends.gpu.programs import sources
         from mdhcc.pipeline import compile_region
         from mdhcc.report import render
         from mdhcc.runtime.headers import prelude
+        from mdhcc.targets.dispatch import device_sources
 
         allow_deep_trees()
         try:
@@ -102,7 +102,7 @@ class NotationRecipe(Recipe):
             return Translation("", (), (error.diagnostic(Severity.ERROR),)), None
         definitions = [*[residents.DEFINITIONS] * bool(request.devices), compiled.kernel.definitions, *extra]
         report = render([compiled.entry], request.report) if request.report else ""
-        programs = sources(compiled.kernel.programs)
+        programs = device_sources(compiled.kernel.programs)
         translation = Translation(prelude(definitions), (), tuple(compiled.warnings), report, programs)
         return replace(translation, keys=(compiled.key,)), compiled.kernel
 

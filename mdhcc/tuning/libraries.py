@@ -68,7 +68,7 @@ class Compiler:
         self._library(offload.scop, Body(machine, (Require(FALSE, "device"),)), offload, path)
 
     def _library(self, scop: Scop, body: Body, offload: Offload | None, path: Path) -> None:
-        kernel = emit(scop, [body], 0, offload, residents=offload is not None)
+        kernel = emit(scop, [body], 0, [offload] if offload else [], residents=offload is not None)
         unit = Translation(prelude([kernel.definitions]), (), (), kernels=sources(kernel.programs))
         unit = self.with_device_code(unit, path.parent)
         source = f"{unit.prelude}\nint mdh_trial(char *memory) {{ return {kernel.call}; }}\n"

@@ -9,12 +9,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from mdhcc import offloading
 from mdhcc.backends.capturing import Capturing
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.lowering.region import lower
+from mdhcc.budgets import code_budgets
 from mdhcc.frontend.lowered import LoweredRegion
-from mdhcc.pipeline import analysed, code_budgets
+from mdhcc.pipeline import analysed, modelled
 from mdhcc.polyhedral.machine import Machine
 from mdhcc.polyhedral.model.diagnostics import LocatedError, UnmodelledError
 from mdhcc.polyhedral.model.indices import index
@@ -23,6 +23,9 @@ from mdhcc.polyhedral.model.scop import StatedRegion
 from mdhcc.polyhedral.sizing import fixed_sizes, specialised
 from mdhcc.polyhedral.snapshot import snapshot
 from mdhcc.records import Record
+from mdhcc.region_records import MOST_RECORDS, in_force, region_key
+from mdhcc.targets.devices import offload
+from mdhcc.targets.dispatch import device_for
 from mdhcc.translation import Request
 from mdhcc.tuning.bench import Bench, Runner
 from mdhcc.tuning.children import cores
@@ -32,7 +35,6 @@ from mdhcc.tuning.libraries import UntunableError
 from mdhcc.tuning.processors import processor_features
 from mdhcc.tuning.search import Search
 from mdhcc.tuning.subjects import OnDevice, OnProcessor, Subject
-from mdhcc.variants import MOST_RECORDS, in_force, region_key
 
 
 def thread_count() -> int:
@@ -46,16 +48,17 @@ class Problem:
 
     def __init__(self, region: LoweredRegion | StatedRegion, request: Request, runner: Runner) -> None:
         """Raises `UntunableError`."""
-        self.scop, self._runner = analysed(region, request), runner
+        self.scop, self._runner = analysed(modelled(region, request)), runner
         self.key = region_key(region.text, self.scop)
         try:
             self._snapshot = snapshot(self.scop)
         except UnmodelledError as error:
             raise UntunableError(error.message) from None
         self._offload: Offload | None = None
-        with contextlib.suppress(UnmodelledError):
-            self._offload = offloading.offloaded(self.scop, request, (), {})
-        self._budgets = code_budgets(self.scop, request, self._offload)
+        if device := device_for(self.scop, request):
+            with contextlib.suppress(UnmodelledError):
+                self._offload = offload(self.scop, device)
+        self._budgets = code_budgets(self.scop, request, is_fallback=self._offload is not None)
 
     @cached_property
     def _machine(self) -> Machine:

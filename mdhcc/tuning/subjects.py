@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from mdhcc.backends.gpu.offload import Offload
-from mdhcc.offloading import offload, script
 from mdhcc.polyhedral.commands.sections import common
 from mdhcc.polyhedral.machine import THREADS, Machine
 from mdhcc.polyhedral.model.expressions import TRUE, Var
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.search import devices, regions
+from mdhcc.targets.devices import offload, script
 from mdhcc.tuning.libraries import Compiler, Frame
 from mdhcc.tuning.search import Space
 from mdhcc.variants import Variant, scheduled, with_schedule

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
-from mdhcc.polyhedral.analysis.sites import Site
+from mdhcc.polyhedral.analysis.sites import Site, with_blocks
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
 from mdhcc.polyhedral.gpu.neighbours import merge_neighbours
 from mdhcc.polyhedral.gpu.offloaded import (
@@ -17,7 +17,6 @@ from mdhcc.polyhedral.gpu.offloaded import (
     on_one_item,
     on_the_host,
     passing,
-    with_blocks,
     with_kernels,
 )
 from mdhcc.polyhedral.gpu.tables import allocated, table

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Version
 from mdhcc.polyhedral.model.dataflow import inner_statements, live_before, operands
 from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.statements import Block, For, If, Local, Repeat, Statement
+from mdhcc.polyhedral.model.statements import Block, Statement
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,6 @@ def offloaded(nest: GridNest, source: Statement) -> Offloaded:
 
 def on_one_item(statement: Statement) -> Offloaded:
     return offloaded(GridNest((), (statement,)), statement)
-
-
-def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
-    """Changes the blocks of a statement of the host's. A kernel has none."""
-    if isinstance(statement, If):
-        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
-    return replace(statement, body=change(statement.body)) if isinstance(statement, For | Repeat | Local) else statement
 
 
 def with_kernels(block: Block, change: Callable[[Offloaded], Statement]) -> Block:

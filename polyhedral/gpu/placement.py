@@ -10,7 +10,7 @@ from mdhcc.polyhedral.gpu import obstacles
 from mdhcc.polyhedral.gpu.cells import keep_on_device
 from mdhcc.polyhedral.gpu.defaults import versions
 from mdhcc.polyhedral.gpu.division import divide
-from mdhcc.polyhedral.gpu.offloaded import with_kernels
+from mdhcc.polyhedral.gpu.offloaded import Offloaded, kernels_of, with_kernels
 from mdhcc.polyhedral.gpu.parallelism import expose_parallelism
 from mdhcc.polyhedral.gpu.scripts import Script, steer
 from mdhcc.polyhedral.model.names import Names
@@ -26,6 +26,10 @@ class Placement:
     """How its loops were rewritten."""
     loops: Block
     """What that made of them, before they were divided into kernels."""
+
+    @property
+    def kernels(self) -> list[Offloaded]:
+        return kernels_of(self.block)
 
 
 def place(scop: Scop, device: Device, earlier: tuple[Step, ...], scripts: Sequence[Script]) -> Placement:

@@ -8,9 +8,9 @@ from itertools import combinations, product
 
 from mdhcc.polyhedral.gpu.footprints import Footprint, footprints
 from mdhcc.polyhedral.gpu.hulls import hull_by_values
-from mdhcc.polyhedral.gpu.inspection import Ends, inspection
 from mdhcc.polyhedral.gpu.pipelines import Fused
 from mdhcc.polyhedral.gpu.separation import Pairs
+from mdhcc.polyhedral.inspection import Ends, inspection
 from mdhcc.polyhedral.model.dataflow import loads
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import TRUE, Cast, Expr, Op, any_of

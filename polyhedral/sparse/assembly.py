@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mdhcc.polyhedral.analysis.operators import constant
+from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.machine import THREADS
 from mdhcc.polyhedral.model.dataflow import inner_statements, rewrite_statements
 from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Op, Var, binary
@@ -21,7 +22,6 @@ from mdhcc.polyhedral.model.statements import (
     For,
     If,
     Invoke,
-    Local,
     Reduce,
     Repeat,
     SharedLoop,
@@ -68,17 +68,10 @@ def assembling(block: Block, assemblies: Sequence[Assembly], notation: Notation)
         if not own:
             result += (statement,)
         elif inner_statements(statement) and not isinstance(statement, For | Repeat):
-            result += (_with_blocks(statement, lambda inner: assembling(inner, assemblies, notation)),)
+            result += (with_blocks(statement, lambda inner: assembling(inner, assemblies, notation)),)
         else:
             result += _in_parts(statement, [_Sheet(each, notation) for each in own], notation)
     return result
-
-
-def _with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
-    if isinstance(statement, If):
-        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
-    assert isinstance(statement, For | Repeat | Local)
-    return replace(statement, body=change(statement.body))
 
 
 def _call(name: str, *arguments: Expr | int, result: Var | None = None) -> Invoke:
@@ -136,7 +129,7 @@ class _Sheet:
             return before + self._fibre(run, prefix) + after
         if len(run) > 1:
             return tuple(new for statement in block for new in self.filling((statement,)))
-        return (*before, _sealed(_with_blocks(run[0], self.filling), self._notation), *after)
+        return (*before, _sealed(with_blocks(run[0], self.filling), self._notation), *after)
 
     def _terms(self, tree: Tree) -> list[Reduce]:
         notation = self.assembly.tensor.notation

@@ -20,8 +20,6 @@ from mdhcc.polyhedral.sparse.views import Views
 
 def sparsify(scop: Scop) -> Scop:
     """Serial loops keep their order. Raises `SourceError` for a body that does not fit its clause."""
-    if not scop.tensors:
-        return scop
     notation = Notation(scop)
     check_uses(scop, notation)
     scop = with_terms(scop, notation)

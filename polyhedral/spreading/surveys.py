@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from enum import IntFlag
 
 from mdhcc.polyhedral.analysis.accesses import Access, accesses_in
-from mdhcc.polyhedral.gpu.inspection import Ends, inspection
+from mdhcc.polyhedral.inspection import Ends, inspection
 from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, division_may_trap

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from mdhcc.frontend.extraction.extract import extract
 from mdhcc.frontend.unit import regions
-from mdhcc.offloading import offload
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.device import OPENCL_CPU, OPENCL_GPU, cuda_device
 from mdhcc.polyhedral.gpu.mapping import UNITS, spell
@@ -15,6 +14,7 @@ from mdhcc.polyhedral.gpu.separation import separate
 from mdhcc.polyhedral.gpu.space import spaces
 from mdhcc.polyhedral.model.expressions import Op
 from mdhcc.polyhedral.model.indices import compare, index, substitute
+from mdhcc.targets.devices import offload
 from tests.analysis.regions import host_macros, modelled
 from tests.toolchain import HOSTS, need
 

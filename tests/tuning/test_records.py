@@ -14,7 +14,8 @@ from mdhcc.frontend.unit import regions
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.machine import AVX2
 from mdhcc.records import Record, RecordFile
-from mdhcc.variants import region_key, special_variants
+from mdhcc.region_records import RegionRecords, region_key
+from mdhcc.variants import special_variants
 from tests.analysis.regions import host_macros
 from tests.toolchain import MDHCC, run
 from tests.tuning.conftest import PROGRAM
@@ -35,7 +36,8 @@ def _region(clauses="", old="", new=""):
 def test_a_file_of_version_1_still_serves_its_region():
     (record,), (key, scop) = RecordFile(VERSION_1).read(), _region()
     assert (record.region, record.gain, record.curve[-1]) == (key, pytest.approx(1.55), (4.0, 1.56))
-    assert [each.record for each in special_variants(scop, {AVX2: 500}, [record], {})] == [record]
+    variants = special_variants(scop, {AVX2: 500}, RegionRecords(scop, key, [record]))
+    assert [each.record for each in variants] == [record]
 
 
 def test_the_key_follows_the_loops_and_not_their_layout():

@@ -112,6 +112,12 @@ def test_a_unit_with_no_directive_loads_nothing_heavy(folder):
     assert not re.search(r"mdhcc\.(pipeline|wrapper\.build)|islpy|pycparser|numpy", imports)
 
 
+def test_a_dense_region_for_the_cpu_loads_no_other_target(folder):
+    imports = folder.mdhcc("--mdh-emit", "--mdh-report", "a.c", PYTHONPROFILEIMPORTTIME="1").succeeded().stderr
+    assert "mdhcc.pipeline" in imports
+    assert not re.search(r"backends\.(gpu|spreading|mlir)|polyhedral\.(gpu\.mapping|spreading|sparse)", imports)
+
+
 @pytest.mark.parametrize("stage", [["-c"], []])
 def test_an_output_named_like_the_source_is_left_to_the_host_to_refuse(stage, folder):
     source = folder.read("a.c")

@@ -1,4 +1,4 @@
-"""The third way of a region: in pieces, over ranks or devices."""
+"""A region in pieces, over ranks or devices."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from mdhcc.advice import Remark
 from mdhcc.backends.gpu.offload import Offload
 from mdhcc.backends.spreading.pieces import Built
 from mdhcc.backends.spreading.region import Spread
-from mdhcc.offloading import shaped_for
+from mdhcc.budgets import Budgets, baseline
 from mdhcc.polyhedral.commands.sections import on_device
 from mdhcc.polyhedral.device import Device
 from mdhcc.polyhedral.gpu.placement import place
@@ -21,8 +21,9 @@ from mdhcc.polyhedral.spreading.costs import costs
 from mdhcc.polyhedral.spreading.pieces import Piece
 from mdhcc.polyhedral.spreading.steering import steer
 from mdhcc.polyhedral.spreading.wishes import wish
+from mdhcc.targets.devices import shaped_for
 from mdhcc.translation import Request
-from mdhcc.variants import Budgets, as_written, scheduled
+from mdhcc.variants import as_written, scheduled
 
 T = TypeVar("T")
 _FEW_PIECES = 3
@@ -35,11 +36,13 @@ def spreading(
     """Also what the report says of it. Raises `SourceError` for a bad `spread` command, whatever the target."""
     wished, has_ranks = wish(scop), request.has_ranks and scop.clauses.target is None
     device = offload.device if offload and (has_ranks or not request.one_device) else None
-    if not (has_ranks or device or wished):
+    if not (has_ranks or device):
+        if wished:
+            steer(scop, wished, on_devices=False)  # for its errors alone
         return None, []
     steering = steer(scop, wished, on_devices=device is not None)
-    remarks = [Remark(*each) for each in steering.remarks] if has_ranks or device else []
-    if not (steering.spreads and (has_ranks or device)):
+    remarks = [Remark(*each) for each in steering.remarks]
+    if not steering.spreads:
         return None, remarks
     pieces = [piece for piece in steering.pieces if piece.has_code]
     share = min(_FEW_PIECES / len(pieces), 1)
@@ -58,7 +61,7 @@ def _built(piece: Piece, device: Device | None, budgets: Budgets) -> Built:
 
     def placed(scop: Scop) -> Built:
         scripts = [(TRUE, on_device(scop.clauses.schedule, device))]
-        plain = as_written(_unscheduled(scop), {[*budgets][-1]: None})
+        plain = as_written(_unscheduled(scop), baseline(budgets))
         return Built(plain.bodies, place(shaped_for(device, scop), device, (), scripts))
 
     return _under_the_clause(piece.scop, placed)

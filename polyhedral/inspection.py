@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from mdhcc.polyhedral.gpu.offloaded import with_blocks
+from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.model.dataflow import (
     assigned,
     live_before,
