@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +11,7 @@ from mdhcc.polyhedral.model.dataflow import (
     assigned,
     live_before,
     loads,
+    mentioned,
     operands,
     rewrite_statements,
     statements,
@@ -18,14 +19,18 @@ from mdhcc.polyhedral.model.dataflow import (
     targets,
 )
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var, negation
+from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var, division_may_trap, negation
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import compare, convert, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.names import Names
+from mdhcc.polyhedral.model.nodes import walk
 from mdhcc.polyhedral.model.pruning import prune
+from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, guarded
+
+_FAR = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -35,8 +40,21 @@ class Ends:
     first: Var
     stop: Var
 
+    @staticmethod
+    def fresh(names: Names) -> Ends:
+        return Ends(names.variable("first", INDEX), names.variable("stop", INDEX))
+
+    def covering_nothing(self) -> Block:
+        return Assign(self.first, index(_FAR)), Assign(self.stop, index(-_FAR))
+
     def covering(self, first: Expr, stop: Expr) -> Block:
         return Assign(self.first, minimum(self.first, first)), Assign(self.stop, maximum(self.stop, stop))
+
+
+def needs_no_inspection(data: Set[Expr], *values: Expr) -> bool:
+    """Whether they can be evaluated before the loops: they load nothing, cannot trap, and use none of the `data`."""
+    is_harmless = not any(isinstance(part, Element) or division_may_trap(part) for part in walk(values))
+    return is_harmless and data.isdisjoint(mentioned(values))
 
 
 def inspection(scop: Scop, ends: Mapping[Array, Ends], names: Names) -> Block:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Set
+import math
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out
 from mdhcc.polyhedral.model.expressions import Var
+from mdhcc.polyhedral.model.indices import Poly, index, maximum
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Block, Combine, For
@@ -51,6 +53,11 @@ def _rebuilt(loops: tuple[For, ...], body: Block) -> tuple[For, ...]:
 
 def loop_name(loop: For) -> str:
     return str(loop.counter)
+
+
+def volume(loops: Sequence[For]) -> Poly:
+    """The number of points in their box."""
+    return math.prod((maximum(loop.extent, 0) for loop in loops), start=index(1))
 
 
 def is_box(loop: For, changing: Set[Var]) -> bool:

@@ -14,14 +14,13 @@ from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, rewrite_once
-from mdhcc.polyhedral.model.scalars import INDEX, INT64, POINTER
+from mdhcc.polyhedral.model.scalars import INT64, POINTER
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Invoke, guarded
 from mdhcc.polyhedral.sizing import loop_sizes
 
 SLOT = 32
 """The bytes for each value, which suit the widest type."""
-_FAR = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -67,15 +66,15 @@ def snapshot(scop: Scop) -> Snapshot:
     names, memories = Names("t"), list[Memory]()
     scop, nulls = _from_null(scop, names)
     for base, touched in _by_base(scop).items():
-        ends = Ends(names.variable("first", INDEX), names.variable("stop", INDEX))
+        ends = Ends.fresh(names)
         written = tuple(dict.fromkeys(each for each in stores(scop.body) if each.base == base))
         memories.append(Memory(base, ends, touched, written, str(touched[0].array) in scop.clauses.temp))
 
     owners = {element.array: each.ends for each in memories for element in each.elements}
     hulls = [hull for hull in scop.hulls if hull.array in owners]
     measuring: Block = tuple(Assign(each, Const(POINTER, 0)) for each in nulls)
-    for ends in (each.ends for each in memories):
-        measuring += (Assign(ends.first, index(_FAR)), Assign(ends.stop, index(-_FAR)))
+    for memory in memories:
+        measuring += memory.ends.covering_nothing()
     for hull in hulls:
         measuring += guarded(hull.reach, owners[hull.array].covering(hull.first, hull.stop))
     unbounded = {array: ends for array, ends in owners.items() if all(hull.array != array for hull in hulls)}
@@ -105,9 +104,8 @@ def _from_null(scop: Scop, names: Names) -> tuple[Scop, list[Var]]:
         return replace(node, base=nulls[node.array], offset=index(Cast(INT64, node.base)) + node.offset)
 
     body = rewrite_once(scop.body, rule)
-    return replace(scop, body=body, hulls=tuple(hull for hull in scop.hulls if hull.array not in nulls)), [
-        *nulls.values()
-    ]
+    hulls = tuple(hull for hull in scop.hulls if hull.array not in nulls)
+    return replace(scop, body=body, hulls=hulls), [*nulls.values()]
 
 
 def _by_base(scop: Scop) -> dict[Var, tuple[Element, ...]]:

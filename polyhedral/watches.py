@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Set
 from dataclasses import dataclass
+from functools import partial
 
 from mdhcc.polyhedral.analysis.accesses import Access, accesses_in
-from mdhcc.polyhedral.inspection import on_copies
+from mdhcc.polyhedral.inspection import needs_no_inspection, on_copies
 from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned, rewrite_statements, stores, targets
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Expr, Op, Var, division_may_trap
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Expr, Op, Var
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import Poly, compare, index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage, may_overlap
@@ -63,11 +64,7 @@ def _is_float(node: object) -> bool:
 
 def _enumerated(access: Access, watch: Watch, data: Set[Var]) -> Block | None:
     """Whatever data decide is taken to happen. None if they decide where."""
-
-    def is_static(*values: Expr) -> bool:
-        is_harmless = not any(isinstance(part, Element) or division_may_trap(part) for part in walk(values))
-        return is_harmless and data.isdisjoint(mentioned(values))
-
+    is_static = partial(needs_no_inspection, data)
     is_checked_row = watch.array.storage is Storage.SHARED and data.isdisjoint(watch.base.variables)
     if not (is_static(watch.offset, *watch.subscripts) and (is_checked_row or is_static(watch.base))):
         return None

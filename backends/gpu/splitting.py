@@ -8,12 +8,13 @@ from mdhcc.backends.gpu.coordinates import Definitions
 from mdhcc.backends.gpu.ir import GROUP, Allocate, digit, element_at
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Mapping, pieces
-from mdhcc.polyhedral.gpu.shapes import position, volume
+from mdhcc.polyhedral.gpu.shapes import position
 from mdhcc.polyhedral.model.expressions import Op
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum
 from mdhcc.polyhedral.model.memory import Array, Storage
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import Assign, Block, For
+from mdhcc.polyhedral.nests import volume
 
 
 class Parts:

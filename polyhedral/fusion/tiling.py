@@ -18,7 +18,7 @@ from mdhcc.polyhedral.model.expressions import Expr, Op, Var, all_of, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, SharedLoop, guarded
 from mdhcc.polyhedral.narrow_rows import has_narrow_rows
-from mdhcc.polyhedral.nests import is_box
+from mdhcc.polyhedral.nests import is_box, volume
 from mdhcc.polyhedral.restructuring.effort import team_for
 from mdhcc.polyhedral.restructuring.partial_results import MOST_PARTS, Slots
 from mdhcc.polyhedral.restructuring.setting import Setting
@@ -83,7 +83,7 @@ class _Tiler:
 
     @property
     def _plane_count(self) -> Poly:
-        return math.prod((maximum(loop.extent, 0) for loop in self._batch), start=index(1))
+        return volume(self._batch)
 
     @property
     def _granule(self) -> int:

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from mdhcc.polyhedral.gpu.grid_nests import nested
 from mdhcc.polyhedral.gpu.rows import independent_band
-from mdhcc.polyhedral.gpu.shapes import position, volume
+from mdhcc.polyhedral.gpu.shapes import position
 from mdhcc.polyhedral.model.dataflow import assigned
 from mdhcc.polyhedral.model.indices import index, maximum
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.statements import Block, For, Local
+from mdhcc.polyhedral.nests import volume
 
 
 def expanded(loop: For) -> Block | None:

@@ -13,7 +13,7 @@ from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum
 from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.statements import For
-from mdhcc.polyhedral.nests import loop_name
+from mdhcc.polyhedral.nests import loop_name, volume
 
 UNITS = Var(INDEX, "units")
 """How many compute units the device has. It is known at run time."""
@@ -55,9 +55,7 @@ class Cut:
 
     @property
     def extent(self) -> Poly:
-        if len(self.loops) == 1:
-            return self.loops[0].extent
-        return math.prod((maximum(loop.extent, 0) for loop in self.loops), start=index(1))
+        return self.loops[0].extent if len(self.loops) == 1 else volume(self.loops)
 
     @property
     def tiles(self) -> Poly:

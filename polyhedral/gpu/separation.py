@@ -16,10 +16,11 @@ from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Combine, For
 from mdhcc.polyhedral.restructuring.setting import Setting
 
-Pairs = frozenset[frozenset[Array]]
+ApartPairs = frozenset[frozenset[Array]]
+"""Arrays that are taken not to overlap, which a run then has to test."""
 
 
-def separate(scop: Scop) -> tuple[Scop, Pairs]:
+def separate(scop: Scop) -> tuple[Scop, ApartPairs]:
     """Also gives the arrays that must then lie apart. Where no loop is serial, there is nothing to gain."""
     written, touched = ({element.array for element in found(scop.body)} for found in (stores, elements))
     doubts = [pair for pair in product(written, touched) if len({*pair}) == 2 and may_overlap(*pair, frozenset())]

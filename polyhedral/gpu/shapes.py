@@ -15,13 +15,13 @@ from mdhcc.polyhedral.gpu.mapping import UNITS, Cut, Split, Staging
 from mdhcc.polyhedral.lockstep import varying_variables
 from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores, targets
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Expr, Op, all_of
-from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum
+from mdhcc.polyhedral.model.indices import Poly, compare, index
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, For, Local, Repeat
-from mdhcc.polyhedral.nests import is_box
+from mdhcc.polyhedral.nests import is_box, volume
 from mdhcc.polyhedral.operands import always_evaluated, slides
 
 GROUP_ITEMS = 256
@@ -193,10 +193,6 @@ def jams(nest: GridNest) -> bool:
 def is_contiguous(element: Element, loop: For) -> bool:
     slope = element.offset.slope(loop.counter)
     return slope is not None and 0 < abs(slope.value or 0) <= 2 * element.type.size
-
-
-def volume(loops: Sequence[For]) -> Poly:
-    return math.prod((maximum(loop.extent, 0) for loop in loops), start=index(1))
 
 
 def position(loops: Sequence[For]) -> Poly:

@@ -10,12 +10,13 @@ from mdhcc.polyhedral.device import MatrixUnit
 from mdhcc.polyhedral.gpu.legality import why_not_on_tensor_cores
 from mdhcc.polyhedral.gpu.mapping import Cut, Mapping, Staging, Version, groups
 from mdhcc.polyhedral.gpu.operands import stageable, staging_of
-from mdhcc.polyhedral.gpu.shapes import Shape, Shares, fill, occupies, spread, usual_split, volume
+from mdhcc.polyhedral.gpu.shapes import Shape, Shares, fill, occupies, spread, usual_split
 from mdhcc.polyhedral.gpu.tiles import SWIZZLED_ROW
 from mdhcc.polyhedral.model.expressions import Op, all_of
 from mdhcc.polyhedral.model.indices import compare
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.statements import For
+from mdhcc.polyhedral.nests import volume
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from itertools import combinations, product
 from mdhcc.polyhedral.gpu.footprints import Footprint, footprints
 from mdhcc.polyhedral.gpu.hulls import hull_by_values
 from mdhcc.polyhedral.gpu.pipelines import Fused
-from mdhcc.polyhedral.gpu.separation import Pairs
+from mdhcc.polyhedral.gpu.separation import ApartPairs
 from mdhcc.polyhedral.inspection import Ends, inspection
 from mdhcc.polyhedral.model.dataflow import loads
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
@@ -17,11 +17,9 @@ from mdhcc.polyhedral.model.expressions import TRUE, Cast, Expr, Op, any_of
 from mdhcc.polyhedral.model.indices import compare, index
 from mdhcc.polyhedral.model.memory import Array, may_overlap
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.scalars import INDEX, INT64
+from mdhcc.polyhedral.model.scalars import INT64
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, Require, guarded
-
-_FAR = 1 << 62
+from mdhcc.polyhedral.model.statements import Block, Require, guarded
 
 
 @dataclass(frozen=True)
@@ -34,17 +32,17 @@ class Survey:
     """These arrays need not come back, and need to go up only if their condition holds."""
 
 
-def survey(scop: Scop, apart: Pairs, fused: Fused) -> Survey:
+def survey(scop: Scop, apart: ApartPairs, fused: Fused) -> Survey:
     """Exact boxes where there are any; else the bounds of the subscripts; else a look at the index arrays.
 
     The pairs of arrays that the region takes to lie `apart` are tested too, and so is what fusion assumes.
     """
     found, names = [each for each in footprints(scop) if each.array not in fused.gone], Names("s")
-    ends = {each.array: Ends(names.variable("first", INDEX), names.variable("stop", INDEX)) for each in found}
+    ends = {each.array: Ends.fresh(names) for each in found}
     block: Block = () if fused.condition == TRUE else (Require(fused.condition, "fusion"),)
     for each in found:
         own = ends[each.array]
-        block += (Assign(own.first, index(_FAR)), Assign(own.stop, index(-_FAR)))
+        block += own.covering_nothing()
         for box in each.boxes:
             block += guarded(box.reach, own.covering(box.first, box.stop))
         if each.is_doubtful and (hull := each.hull):

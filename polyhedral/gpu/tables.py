@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from mdhcc.polyhedral.gpu.shapes import position, volume
+from mdhcc.polyhedral.gpu.shapes import position
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import POINTER
 from mdhcc.polyhedral.model.statements import Block, For, Local
+from mdhcc.polyhedral.nests import volume
 
 
 def table(variable: Var, loops: Sequence[For], names: Names) -> Element:

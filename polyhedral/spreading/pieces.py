@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mdhcc.polyhedral.analysis.accesses import Access
+from mdhcc.polyhedral.gpu.separation import ApartPairs
 from mdhcc.polyhedral.model.dataflow import assigned, rewrite_statements, stores
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Expr, Var, division_may_trap
@@ -69,7 +70,7 @@ class Step(Statement):
 @dataclass(frozen=True)
 class Maker:
     region: Scop
-    apart: frozenset[frozenset[Array]]
+    apart: ApartPairs
     wanted: Mapping[str, int]
     names: Names
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.gpu.separation import Pairs, separate
+from mdhcc.polyhedral.gpu.separation import ApartPairs, separate
 from mdhcc.polyhedral.machine import GENERIC
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, rewrite_statements, statements
 from mdhcc.polyhedral.model.expressions import Expr, Op, Var
@@ -91,7 +91,7 @@ class _Divider:
     written: Scop
     """Before any arrays were taken to lie apart."""
     scop: Scop
-    apart: Pairs
+    apart: ApartPairs
     wish: Wish | None
     on_devices: bool
     locals: list[Local] = field(default_factory=list)

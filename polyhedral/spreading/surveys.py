@@ -9,22 +9,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from enum import IntFlag
+from functools import partial
 
 from mdhcc.polyhedral.analysis.accesses import Access, accesses_in
-from mdhcc.polyhedral.inspection import Ends, inspection
+from mdhcc.polyhedral.inspection import Ends, inspection, needs_no_inspection
 from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
-from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, division_may_trap
+from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, substitute
 from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find, walk
-from mdhcc.polyhedral.model.scalars import INDEX
 from mdhcc.polyhedral.model.scop import Scop
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Statement, guarded
-
-_FAR = 1 << 62
+from mdhcc.polyhedral.model.statements import Block, For, Statement, guarded
 
 
 class Use(IntFlag):
@@ -98,7 +96,7 @@ class _Boxing:
     def __init__(self, access: Access, changing: Set[Expr]) -> None:
         self._path, self._writes = access.path, access.writes
         self._counters = {loop.counter for loop in access.loops}
-        self._data = set(changing) - self._counters
+        self._is_static = partial(needs_no_inspection, set(changing) - self._counters)
 
     def around(self, note: Note) -> Block | None:
         """From the innermost loop outwards. None if data decide where the access goes."""
@@ -151,10 +149,6 @@ class _Boxing:
             return None
         return replace(note.vague, start=low, sides=(*note.sides, (count, index(0)), (high - low + 1, index(1))))
 
-    def _is_static(self, *values: Expr) -> bool:
-        is_harmless = not any(isinstance(part, Element) or division_may_trap(part) for part in walk(values))
-        return is_harmless and self._data.isdisjoint(mentioned(values))
-
 
 def _slides(loop: For) -> bool:
     """As a window does, whose length is fixed."""
@@ -181,10 +175,8 @@ def _is_product(value: Expr) -> bool:
 
 def _inspected(piece: Scop, notes: Sequence[Note], names: Names) -> Block:
     arrays = dict.fromkeys(note.array for note in notes)
-    ends = {array: Ends(names.variable("first", INDEX), names.variable("stop", INDEX)) for array in arrays}
-    block: Block = tuple(
-        Assign(end, index(far)) for each in ends.values() for end, far in ((each.first, _FAR), (each.stop, -_FAR))
-    )
+    ends = {array: Ends.fresh(names) for array in arrays}
+    block: Block = tuple(statement for each in ends.values() for statement in each.covering_nothing())
     try:
         block += inspection(piece, ends, names)
     except UnmodelledError:
