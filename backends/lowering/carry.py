@@ -30,7 +30,7 @@ class Carry:
             if name not in space.fixed:
                 axes.append((index(space.counter(name)) - space.window(name).start, space.window(name).capacity))
             elif name in strips:
-                axes.append((index(space.counter(name)) - strips[name].base, index(strips[name].step)))
+                axes.append((index(space.counter(name)) - strips[name].origin, index(strips[name].step)))
         live = live_before(self._nest.body) | live_before(self._nest.epilogue)
         for variable in sorted(assigned(self._nest.prologue) & live, key=lambda variable: variable.name):
             self._tables[variable] = Table.over(f"carried {variable}", variable.type, axes, self._context.names)

@@ -20,7 +20,7 @@ from mdhcc.polyhedral.lockstep import lane_count, lanes_in_use
 from mdhcc.polyhedral.model.dataflow import assigned, statements
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.nodes import find, rewrite
-from mdhcc.polyhedral.model.statements import Block, For, Repeat
+from mdhcc.polyhedral.model.statements import Block, Combine, For, Repeat
 from mdhcc.polyhedral.narrow_rows import narrow_lanes
 from mdhcc.polyhedral.nests import Nest
 from mdhcc.polyhedral.operands import packable, slides
@@ -102,8 +102,17 @@ def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip
         uncut = not tiles and name not in schedule.parallel
         base, origin = context.counter(name), context.counter(name)
         if step > 1:
-            strips[name] = Strip(counter, lanes, copies.get(name, 1), edge, uncut, nest.permutes, base, origin)
+            spaced = not sliding and space.is_box(name) and _reads_rows_once(nest, schedule, name)
+            strips[name] = Strip(counter, lanes, copies.get(name, 1), edge, uncut, nest.permutes, base, origin, spaced)
     return strips
+
+
+def _reads_rows_once(nest: Nest, schedule: Schedule, name: str) -> bool:
+    """As a product with a vector does. Prefetchers lose half their speed where adjacent short rows take turns."""
+    if schedule.packs or schedule.prefetches or schedule.skews or not schedule.vector or not nest.permutes:
+        return False
+    free = [each for each, _ in schedule.unrolled if nest.loop(each).combine is Combine.CONCATENATE]
+    return free == [name] and nest.loop(schedule.vector).combine is Combine.REDUCE
 
 
 def _grid(nest: Nest, schedule: Schedule, strips: dict[str, Strip], threads: Poly, context: Context) -> Grid:

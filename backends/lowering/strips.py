@@ -11,7 +11,7 @@ from mdhcc.backends.lowering.lane_sums import LaneSums
 from mdhcc.backends.lowering.narrow.steps import narrowed
 from mdhcc.backends.lowering.vectorise import vectorise
 from mdhcc.polyhedral.model.dataflow import loads
-from mdhcc.polyhedral.model.expressions import Op, Var
+from mdhcc.polyhedral.model.expressions import Op, Var, select
 from mdhcc.polyhedral.model.indices import Poly, compare, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.memory import gathers
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Reduce
@@ -46,6 +46,8 @@ class Strip:
     """The strip's first value of the counter."""
     origin: Var
     """The counter minus this is an iteration's slot in its strip, even in a copy that is clamped."""
+    spaced: bool = False
+    """Each copy has its own stretch of the loop, and so reads one long stream instead of every few rows."""
 
     @property
     def step(self) -> int:
@@ -73,7 +75,7 @@ def strip_loop(strip: Strip, start: Poly, stop: Poly, body: Block, context: Cont
         end = stop - max(extent, 0) % strip.step
         loops = writer.whole_strips(start, end) + writer.known_edge(end, max(extent, 0) % strip.step)
     elif strip.edge is Edge.CLAMP:
-        loops = (For(strip.base, start, stop, writer.clamped(stop), step=strip.step),)
+        loops = (For(strip.base, start, stop, writer.clamped(start, stop), step=strip.step),)
     else:
         naming, end = context.named("edge", start + maximum(stop - start, 0) // strip.step * strip.step)
         loops = naming + writer.whole_strips(start, end) + writer.remainder(end, end, stop)
@@ -92,7 +94,8 @@ class _StripWriter:
         if extent is not None and extent <= 0:
             return ()
         base = start if extent == strip.step else index(strip.base)
-        body = self._copies(base, [base + copy * strip.lanes for copy in range(strip.copies)])
+        first, gap = self._spacing(base, start, stop)
+        body = self._copies(base, [first + copy * gap for copy in range(strip.copies)])
         return body if extent == strip.step else (For(strip.base, start, stop, body, step=strip.step),)
 
     def unless_short(self, start: Poly, stop: Poly, sums: LaneSums) -> Block:
@@ -112,11 +115,22 @@ class _StripWriter:
             return self._copies(base, [*positions, base + count - lanes])
         return self._copies(base, positions) + self._single(base, base + count - count % lanes, base + count)
 
-    def clamped(self, stop: Poly) -> Block:
+    def _spacing(self, base: Poly, start: Poly, stop: Poly) -> tuple[Poly, Poly]:
+        """In a whole strip: the first copy's position, and how far apart the copies are."""
+        if not self.strip.spaced:
+            return base, index(self.strip.lanes)
+        return start + (base - start) // self.strip.copies, (stop - start) // self.strip.copies
+
+    def clamped(self, start: Poly, stop: Poly) -> Block:
         base, lanes = index(self.strip.base), self.strip.lanes
+        is_whole = compare(Op.LESS_EQUAL, base + self.strip.step, stop)
+        first, gap = self._spacing(base, start, stop)
+        if self.strip.spaced:  # only copies in one strip may repeat each other's work
+            first, gap = index(select(is_whole, first, base)), index(select(is_whole, gap, index(lanes)))
+        naming, first = self.context.named(str(self.strip.counter), first)
         variables = [self.context.counter(str(self.strip.counter)) for _ in range(1, self.strip.copies)]
-        naming = tuple(Assign(v, minimum(base + copy * lanes, stop - lanes)) for copy, v in enumerate(variables, 1))
-        copies = naming + self._copies(base, [base, *map(index, variables)])
+        naming += tuple(Assign(v, minimum(first + copy * gap, stop - lanes)) for copy, v in enumerate(variables, 1))
+        copies = naming + self._copies(base, [first, *map(index, variables)])
         if lanes == 1:
             return copies
         return (If(compare(Op.GREATER, stop - base, lanes), copies, self._single(base, base, stop)),)

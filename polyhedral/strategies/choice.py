@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Binary, Expr, Op, all_of, any_of, negation, operands_of
 from mdhcc.polyhedral.model.indices import Poly, compare
 from mdhcc.polyhedral.strategies.sizes import Samples
 
-_PRICE_OF_CODE, _WORTH_A_TEST = 0.00003, 0.0002
+_PRICE_OF_CODE, _WORTH_A_TEST = 0.00003, 0.0003
 """What an operation in a version, and a test, must take off the mean regret."""
-_MOST_TESTS_IN_A_ROW = 8
+_MOST_TESTS_IN_A_ROW = 10
+_NEARLY_BEST = 0.15
+"""A regret."""
 
 
 def shortlist(costs: Samples, weights: Samples, sizes: Samples, budget: float) -> list[int]:
@@ -52,13 +54,11 @@ class _Test:
 
 def conditions(costs: Samples, weights: Samples, features: Mapping[Poly, Samples]) -> dict[int, Expr]:
     """For each row that ever runs, in order: when it does, given that none before it has."""
-    tests = [
-        (compare(Op.LESS_EQUAL, feature, bound), values <= bound)
-        for feature, values in features.items()
-        for bound in _bounds(values)
-    ]
+    tests = [(feature, bound) for feature, values in features.items() for bound in _bounds(values)]
+    holding = np.array([features[feature] <= bound for feature, bound in tests], float).reshape(-1, len(weights))
     regrets = _regrets(costs, weights)
-    tree = _grow(regrets, tests, np.full(costs.shape[1], True), _MOST_TESTS_IN_A_ROW)
+    votes = np.exp(-regrets / weights / _NEARLY_BEST)
+    tree, _ = _grow(tests, _Sample(regrets, votes / votes.sum(axis=0) * weights, holding), _MOST_TESTS_IN_A_ROW)
     found = {}
     while isinstance(tree, _Test):
         options = {row: _condition(tree, row) for row in _rows(tree)}
@@ -74,19 +74,42 @@ def _bounds(values: Samples) -> Iterator[int]:
         bound *= 2
 
 
-Mask = NDArray[np.bool_]
+class _Sample(NamedTuple):
+    """Each has a column for each size."""
+
+    regrets: Samples
+    votes: Samples
+    """A size's weight, shared among the rows that are nearly best for it."""
+    holding: Samples
+    """One where a test holds, and else zero."""
 
 
-def _grow(regrets: Samples, tests: list[tuple[Expr, Mask]], among: Mask, depth: int) -> _Test | int:
-    totals = regrets[:, among].sum(axis=1)
+def _grow(tests: Sequence[tuple[Poly, int]], sample: _Sample, depth: int) -> tuple[_Test | int, float]:
+    """With its regret, and the price of its tests.
+
+    The test that gains most at once peels off a corner, and such trees do badly between the sampled sizes. So the test
+    that sorts the votes best comes first, and is dropped again if its subtree does not pay.
+    """
+    totals = sample.regrets.sum(axis=1)
+    leaf = int(totals.argmin()), float(totals.min())
     if not depth or not tests or totals.min() < _WORTH_A_TEST:
-        return int(totals.argmin())
-    holding = np.einsum("rs,ts->rt", regrets[:, among], np.array([mask[among] for _, mask in tests], float))
-    left = holding.min(axis=0) + (totals[:, None] - holding).min(axis=0)
-    if totals.min() - left.min() < _WORTH_A_TEST:
-        return int(totals.argmin())
-    condition, mask = tests[int(left.argmin())]
-    return _Test(condition, *(_grow(regrets, tests, among & side, depth - 1) for side in (mask, ~mask)))
+        return leaf
+    ayes = np.einsum("rs,ts->rt", sample.votes, sample.holding)
+    best = int((_purity(ayes) + _purity(sample.votes.sum(axis=1, keepdims=True) - ayes)).argmax())
+    sides = sample.holding[best] == 1, sample.holding[best] == 0
+    if not all(side.any() for side in sides):
+        return leaf
+    (holds, first), (fails, second) = (
+        _grow(tests, _Sample(*(each[:, side] for each in sample)), depth - 1) for side in sides
+    )
+    regret = first + second + _WORTH_A_TEST
+    return (_Test(compare(Op.LESS_EQUAL, *tests[best]), holds, fails), regret) if regret < leaf[1] else leaf
+
+
+def _purity(votes: Samples) -> Samples:
+    """Gini's, times the weight."""
+    purity: Samples = (votes**2).sum(axis=0) / np.maximum(votes.sum(axis=0), 1e-9)
+    return purity
 
 
 def _rows(tree: _Test | int) -> list[int]:

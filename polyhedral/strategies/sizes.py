@@ -26,7 +26,7 @@ _WINDOW_BITS = 3.2
 _BALANCED = 0.4
 """The share of the sample in which all loops are long."""
 _IMPORTANCE = 3
-"""Of large sizes with no trivial loop, at which programs spend most of their time."""
+"""Of large sizes with at most one trivial loop, at which programs spend most of their time."""
 
 
 class Sizes:
@@ -131,7 +131,7 @@ def _bits(generator: np.random.Generator, unknowns: int, depth: int, first_is_lo
 
 
 def _weights(bits: Samples, depth: int) -> Samples:
-    serious = (bits.min(axis=0) >= 2) & (bits.mean(axis=0) * depth >= 18)
+    serious = ((bits < 2).sum(axis=0) <= 1) & (bits.mean(axis=0) * depth >= 18)
     importance: Samples = np.where(serious, _IMPORTANCE, 1.0)
     return importance / float(importance.sum())
 

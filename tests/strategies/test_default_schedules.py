@@ -96,3 +96,10 @@ def test_conditions_send_each_size_to_its_best_row():
     found = conditions(np.where(np.arange(3)[:, None] == best, 1.0, 3.0), np.ones(len(values)), {index(size): values})
     for value, row in zip(values, best, strict=True):
         assert next(r for r, condition in found.items() if at(condition, {"n": int(value)}) == TRUE) == row
+
+
+@MACHINES
+@pytest.mark.parametrize("sizes", [(896, 1, 320), (4096, 1, 4096), (320, 2, 896)])
+def test_a_matrix_that_is_hardly_reused_is_not_packed(machine, sizes):
+    found = planned(LOOPS + "for (int k = 0; k < p; k++) R[j][i] += P[i][k] * Q[j][k];", machine)
+    assert "P" not in [pack.array for pack in chosen(found, **dict(zip("mnp", sizes, strict=True))).schedule.packs]
