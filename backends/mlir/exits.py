@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from mdhcc.polyhedral.model.dataflow import breaks_out, rewrite_statements
-from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Var
+from mdhcc.polyhedral.model.expressions import FALSE, TRUE, Var, negation
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.scalars import TRUTH
 from mdhcc.polyhedral.model.statements import Assign, Block, Break, Combine, For, If, Local, Repeat, Statement, guarded
 
 
-@dataclass(frozen=True, eq=False)
-class While(Repeat):
-    goes_on: Var
+def with_flags(block: Block, names: Names) -> Block:
+    """The only `Break` that is left is in the last statement of a `Repeat`, which tests the flag."""
 
-
-def without_breaks(block: Block, names: Names) -> Block:
     def rule(loop: Statement) -> Statement | Block:
         if not (isinstance(loop, Repeat) or (isinstance(loop, For) and breaks_out(loop.body))):
             return loop
@@ -24,7 +21,7 @@ def without_breaks(block: Block, names: Names) -> Block:
         body = _flagged(loop.body, flag)
         if isinstance(loop, For):
             return Assign(flag, TRUE), replace(loop, body=guarded(flag, body), combine=Combine.SERIAL)
-        return Assign(flag, TRUE), While(body, flag)
+        return Assign(flag, TRUE), Repeat((*body, If(negation(flag), (Break(),))))
 
     return rewrite_statements(block, rule)
 

@@ -57,6 +57,8 @@ _OF_LIBM = {
     "fmax": "arith.maxnumf",
 }
 _OF_INTEGERS = {"abs": "math.absi", "popcount": "math.ctpop", "clz": "math.ctlz", "ctz": "math.cttz"}
+_MACROS = ("isfinite", "isinf", "isnormal", "signbit")
+"""A C library may have functions with these names, but then for doubles alone."""
 
 
 class Expressions:
@@ -164,14 +166,10 @@ class Expressions:
                 name = "fptoui" if target.kind is Kind.UNSIGNED else "fptosi"
             case False, True:
                 name = "uitofp" if is_natural else "sitofp"
+            case _ if INDEX in (source, target):
+                name = "index_cast"
             case _:
-                name = (
-                    "index_cast"
-                    if INDEX in (source, target)
-                    else ("extui" if is_natural else "extsi")
-                    if grows
-                    else "trunci"
-                )
+                name = ("extui" if is_natural else "extsi") if grows else "trunci"
         return self._writer.pure(f"arith.{name} {value} : {old} to {new}")
 
     def _call(self, call: Call) -> str:
@@ -179,7 +177,7 @@ class Expressions:
         name, arguments, first = call.function, [*map(self, call.arguments)], call.arguments[0].type
         if operation := _OF_LIBM.get(name) or _OF_LIBM.get(name.removesuffix("f")) or _OF_INTEGERS.get(name.strip("l")):
             return self._converted(self._operation(operation, arguments, first), first, call.type)
-        if "_" in name or first.kind is not Kind.FLOAT:
+        if "_" in name or name.startswith(_MACROS) or first.kind is not Kind.FLOAT:
             raise UnsupportedError("16-bit floats" if "_to_" in name else f"'{name}'")
         signature = f"({', '.join(type_name(each.type) for each in call.arguments)}) -> {type_name(call.type)}"
         self._writer.declarations[f"func.func private @{name}{signature}"] = None

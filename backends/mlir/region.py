@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from mdhcc.backends.mlir.buffers import Buffer
-from mdhcc.backends.mlir.exits import without_breaks
+from mdhcc.backends.mlir.exits import with_flags
 from mdhcc.backends.mlir.statements import Statements
 from mdhcc.backends.mlir.writer import UnsupportedError, Writer, type_name
 from mdhcc.polyhedral.analysis.sites import Site
@@ -60,7 +60,7 @@ def _exported(scop: Scop, name: str) -> Exported:
     if any(element.base not in bases for element in find(scop.body, Element)):
         raise UnsupportedError("a pointer that the loops load or change")
     cells = {each.variable: _cell(each.variable, names) for each in scop.outputs}
-    body = without_breaks(scop.body, names) + tuple(Assign(cell, convert(v, v.type)) for v, cell in cells.items())
+    body = with_flags(scop.body, names) + tuple(Assign(cell, convert(v, v.type)) for v, cell in cells.items())
     spans: list[tuple[Expr, Sequence[Element], Poly]] = [
         (each.base, each.elements, maximum(each.ends.stop, 0)) for each in saved.memories
     ]

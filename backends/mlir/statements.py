@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import reduce
 from itertools import starmap
 
 from mdhcc.backends.mlir.affine import Affine
 from mdhcc.backends.mlir.buffers import Buffer
-from mdhcc.backends.mlir.exits import While
 from mdhcc.backends.mlir.expressions import Expressions
 from mdhcc.backends.mlir.linalg import Generic, Operand, generic, spelt
 from mdhcc.backends.mlir.writer import UnsupportedError, Writer, type_name
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.model.dataflow import assigned, live_before
-from mdhcc.polyhedral.model.expressions import Expr, Op, Var
+from mdhcc.polyhedral.model.expressions import Expr, Op, Var, negation
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import alternatives, index, maximum
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
-from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Local, Place, Reduce, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Local, Place, Reduce, Repeat, Statement
 
 
 class Statements:
@@ -54,7 +52,7 @@ class Statements:
                 self._generic(found, reduce(Site.inside, found.loops, site))
             case For():
                 self._for(statement, site)
-            case While():
+            case Repeat():
                 self._while(statement, site)
             case Local():
                 self._local(statement, site)
@@ -141,15 +139,17 @@ class Statements:
             self._hand_on("affine.yield" if is_affine else "scf.yield", carried)
         self._values.update(zip(carried, results, strict=True))
 
-    def _while(self, loop: While, site: Site) -> None:
+    def _while(self, loop: Repeat, site: Site) -> None:
         """It runs at least once, so its body can come before the condition."""
-        end = replace(site, live=site.live | live_before(loop.body) | {loop.goes_on})
-        carried = sorted(assigned(loop.body) & end.live, key=lambda variable: variable.name)
+        body, leaving = loop.body[:-1], loop.body[-1]
+        assert isinstance(leaving, If)
+        end = site.blocks(loop)["body"].before((leaving,))
+        carried = sorted(assigned(body) & end.live, key=lambda variable: variable.name)
         (inner, passed, results), types = (self._fresh(carried) for _ in range(3)), _types(carried)
         head = f"scf.while ({self._bindings(carried, inner)}) : ({types}) -> ({types})"
         with self._region(head, results, zip(carried, inner, strict=True)):
-            self.block(loop.body, end)
-            self._hand_on(f"scf.condition({self._value(loop.goes_on)})", carried)
+            self.block(body, end)
+            self._hand_on(f"scf.condition({self._value(negation(leaving.condition))})", carried)
         with self._region("do", (), zip(carried, passed, strict=True)):
             self._writer.say(f"^bb0({_typed(carried, passed)}):")
             self._hand_on("scf.yield", carried)
@@ -171,12 +171,13 @@ class Statements:
             self._hand_on("linalg.yield", [each.place for each in nest.outputs])
         for each in (each for each in nest.outputs if isinstance(each.place, Var)):
             self._values[each.place] = writer.effect(f"memref.load {views[each]}[] : {each.type}", str(each.place))
+            writer.say(f"memref.dealloc {views[each]} : {each.type}")
 
     def _view(self, operand: Operand) -> str:
-        """A variable is put in memory."""
+        """A variable is put on the heap. In a loop, an `alloca` would take more of the stack in each iteration."""
         writer, place = self._writer, operand.place
         if not isinstance(place, Element):
-            cell = writer.effect(f"memref.alloca() : {operand.type}", str(place))
+            cell = writer.effect(f"memref.alloc() : {operand.type}", str(place))
             writer.say(f"memref.store {self._value(place)}, {cell}[] : {operand.type}")
             return cell
         parts = (

@@ -44,24 +44,34 @@ def test_loops_that_end_early_and_what_has_no_form(tmp_path):
     source = tmp_path / "odd name.c"
     source.write_text("""#include <math.h>
         #include <stdio.h>
-        int steps[99]; double y[99]; long double z[99];
+        int steps[99]; double y[99]; long double z[99]; int odd[99], last[99]; float f[99];
         int main(void) {
         #pragma mdh
             for (int i = 1; i < 99; i++) {
+                int kept = 5, sum = 0;
+                for (int j = 0; j < i; j++) sum += odd[j];
+                if (i % 2) { kept = 7; odd[i] = 1; }
                 for (unsigned n = i; n != 1; n = n % 2 ? 3 * n + 1 : n / 2)
                     if (++steps[i] == 50) break;
                 y[i] = log1p(1e-20 * i) + fmin(1e-30 / i, INFINITY);
+                last[i] = kept + sum * sum;
             }
         #pragma mdh
             for (int i = 0; i < 99; i++) z[i] = y[i] / 3;
-            printf("%d %d %La", steps[27], steps[7], z[98]);
+            f[3] = INFINITY;
+        #pragma mdh
+            for (int i = 0; i < 99; i++) odd[i] = __builtin_isinf(f[i]);
+            printf("%d %d %La %d %d", steps[27], steps[7], z[98], last[9], odd[3]);
         }""")
     build, runs = traced(source, tmp_path)
     assert [line.line for line in runs] == [5]
     assert [(each.line, each.text.partition(";")[0]) for each in build.messages] == [
-        (11, "mdhcc has no MLIR for long double")
+        (15, "mdhcc has no MLIR for long double"),
+        (18, "mdhcc has no MLIR for 'isinf'"),
     ]
-    assert "scf.while" in (tmp_path / "regions.mlir").read_text()
+    text = (tmp_path / "regions.mlir").read_text()
+    assert "scf.while" in text
+    assert "memref.alloc()" in text, "for the sum; in a loop, an alloca would overflow the stack"
 
 
 def test_an_exact_sum_keeps_its_order(tmp_path):
