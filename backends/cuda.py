@@ -42,7 +42,7 @@ _SPELLINGS = Spellings(
     atomic=atomics.in_cuda,
 )
 
-PREAMBLE = "struct alignas(16) mdh_chunk { unsigned words[4]; };"
+_PREAMBLE = "struct alignas(16) mdh_chunk { unsigned words[4]; };"
 
 _DEPTHS = {Format.HALF: 16, Format.BFLOAT: 16, Format.TF32: 8, Format.SIGNED_BYTE: 32, Format.UNSIGNED_BYTE: 32}
 """The elements in 32 bytes."""
@@ -77,6 +77,7 @@ class _Expressions(KernelExpressions):
 
 
 class CudaPrinter(KernelPrinter):
+    preamble = _PREAMBLE
     text: _Expressions
 
     def __init__(self, program: Program, kernel: ir.Kernel) -> None:

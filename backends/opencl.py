@@ -40,7 +40,7 @@ _SPELLINGS = Spellings(
     atomic=atomics.in_opencl,
 )
 
-PREAMBLE = """\
+_PREAMBLE = """\
 #pragma OPENCL FP_CONTRACT OFF
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -54,6 +54,7 @@ PREAMBLE = """\
 
 
 class OpenclPrinter(KernelPrinter):
+    preamble = _PREAMBLE
     text: VectorExpressions
 
     def __init__(self, program: Program, kernel: Kernel) -> None:

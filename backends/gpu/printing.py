@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import cgen
 
@@ -151,6 +152,9 @@ class KernelExpressions(ExpressionPrinter):
 
 
 class KernelPrinter(StatementPrinter[KernelExpressions], ABC):
+    preamble: ClassVar[str]
+    """Goes before all kernels of a unit."""
+
     def __init__(self, text: KernelExpressions, kernel: Kernel) -> None:
         super().__init__(text)
         self.kernel = kernel

@@ -14,7 +14,6 @@ from mdhcc.backends.gpu.printing import Program
 from mdhcc.polyhedral.device import Language
 
 _PRINTERS = {Language.OPENCL: opencl.OpenclPrinter, Language.CUDA: cuda.CudaPrinter}
-_PREAMBLES = {Language.OPENCL: opencl.PREAMBLE, Language.CUDA: cuda.PREAMBLE}
 
 
 def add_kernel(program: Program, kernel: Kernel) -> int:
@@ -42,4 +41,4 @@ def sources(programs: Sequence[Program]) -> tuple[tuple[str, str], ...]:
 def source(programs: Sequence[Program]) -> str:
     support = {name: text for program in programs for name, text in program.support.items()}
     kernels = cgen.Collection([definition for program in programs for definition in program.definitions])
-    return "\n".join([_PREAMBLES[programs[0].language], *support.values(), "", str(kernels)])
+    return "\n".join([_PRINTERS[programs[0].language].preamble, *support.values(), "", str(kernels)])

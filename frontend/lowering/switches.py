@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from pycparser import c_ast
 
 from mdhcc.frontend.lowering.declarations import execute_items
-from mdhcc.frontend.semantics.nesting import outer_cases
+from mdhcc.frontend.semantics.nesting import CASE_LABELS, outer_cases
 from mdhcc.frontend.semantics.types import UnsupportedError
 from mdhcc.frontend.semantics.values import Value, convert, operate, promoted, truth
 from mdhcc.frontend.syntax.trees import Node
@@ -19,17 +19,15 @@ from mdhcc.polyhedral.model.statements import Statement
 if TYPE_CHECKING:
     from mdhcc.frontend.lowering.context import Context
 
-_LABELS = (c_ast.Case, c_ast.Default)
-
 
 def switch(cx: Context, node: Node) -> None:
     tested = cx.value(node.cond)
     ctype = promoted(tested.type)
     tested = Value(ctype, cx.out.shared(convert(tested, ctype).expr))
     items = list(_flattened([node.stmt]))
-    if not items or not isinstance(items[0], _LABELS):
+    if not items or not isinstance(items[0], CASE_LABELS):
         raise UnsupportedError("mdhcc does not model a 'switch' that does not begin with a label")
-    if any(any(outer_cases(item)) for item in items if not isinstance(item, _LABELS)):
+    if any(any(outer_cases(item)) for item in items if not isinstance(item, CASE_LABELS)):
         raise UnsupportedError("mdhcc does not model a 'case' label that is not directly in its 'switch'")
     cases: list[tuple[Expr, list[Statement]]] = []
     chain: list[Statement] = []
@@ -52,17 +50,17 @@ def _flattened(nodes: list[Node]) -> Iterator[Node]:
             yield from _flattened(node.block_items or [])
         else:
             yield node
-            yield from _flattened(node.stmts or []) if isinstance(node, _LABELS) else ()
+            yield from _flattened(node.stmts or []) if isinstance(node, CASE_LABELS) else ()
 
 
 def _sections(items: list[Node]) -> Iterator[tuple[list[Node], list[Node]]]:
     """Each run of labels, with all the statements after it."""
     labels: list[Node] = []
     for position, item in enumerate([*items, c_ast.Break()]):
-        if isinstance(item, _LABELS):
+        if isinstance(item, CASE_LABELS):
             labels.append(item)
         elif labels:
-            yield labels, [later for later in items[position:] if not isinstance(later, _LABELS)]
+            yield labels, [later for later in items[position:] if not isinstance(later, CASE_LABELS)]
             labels = []
 
 

@@ -10,7 +10,7 @@ from pycparser import c_ast
 from mdhcc.frontend.semantics.function_scope import Site
 from mdhcc.frontend.syntax.trees import LOOPS, Annotated, Foreign, Node, descendants, leaves_loop, operands
 
-_CASES = (c_ast.Case, c_ast.Default)
+CASE_LABELS = (c_ast.Case, c_ast.Default)
 
 
 def jumps_in(site: Site) -> Iterator[Node]:
@@ -69,7 +69,7 @@ def _labels(root: Node) -> set[str]:
 
 def outer_cases(node: Node) -> Iterator[Node]:
     """The labels in a statement that belong to a `switch` around it."""
-    if isinstance(node, _CASES):
+    if isinstance(node, CASE_LABELS):
         yield node
     elif not isinstance(node, c_ast.Switch):
         for part in operands(node):

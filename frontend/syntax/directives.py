@@ -10,12 +10,13 @@ from difflib import get_close_matches
 from mdhcc.frontend.sparse.grammar import TensorText, tensor_text
 from mdhcc.frontend.syntax.phrases import Phrase, phrase_of, tokens_of
 from mdhcc.frontend.syntax.tokens import WORD, Token, closing_bracket
+from mdhcc.polyhedral.device import Language
 from mdhcc.polyhedral.input_limits import MAX_COMMANDS
 from mdhcc.polyhedral.model.diagnostics import Location, SourceError
 from mdhcc.polyhedral.model.directives import Clauses, CommandText
 
 OPERATORS = ("+", "*", "min", "max", "&", "|", "^", "&&", "||")
-TARGETS = ("openmp", "opencl", "cuda")
+TARGETS = ("openmp", *Language)
 _SLOT_HINT = "a slot is empty, '++', or 'OPERATOR:LVALUE' such as '+:sum'"
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from mdhcc.api import exports
 from mdhcc.api.recipes import Recipe, Translated, host_remarks
-from mdhcc.translation import Request, Translation
+from mdhcc.translation import Request
 from mdhcc.wrapper import reuse
 from mdhcc.wrapper.job import Job
 from mdhcc.wrapper.preprocessed import Kind
@@ -26,7 +26,7 @@ _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*<([^>\n]+)>", re.MULTILINE)
 class UnitRecipe(Recipe):
     def translated(self, job: Job, request: Request, has_entry: bool) -> Translated:
         if not has_entry:
-            return Translated(_off(job) if job.options.off else reuse.translated(request, job.cache), "", ())
+            return Translated(job.untranslated if job.options.off else reuse.translated(request, job.cache), "", ())
         from mdhcc.backends.entries import entry
         from mdhcc.frontend.interfaces.functions import interfaces
         from mdhcc.frontend.unit import Unit
@@ -36,7 +36,7 @@ class UnitRecipe(Recipe):
         remarks, functions = host_remarks(job), [*interfaces(Unit(request.text, request.macros, request.flags))]
         opening = entry(functions, request.devices[0].language if request.devices else None)
         if job.options.off:
-            translation = replace(_off(job), prelude=prelude([opening.definitions]))
+            translation = replace(job.untranslated, prelude=prelude([opening.definitions]))
         else:
             translation = translate(request, extra=[opening.definitions])
         is_whole = not (translation.diagnostics or job.options.off)
@@ -71,10 +71,6 @@ class UnitRecipe(Recipe):
             declarations = [*type_definitions(unit.bindings.file), *prototypes]
             code = as_c(job, recipe.checked(job, request).translation)
             return exports.write(path, code, _system_headers(job, files), declarations)
-
-
-def _off(job: Job) -> Translation:
-    return Translation("", ("",) * len(job.unit.directives), ())
 
 
 def _words(head: str) -> list[str]:

@@ -82,7 +82,7 @@ def _process(job: Job, translation: Translation | None, reports: _Reports) -> in
         for first in job.unit.directives[:1]:
             location = Location(job.public_name(first.file), first.number)
             messages.show(job, [with_reproducer(job, internal_error(error, location, _must_translate(job)))])
-        return 1 if _must_translate(job) else _deliver(job, _as_written(job))
+        return 1 if _must_translate(job) else _deliver(job, job.untranslated)
 
 
 def _must_translate(job: Job) -> bool:
@@ -107,10 +107,6 @@ def _deliver(job: Job, translation: Translation) -> int:
     return _show_failure(_compile(job, [*job.command.words(Role.PREPROCESS), *job.source.alone], _output(job)))
 
 
-def _as_written(job: Job) -> Translation:
-    return Translation("", ("",) * len(job.unit.directives), ())
-
-
 def _translate_unmarked(job: Job, reports: _Reports) -> Translation:
     """The host has not seen the source yet, so it may be invalid. Nobody has asked for messages about its loops."""
     try:
@@ -119,7 +115,7 @@ def _translate_unmarked(job: Job, reports: _Reports) -> Translation:
     except Exception as error:
         if debugging():
             traceback.print_exception(error)
-    return _as_written(job)
+    return job.untranslated
 
 
 def _has_prospects(job: Job) -> bool:
@@ -131,7 +127,7 @@ def _has_prospects(job: Job) -> bool:
 
 def _translate(job: Job, reports: _Reports) -> Translation:
     if job.options.off:
-        return _as_written(job)
+        return job.untranslated
     options, request = job.options, requests.request(job)
     if job.unit.directives:
         request = replace(request, records=tuning.records(options))

@@ -45,7 +45,7 @@ class _CudaAttribute(IntEnum):
 
 @cache
 def installed(language: Language) -> list[Installed]:
-    return _cuda_devices() if language is Language.CUDA else _opencl_devices()
+    return {Language.OPENCL: _opencl_devices, Language.CUDA: _cuda_devices}[language]()
 
 
 def _opencl_devices() -> list[Installed]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from mdhcc.translation import Translation
 from mdhcc.wrapper import saved_text
 from mdhcc.wrapper.cache import Cache
 from mdhcc.wrapper.command import Argument, Command
@@ -33,6 +34,11 @@ class Job:
         if content is not None:
             path.write_bytes(os.fsencode(content))
         return str(path)
+
+    @property
+    def untranslated(self) -> Translation:
+        """Its directives are ignored."""
+        return Translation("", ("",) * len(self.unit.directives), ())
 
     def source_bytes(self, file: str) -> bytes:
         """The content of a file that a line marker names; nothing if `#line` has made the name up."""
