@@ -60,8 +60,8 @@ class Narrow(StrEnum):
     """The sum of any number of those, where `c` is `a` from its second lane on, and all lanes share `b` and `d`."""
     PRODUCT_TOTALS = "product_totals"
     """32-bit lanes with the same total as the products of signed 16-bit ones. On registers, neighbours are added."""
-    BYTE_TOTALS = "byte_totals"
-    """32-bit lanes with the same total as some unsigned bytes."""
+    BYTE_DISTANCES = "byte_distances"
+    """32-bit lanes with the same total as the absolute differences of unsigned bytes."""
 
 
 def vector_of(expr: Expr) -> Vector:

@@ -83,19 +83,17 @@ def fits_in_lanes(value_type: Scalar) -> bool:
     return value_type.kind in (Kind.SIGNED, Kind.UNSIGNED, Kind.FLOAT, Kind.TRUTH) and value_type.size <= 8
 
 
-def lane_count(block: Block, counter: Var, vector_bytes: int) -> int:
-    """How many iterations one vector holds: 1 where the block has loops or values that lanes cannot follow."""
+def lane_count(block: Block, counter: Var, vector_bytes: int, ignored: Set[Statement] = frozenset()) -> int:
+    """How many iterations one vector holds: 1 where the block has loops or values that lanes cannot follow.
+
+    The `ignored` statements may take several vectors.
+    """
     needs = list(_needs(block, counter))
     if any(types is None for _, types in needs):
         return 1
-    sizes = [t.size for _, types in needs for t in types or () if fits_in_lanes(t) and t.kind is not Kind.TRUTH]
+    used = (t for statement, types in needs if statement not in ignored for t in types or ())
+    sizes = [t.size for t in used if fits_in_lanes(t) and t.kind is not Kind.TRUTH]
     return max(vector_bytes // max(sizes, default=4), 1)
-
-
-def lanes_in_use(lanes: int, loop: For, vector_bytes: int) -> int:
-    """Straight code that fills just half a vector of 4-byte values gets a shorter one, which needs no mask."""
-    is_half = loop.extent.value == lanes // 2 >= 4 and lanes * 4 == vector_bytes
-    return lanes // 2 if is_half and all(isinstance(s, Assign | If) for s in statements(loop.body)) else lanes
 
 
 def scan_lanes(loop: ScanLoop, vector_bytes: int) -> int:

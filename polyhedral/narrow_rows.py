@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Set
+from dataclasses import replace
 
 from mdhcc.polyhedral.channels import all_channels, channel_count
 from mdhcc.polyhedral.lockstep import lane_count, varying_variables
@@ -24,26 +25,38 @@ _WIDEST = 16
 
 def narrow_lanes(nest: Nest, loop: For, machine: Machine) -> int:
     """How many a vector has. One for any other kind of loop."""
-    block = nest.body if loop in nest.inner else nest.outer[-1].body
-    if machine.instructions is Instructions.GENERIC or not has_narrow_rows(block, loop.counter):
+    if (size := _lane_size(nest, loop, machine)) is None:
         return 1
+    lanes, extent = machine.vector_bytes // size, loop.extent.value
+    return min(lanes, 1 << extent.bit_length() - 1) if extent else lanes
+
+
+def fitted(machine: Machine, nest: Nest, loop: For) -> Machine:
+    """With shorter registers, if the loop's rows fill no more, as those of a codec's blocks do."""
+    size = _lane_size(nest, loop, machine) if loop.extent.value else None
+    filled = size and size * narrow_lanes(nest, loop, machine)
+    return replace(machine, vector_bytes=filled) if filled and filled >= _WIDEST else machine
+
+
+def _lane_size(nest: Nest, loop: For, machine: Machine) -> int | None:
+    block = nest.inside(loop)
+    if machine.instructions is Instructions.GENERIC or not has_narrow_rows(block, loop.counter):
+        return None
     varying = varying_variables(block, [loop.counter])
     read = [e for e in set(loads(block)) if e.variables & varying and not table_index(e, varying)]
     loaded, stored = [e.type.size for e in read], [e.type.size for e in stores(block)]
     widest = _WIDEST // lane_count(block, loop.counter, _WIDEST)
     # Bytes that are only loaded become 16 bits wide on the way, at no cost. And each wider load costs a shuffle.
     of_bytes = (not stored or 1 in stored) and 2 * (loaded + stored).count(1) >= sum(size > 1 for size in loaded)
-    size = max(min(loaded + stored, default=1), 1 if of_bytes else INT16.size, widest // _MOST_REGISTERS)
-    lanes, extent = machine.vector_bytes // size, loop.extent.value
-    return min(lanes, 1 << extent.bit_length() - 1) if extent else lanes
+    return max(min(loaded + stored, default=1), 1 if of_bytes else INT16.size, widest // _MOST_REGISTERS)
 
 
 def has_narrow_rows(block: Block, counter: Var) -> bool:
     """Whether lanes run straight through the block, and load and store whole vectors, some of them narrow."""
     if not all(isinstance(s, Assign | If) or _sums_lanes(s, counter) for s in statements(block)):
         return False
-    if any(argument.type.size != call.type.size for call in find(block, Call) for argument in call.arguments):
-        return False  # 16-bit floats, which the model holds as integers
+    if not may_take_several_registers(block):
+        return False
     varying = varying_variables(block, [counter])
     read, written = ([e for e in found(block) if e.variables & varying] for found in (loads, stores))
     if not any(e.type.is_integer and e.type.size < INT32.size for e in read + written):
@@ -53,6 +66,11 @@ def has_narrow_rows(block: Block, counter: Var) -> bool:
         and all(_runs_along(e, counter, varying) or all_channels(e, written, counter) for e in written)
         and lane_count(block, counter, _WIDEST) > 1
     )
+
+
+def may_take_several_registers(block: Block) -> bool:
+    """Not with a call that changes the width, as for 16-bit floats, which the model holds as integers."""
+    return all(argument.type.size == call.type.size for call in find(block, Call) for argument in call.arguments)
 
 
 def _sums_lanes(statement: Statement, counter: Var) -> bool:

@@ -38,6 +38,10 @@ class Nest:
     def loop(self, name: str) -> For:
         return next(loop for loop in self.loops if loop_name(loop) == name)
 
+    def inside(self, loop: For) -> Block:
+        """What runs within the loop, were it the last of its group."""
+        return self.body if loop in self.inner else self.outer[-1].body
+
     def with_blocks(self, prologue: Block, body: Block, epilogue: Block) -> Nest:
         """The same loops around other statements."""
         inner = _rebuilt(self.inner, body)

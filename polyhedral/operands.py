@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import combinations
@@ -11,7 +11,7 @@ from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Select, Var
 from mdhcc.polyhedral.model.indices import index, substitute
-from mdhcc.polyhedral.model.memory import Array, Element, Twins, may_overlap
+from mdhcc.polyhedral.model.memory import Element, Twins, are_apart, are_members, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Block, For, Invoke
@@ -46,22 +46,35 @@ def packable(nest: Nest, twins: Twins) -> list[Operand]:
     whole = nest.loops[:1]
     if any(isinstance(statement, Invoke) for statement in statements(whole)):
         return []
-    changing, written = assigned(whole), {element.array for element in stores(whole)}
-    found = []
+    changing, written = assigned(whole), set(stores(whole))
+    found = list[Operand]()
     for statement, around in surrounded(nest.body):
         loops = tuple(loop for loop in around if isinstance(loop, For) and is_box(loop, changing))
         if len(loops) == len(around) and not isinstance(statement, For):
             counters = {loop.counter for loop in nest.loops + loops}
             search = _Search(counters, changing - counters, written, twins)
             found += [Operand(value, loops) for root in operands(statement) for value in search.within(root)]
+    found += _other_members(found, (e for e in loads(nest.body) if _is_stable(e, written, twins)))
     return [operand for operand in dict.fromkeys(found) if _fills_its_box(operand, nest, changing)]
+
+
+def _other_members(found: Sequence[Operand], among: Iterable[Element]) -> list[Operand]:
+    """Those that are only read under a condition, of structs that are always read."""
+    certain = {e: each.loops for each in found for e in always_evaluated(each.value) if isinstance(e, Element)}
+    structs = {element: loops for element, loops in certain.items() if element.array.has_structs}
+    others = (element for element in among if element not in certain) if structs else ()
+    return [Operand(e, loops) for e in others for known, loops in structs.items() if are_members(e, known)]
+
+
+def _is_stable(element: Element, written: Set[Element], twins: Twins) -> bool:
+    return all(are_apart(element, other) or not may_overlap(element.array, other.array, twins) for other in written)
 
 
 @dataclass(frozen=True)
 class _Search:
     counters: Set[Var]
     data: Set[Var]
-    written: Set[Array]
+    written: Set[Element]
     twins: Twins
 
     def within(self, value: Expr) -> Iterator[Expr]:
@@ -81,7 +94,7 @@ class _Search:
         if not isinstance(value, Element) and (used == self.counters or value.type.kind is Kind.TRUTH):
             return False
         elements = find(value, Element)
-        stable = not any(may_overlap(e.array, array, self.twins) for e in elements for array in self.written)
+        stable = all(_is_stable(element, self.written, self.twins) for element in elements)
         return stable and any(element.variables & self.counters == used for element in elements)
 
 

@@ -8,14 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from mdhcc.backends.ir import BLOCK_BYTES, Joined, Lanes, MaskedStore, Vector, vector_of
-from mdhcc.backends.lowering.shuffles import every_nth
+from mdhcc.backends.lowering.shuffles import NARROWEST_PIECE, every_nth
 from mdhcc.polyhedral.model.expressions import Expr, Var
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import map_nodes
 from mdhcc.polyhedral.model.statements import Assign, Block, Statement
-
-_NARROWEST = 4
-"""In bytes. Each shuffle of narrower lanes takes several instructions."""
 
 
 def join_gathers(block: Block) -> Block:
@@ -66,7 +63,7 @@ def _gathers(value: Expr, seen: set[Expr]) -> Iterator[Lanes]:
         return
     seen.add(value)
     if isinstance(value, Lanes):
-        fills_blocks = value.type.size >= _NARROWEST and value.type.size * value.type.lanes >= BLOCK_BYTES
+        fills_blocks = value.type.size >= NARROWEST_PIECE and value.type.size * value.type.lanes >= BLOCK_BYTES
         if fills_blocks and len(_elements(value)) == value.type.lanes:
             yield value
         return

@@ -29,7 +29,7 @@ from mdhcc.polyhedral.model.expressions import (
     select,
 )
 from mdhcc.polyhedral.model.indices import IndexLike, Poly, compare, convert, index, maximum, minimum, substitute
-from mdhcc.polyhedral.model.memory import Element, Storage
+from mdhcc.polyhedral.model.memory import Element, Storage, are_members
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import Tree, find, walk
 from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
@@ -302,8 +302,10 @@ class LaneWriter:
         )
 
     def _exists(self, element: Element) -> bool:
-        """Whether every lane accesses it, or one element on each side."""
+        """Whether every lane accesses it, another member of its struct, or one element on each side."""
         if element in self.touched:
+            return True
+        if element.array.has_structs and any(are_members(element, other) for other in self.touched | self.certain):
             return True
         gaps = [gap for other in self.touched | self.certain if (gap := distance(element, other)) is not None]
         return bool(gaps) and min(gaps) <= 0 <= max(gaps) and len(find(element, Element)) == 1

@@ -15,7 +15,7 @@ from mdhcc.backends.lowering.registers import promotions
 from mdhcc.backends.lowering.row_ends import does_without_masks, in_whole_vectors
 from mdhcc.backends.lowering.shortcuts import peeled, with_interior, with_unit_strides
 from mdhcc.backends.lowering.space import Space, Window
-from mdhcc.backends.lowering.strips import Edge, Strip, strip_loop
+from mdhcc.backends.lowering.strips import Edge, Strip, bare_strips, strip_loop, sums_gathers
 from mdhcc.backends.lowering.threads import Grid
 from mdhcc.polyhedral.accumulations import accumulations
 from mdhcc.polyhedral.interiors import Core, core, whole_range
@@ -73,6 +73,7 @@ class LevelWriter:
         self._carry = Carry(self._nest, context)
         self._whole = {loop.counter: whole_range(loop) for loop in nest.loops if loop.whole}
         self._peeling_depth = self._lanes_to_peel()
+        self._sums_depth, self._lasting_sums = self._sums_across_rows()
 
     def block(self, windows: Mapping[str, Window] | None = None) -> Block:
         place = _Place(replace(self._space, windows=windows or {}), self._nest.body, self._schedule.isolated)
@@ -98,6 +99,20 @@ class LevelWriter:
             return depth
         clamps = any(element.offset.slope(self._strips[name].counter) is None for element in loads(body))
         return depth if clamps and depth + 1 == self._interior_depth else None
+
+    def _sums_across_rows(self) -> tuple[int | None, LaneSums | None]:
+        """Where the lanes' sums start, if they can last through loops around that add to the same targets."""
+        strip = self._strips.get(self._schedule.vector or "")
+        if not strip or sums_gathers(self._nest.body, strip.counter) or not (sums := self._lane_sums(strip)):
+            return None, None
+        depth = own = self._levels.index(Level(self._schedule.vector or ""))
+        summed = [each for each in self._found if strip.counter in each.folded]
+        limits = (promotion.depth for promotion in self._promotions if promotion.accumulation in summed)
+        outermost = max(self._grid_depth, self._outer_depth if self._nest.inner else 0, *limits)
+        folded = frozenset.intersection(*(each.folded for each in summed))
+        while depth > outermost and self._space.counter(self._levels[depth - 1].loop) in folded:
+            depth -= 1
+        return (depth, sums) if depth < own else (None, None)
 
     def _inside(self, depth: int, place: _Place) -> Block:
         """All from the level of that number on."""
@@ -128,6 +143,8 @@ class LevelWriter:
                 [name for name in place.space.ranges if name not in self._inner], place.space, self._strips
             )
         block = self._level(depth, place) if depth < len(self._levels) else place.body
+        if self._lasting_sums and depth == self._sums_depth:
+            block = self._lasting_sums.around(block)
         for promotion in self._promotions:
             if promotion.depth == depth:
                 block = promotion.around(block)
@@ -207,6 +224,8 @@ class LevelWriter:
             body = (Whole(body),)
         if strip.lanes > 1 and depth >= self._interior_depth:
             body = with_unit_strides(body, strip.counter, self._changing)
+        if self._lasting_sums and self._levels[depth].loop == self._schedule.vector:
+            return bare_strips(strip, start, stop, body, self._context, self._lasting_sums)
         return strip_loop(strip, start, stop, body, self._context, self._lane_sums(strip))
 
     def _tiles(self, depth: int, name: str, tile: int, place: _Place) -> Block:

@@ -11,21 +11,23 @@ from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.jam import may_repeat
 from mdhcc.backends.lowering.levels import LevelWriter
 from mdhcc.backends.lowering.partials import Partials
+from mdhcc.backends.lowering.parts import in_parts
 from mdhcc.backends.lowering.prefetches import marked
 from mdhcc.backends.lowering.space import Space
 from mdhcc.backends.lowering.strips import Edge, Strip
 from mdhcc.backends.lowering.threads import Cut, Grid
 from mdhcc.polyhedral.accumulations import accumulations, splits
-from mdhcc.polyhedral.lockstep import lane_count, lanes_in_use
+from mdhcc.polyhedral.lockstep import lane_count
 from mdhcc.polyhedral.model.dataflow import assigned, statements
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Repeat
-from mdhcc.polyhedral.narrow_rows import narrow_lanes
+from mdhcc.polyhedral.narrow_rows import fitted
 from mdhcc.polyhedral.nests import Nest
 from mdhcc.polyhedral.operands import packable, slides
 from mdhcc.polyhedral.ragged import rows_of
 from mdhcc.polyhedral.schedule import Level, Schedule
+from mdhcc.polyhedral.widths import lanes_along
 
 _REPACKING = 32
 """What packing an operand once more costs, in iterations of a loop that reuses it."""
@@ -33,6 +35,11 @@ _REPACKING = 32
 
 def lower_nest(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:
     """The nest's rectangular loops are not empty."""
+    if schedule.vector and not schedule.skews:
+        machine = fitted(context.machine, nest, nest.loop(schedule.vector))
+        if machine != context.machine:
+            context = replace(context, machine=machine)
+            return in_parts(lower_nest(nest, schedule, threads, context), context)
     if schedule.packs:
         schedule = _with_whole_strips(schedule, _strips(nest, schedule, context))
     if schedule.prefetches:
@@ -43,7 +50,7 @@ def lower_nest(nest: Nest, schedule: Schedule, threads: Poly, context: Context) 
     if threads.value == 1:
         schedule = replace(schedule, parallel=())
     elif summed and not schedule.skews and splits(nest, nest.loop(summed[0]), found, context.twins):
-        return _in_parts(nest, replace(schedule, parallel=(summed[0],)), threads, context)
+        return _with_partials(nest, replace(schedule, parallel=(summed[0],)), threads, context)
     else:
         schedule = replace(schedule, parallel=tuple(name for name in schedule.parallel if name not in summed))
     strips = _strips(nest, schedule, context)
@@ -62,7 +69,7 @@ def _with_whole_strips(schedule: Schedule, strips: Mapping[str, Strip]) -> Sched
     return replace(schedule, levels=tuple(map(rounded, schedule.levels)), packs=packs)
 
 
-def _in_parts(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:
+def _with_partials(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:
     grid = _grid(nest, schedule, _strips(nest, schedule, context), threads, context)
     found = accumulations(nest, context.twins)
     partials = Partials(nest, nest.loop(schedule.parallel[0]), found, grid.part, grid.parts, context)
@@ -88,8 +95,7 @@ def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip
         counter = space.counter(name)
         lanes = lane_count(bodies[counter], counter, context.machine.vector_bytes) if counter == vector else 1
         if lanes > 1 and not schedule.skews:
-            lanes = lanes_in_use(lanes, nest.loop(name), context.machine.vector_bytes)
-            lanes = max(lanes, narrow_lanes(nest, nest.loop(name), context.machine))
+            lanes = lanes_along(nest, nest.loop(name), lanes, context.machine)
         step, span = lanes * copies.get(name, 1), space.ranges[name]
         tiles = [level.tile for level in schedule.levels if level.loop == name and level.tile]
         if all(size is not None and size % step == 0 for size in [(span.last + 1 - span.first).value, *tiles]):

@@ -216,7 +216,7 @@ class _Cutter:
                 [z for pair in zip(*sides, strict=True) for z in zipped(pair)] for sides in ((a, c), (b, d))
             )
             return [Call(result, Narrow.PRODUCT_TOTALS, pair) for pair in zip(lefts, rights, strict=True)]
-        assert call.function in (Narrow.PRODUCT_TOTALS, Narrow.BYTE_TOTALS), call.function
+        assert call.function in (Narrow.PRODUCT_TOTALS, Narrow.BYTE_DISTANCES), call.function
         totals: list[Expr] = [Call(result, call.function, arguments) for arguments in zip(*operands, strict=True)]
         return [reduce(partial(binary, Op.ADD), totals), *[Const(result, 0)] * (self._count(call) - 1)]
 

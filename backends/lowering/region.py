@@ -54,7 +54,8 @@ def _versions(nest: Nest, versions: Sequence[Version], context: Context) -> Bloc
             certain = False
         else:
             block = _apply(lower_nest(nest, version.schedule, version.threads, context), version.inside, context)
-            if version.schedule.unrolled and not version.schedule.parallel and len(nest.loops) > 1:
+            is_alone = len(versions) == 1 and all(loop.extent.value for loop in nest.loops)
+            if version.schedule.unrolled and not version.schedule.parallel and len(nest.loops) > 1 and not is_alone:
                 block = (Routine(block),)  # as a team's task is, so that the other versions' values take no registers
             block += (Assign(pending, index(0)),)
             if not all(local.is_small for local in find(block, Local)):

@@ -13,6 +13,9 @@ from mdhcc.backends.ir import BLOCK_BYTES, Reinterpret, Shuffle, Vector, vector_
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.memory import Element
 
+NARROWEST_PIECE = 4
+"""In bytes, for adjacent elements that each lane loads or stores at once. Narrower lanes take several shuffles."""
+
 Pick = tuple[Expr, int]
 """A vector, and one of its lanes."""
 
@@ -84,6 +87,17 @@ def interleaved(channels: Sequence[Expr]) -> list[Expr]:
     blocks = [(row, start) for start in range(0, vector.lanes, width) for row in rows]
     picks = [(row, start + lane) for row, start in blocks for lane in range(width)]
     return [picked(picks[n * vector.lanes : (n + 1) * vector.lanes]) for n in range(stride)]
+
+
+def by_lane(channels: Sequence[Expr]) -> list[Expr]:
+    """For each lane, a short vector of its value in each channel. They fit a block."""
+    vector, count, rows = vector_of(channels[0]), len(channels), zipped(channels)
+    width, pieces = block_lanes(vector), []
+    for lane in range(vector.lanes):
+        row, start = divmod(lane % width * count, width)
+        start += lane // width * width
+        pieces.append(Shuffle(replace(vector, lanes=count), rows[row], rows[row], tuple(range(start, start + count))))
+    return list(pieces)
 
 
 def zipped(channels: Sequence[Expr]) -> list[Expr]:

@@ -55,16 +55,16 @@ class Strip:
 
 
 def strip_loop(strip: Strip, start: Poly, stop: Poly, body: Block, context: Context, sums: LaneSums | None) -> Block:
-    writer = _StripWriter(strip, body, context, sums)
-    extent = (stop - start).value
-    if (
-        sums
-        and strip.lanes > 1
-        and extent is None
-        and strip.edge is Edge.REMAINDER
-        and _sums_gathers(body, strip.counter)
-    ):
-        return writer.unless_short(start, stop, sums)
+    """With the start and the total of its lanes' sums."""
+    is_open = strip.lanes > 1 and (stop - start).value is None and strip.edge is Edge.REMAINDER
+    if sums and is_open and sums_gathers(body, strip.counter):
+        return _StripWriter(strip, body, context, sums).unless_short(start, stop, sums)
+    loops = bare_strips(strip, start, stop, body, context, sums)
+    return sums.around(loops) if sums else loops
+
+
+def bare_strips(strip: Strip, start: Poly, stop: Poly, body: Block, context: Context, sums: LaneSums | None) -> Block:
+    writer, extent = _StripWriter(strip, body, context, sums), (stop - start).value
     if strip.edge is Edge.NONE:
         loops = writer.whole_strips(start, stop)
     elif strip.edge is Edge.OVERLAP and extent is None:
@@ -79,7 +79,7 @@ def strip_loop(strip: Strip, start: Poly, stop: Poly, body: Block, context: Cont
     else:
         naming, end = context.named("edge", start + maximum(stop - start, 0) // strip.step * strip.step)
         loops = naming + writer.whole_strips(start, end) + writer.remainder(end, end, stop)
-    return sums.around(loops) if sums else loops
+    return loops
 
 
 @dataclass(frozen=True)
@@ -177,6 +177,6 @@ class _StripWriter:
         return vectorise(body, strip.counter, strip.lanes, self.context, count, partial)
 
 
-def _sums_gathers(body: Block, counter: Var) -> bool:
+def sums_gathers(body: Block, counter: Var) -> bool:
     """As a sparse row does. A short vector would take its elements one at a time anyway, and then wait for them."""
     return len(body) == 1 and isinstance(body[0], Reduce) and any(gathers(each.offset, counter) for each in loads(body))

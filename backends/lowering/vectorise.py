@@ -10,7 +10,7 @@ from mdhcc.backends.ir import AnyLane, Lane, Masked, MaskedStore
 from mdhcc.backends.lowering.channels import Channels, with_channels_together
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.lanes import Active, LaneWriter, blend, both, opposite, resized_like, within
-from mdhcc.backends.lowering.shuffles import interleaved
+from mdhcc.backends.lowering.shuffles import by_lane, interleaved
 from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, fits_in_lanes, varying_variables, waits_for_all
 from mdhcc.polyhedral.model.dataflow import (
@@ -228,9 +228,16 @@ class _Vectoriser:
 
     def _channels(self, channels: Channels, active: Active, confined: frozenset[Var]) -> Block:
         writer, first = self.writer, stores(channels.body)[0]
-        if writer.mask(active) is not None or writer.stride(first) is None:
+        count, stride = len(channels.body), writer.stride(first)
+        fits = stride == count or (count <= writer.lanes and first.type.size == writer.lane_size)
+        if writer.mask(active) is not None or stride is None or not fits:
             return self.block(channels.body, active, confined)
         values = [writer.evaluated(store.value, active)[1] for store in find(channels.body, Assign)]
+        if stride != count:
+            return tuple(
+                Assign(replace(_place(writer.lane(first, lane)), type=piece.type), piece)
+                for lane, piece in enumerate(by_lane(values))
+            )
         memory = writer.consecutive(first, 1, active)
         return tuple(
             Assign(replace(memory, offset=memory.offset + number * writer.lanes * first.type.size), vector)

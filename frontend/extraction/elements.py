@@ -31,6 +31,7 @@ class Elements:
             array: replace(
                 array.local or Array(self._names.name(array.name), array.storage, array in readable, array.name),
                 limits=tuple(ends and parameters.inserted(without_modulo(ends)) for ends in _limits(array, scope)),
+                has_structs=array.storage is not Storage.UNKNOWN and bool(array.layout and array.layout.has_structs),
             )
             for array in groups.values()
         }

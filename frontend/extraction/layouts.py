@@ -57,6 +57,15 @@ class Layout:
         spans = sorted({(start, start + access.size) for start, access in zip(self.fields, self.accesses, strict=True)})
         return len(spans) > 1 and all(first[1] <= second[0] for first, second in combinations(spans, 2))
 
+    @property
+    def has_structs(self) -> bool:
+        """Whether the fields lie in the elements of an array that the loops walk. A lone struct may be cut short."""
+        last = self.dimensions[-1] if self.dimensions and self.has_field_subscript else None
+        if last is None or not last.declared or _is_constant(last, self):
+            return False
+        ends = (start + access.size for start, access in zip(self.fields, self.accesses, strict=True))
+        return min(self.fields) >= 0 and max(ends) <= (last.stride.value or 0)
+
     def ends(self, dimension: Dimension) -> tuple[Poly, Poly] | None:
         """Its least and its greatest subscript."""
         if dimension not in self._ends:

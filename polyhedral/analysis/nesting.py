@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, pairwise
 
@@ -57,7 +58,7 @@ def _tightened(loop: For, site: Site) -> For:
             if gains and _is_harmless(condition, site.inside(loop)):
                 bounded: For | None = replace(loop, body=then)
                 for test in operands_of(Op.AND, condition):
-                    bounded = bounded and _within(bounded, test, site)
+                    bounded = bounded and passing(bounded, test, site.loops)
                 return bounded or loop
     return loop
 
@@ -69,13 +70,13 @@ def _is_window(loop: For, site: Site) -> bool:
     return any(loop.counter in used and used & around for used in subscripts)
 
 
-def _within(loop: For, test: Expr, site: Site) -> For | None:
+def passing(loop: For, test: Expr, around: Sequence[For] = ()) -> For | None:
     """The iterations that pass the test, if it is an affine bound of the counter."""
     if not (isinstance(test, Binary) and test.op in MARGINS and isinstance(test.left, Poly)):
         return None
     sign, least = MARGINS[test.op]
     margin = (test.left - test.right) * sign - least
-    if any((step := margin.slope(outer.counter)) is None or step.value is None for outer in site.loops):
+    if any((step := margin.slope(outer.counter)) is None or step.value is None for outer in around):
         return None
     slope = margin.slope(loop.counter)
     if slope == index(1):

@@ -34,6 +34,8 @@ class Array:
 
     They are in terms of the region's parameters, and mean nothing unless it touches the array.
     """
+    has_structs: bool = False
+    """Its last subscript picks a member of a struct. Where one member exists, all may be read."""
 
     def __str__(self) -> str:
         return self.spelling or self.name
@@ -66,6 +68,21 @@ class Element(Expr):
 
     def __str__(self) -> str:
         return f"{self.array}" + "".join(f"[{subscript}]" for subscript in self.subscripts)
+
+
+def are_members(first: Element, second: Element) -> bool:
+    """Whether they lie in one struct."""
+    is_alike = (first.array, first.base) == (second.array, second.base)
+    if not (first.array.has_structs and is_alike and first.subscripts and second.subscripts):
+        return False
+    (*mine, my_member), (*theirs, their_member) = first.subscripts, second.subscripts
+    return mine == theirs and first.offset - second.offset == my_member - their_member
+
+
+def are_apart(first: Element, second: Element) -> bool:
+    """Whether a constant subscript of one array tells them apart, in whichever iterations."""
+    pairs = zip(first.subscripts, second.subscripts, strict=False)
+    return first.array == second.array and any(a.value is not None and (a - b).value for a, b in pairs)
 
 
 def gathers(offset: Poly, counter: Var) -> bool:

@@ -3,6 +3,7 @@
     if (inside) sum += x * w;    becomes    sum += (inside ? x : 0) * w;
 
 That is the same sum if every `w` exists and is finite. Both are tested first, and the nest is the other branch.
+A convolution that scatters is first turned into such a sum.
 """
 
 from __future__ import annotations
@@ -36,6 +37,7 @@ from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, If, Reduce, Statement, guarded
 from mdhcc.polyhedral.nests import Nest, is_box, nest_at
 from mdhcc.polyhedral.restructuring.borders import bordered
+from mdhcc.polyhedral.restructuring.gathering import as_gather
 
 _LARGEST_COPY = 2 << 30
 
@@ -93,15 +95,19 @@ def _edged_sum(first: For, scop: Scop) -> _EdgedSum | None:
 
 
 def _padded(statement: Statement, scop: Scop, names: Names, for_device: bool) -> Block:
-    if not isinstance(statement, For) or not (found := _edged_sum(statement, scop)):
+    if not isinstance(statement, For):
+        return (statement,)
+    gather = None if for_device else as_gather(statement, scop.twins)
+    if not (found := _edged_sum(gather or statement, scop)):
         return (statement,)
     nest, edged = found.nest, found.edged
     if not for_device and _is_filter_in_pipeline(found, scop):
         return (statement,)
-    reached = [_reached(element, found.inside, nest) for element in find((found.weight, *found.sum.targets), Element)]
+    needed = find((found.weight, *(() if gather else found.sum.targets)), Element)
+    reached = [_reached(element, found.inside, nest) for element in needed]
     if FALSE in reached:
         return (statement,)
-    tests = [*(compare(Op.LESS, loop.start, loop.stop) for loop in nest.loops), *reached]
+    tests = [*(compare(Op.LESS, each.start, each.stop) for each in nest_at(statement).loops + nest.loops), *reached]
     unsafe, pending = names.variable("unsafe", INT32), names.variable("pending", INT32)
     zero, one = Const(INT32, 0), Const(INT32, 1)
 
@@ -114,11 +120,18 @@ def _padded(statement: Statement, scop: Scop, names: Names, for_device: bool) ->
         padded = (found.reading(select(found.inside, edged, Const(edged.type, 0))), Assign(pending, zero))
     check = (Assign(unsafe, zero), *_scan(found.weight, unsafe, nest.loops, names))
     tested = _renamed((statement,), nest.loops, "tested", names)
+    is_rare = not for_device and not (gather and _may_have_long_windows(found))
     return (
         Assign(pending, one),
         *guarded(all_of(*tests), (*check, If(binary(Op.EQUAL, unsafe, zero), padded))),
-        If(binary(Op.EQUAL, pending, one), tested if for_device else rewrite(tested, _serial)),
+        If(binary(Op.EQUAL, pending, one), rewrite(tested, _serial) if is_rare else tested),
     )
+
+
+def _may_have_long_windows(found: _EdgedSum) -> bool:
+    """With lengths that are not known, a scatter's positions may have been taken for its windows."""
+    windows = found.inside.variables & found.weight.variables
+    return any(loop.counter in windows and loop.extent.value is None for loop in found.nest.loops)
 
 
 def _is_filter_in_pipeline(found: _EdgedSum, scop: Scop) -> bool:

@@ -149,7 +149,7 @@ def _choices(shape: Shape) -> dict[str, int]:
         "loops inside lanes": len(points) - 1 - points.index(schedule.vector) if schedule.vector else -1,
         "lanes fold": schedule.vector in profile.folded,
         "threads": len(schedule.parallel),
-        "threads fold": any(name in profile.folded for name in schedule.parallel),
+        "threads fold": any(name in profile.reduced for name in schedule.parallel),
         "threads cut lanes": schedule.vector in schedule.parallel,
         "loops outside threads": min(map(points.index, schedule.parallel), default=-1),
         "packs": len(schedule.packs),

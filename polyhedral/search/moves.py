@@ -95,8 +95,10 @@ def _repack(schedule: Schedule, profile: Profile, rng: random.Random) -> Schedul
 
 
 def _rethread(schedule: Schedule, profile: Profile, rng: random.Random) -> Schedule:
-    some = tuple(name for name in profile.free if rng.random() < 0.5)[:3]
-    return replace(schedule, parallel=rng.choice([(), some, *threaded(profile), *((name,) for name in profile.free)]))
+    some = tuple(name for name in profile.independent if rng.random() < 0.5)[:3]
+    return replace(
+        schedule, parallel=rng.choice([(), some, *threaded(profile), *((name,) for name in profile.independent)])
+    )
 
 
 def _prefetch(schedule: Schedule, profile: Profile, rng: random.Random) -> Schedule:

@@ -71,14 +71,14 @@ def _is_idle(profile: Profile, level: Level, packs: Sequence[Pack]) -> bool:
 def threaded(profile: Profile) -> Iterator[tuple[str, ...]]:
     """The sets of dimensions that threads may share."""
     chosen: list[str] = []
-    for name in profile.free:
+    for name in profile.independent:
         if not profile.chains and _is_short_row(profile, name) and not all(map(profile.known_extent, chosen)):
             break
         if len(chosen) < 3 and math.prod(profile.known_extent(other) or 1 for other in chosen) < 256:
             chosen.append(name)
     if chosen:
         yield tuple(chosen)
-    for name in profile.folded[:1]:
+    for name in profile.reduced[:1]:
         regroups = all(each.operator.exact or not profile.exact for each in profile.accumulations)
         if regroups and splits(profile.nest, profile.loops[name], profile.accumulations, profile.twins):
             yield (name,)
@@ -201,9 +201,12 @@ def _reduction_orders(profile: Profile, tile: RegisterTile) -> Iterator[tuple[Re
         lasts += [name for name in order[:-1] if any((name, row) in profile.windows for row in tile.rows)]
     for last in lasts:
         moved = sorted(order, key=lambda name: (name in inner, name == last))
-        extent = profile.known_extent(last) or 0
-        if last not in tile.copies and 1 < extent <= _SHORT_LOOP and _runs_in_lockstep(profile, last):
-            yield replace(tile, copies={**tile.copies, last: extent}), moved
+        looping, most = last, _SHORT_LOOP
+        if len(moved) > 1 and profile.is_narrow(last) and profile.known_extent(last) == profile.lanes[last]:
+            looping, most = moved[-2], _SHORT_ROW  # each row of a block takes an instruction or two
+        extent = profile.known_extent(looping) or 0
+        if looping not in tile.copies and 1 < extent <= most and _runs_in_lockstep(profile, looping):
+            yield replace(tile, copies={**tile.copies, looping: extent}), moved
         else:
             yield tile, moved
 

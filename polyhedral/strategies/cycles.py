@@ -12,7 +12,7 @@ import numpy as np
 
 from mdhcc.polyhedral.lockstep import MOST_LANES_SPELT_OUT
 from mdhcc.polyhedral.machine import CACHE_LINE
-from mdhcc.polyhedral.model.expressions import Binary, Cast, Const, Op, Select, Var
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Var
 from mdhcc.polyhedral.model.indices import index
 from mdhcc.polyhedral.model.nodes import walk
 from mdhcc.polyhedral.model.scalars import Kind
@@ -170,7 +170,13 @@ def _in_narrow_lanes(shape: Shape, operation: Arithmetic, usual: float) -> float
     registers = max(shape.lanes * size / shape.profile.machine.vector_bytes, 1)
     if isinstance(value, Binary) and value.op in (Op.DIVIDE, Op.REMAINDER):
         return registers * (3 if isinstance(value.right, Const) else 2 * operation.cost)
-    return usual * (registers if operation.in_lanes else 1) / (2 if isinstance(value, Cast) else 1)
+    return (
+        usual * (registers if operation.in_lanes else 1) / (2 if isinstance(value, Cast) or _is_absolute(value) else 1)
+    )
+
+
+def _is_absolute(value: Expr | None) -> bool:
+    return isinstance(value, Call) and value.function == "abs"
 
 
 def _pieces(shape: Shape, access: Access) -> tuple[int, int]:
@@ -266,7 +272,8 @@ def _entry(shape: Shape, chain: Chain) -> Samples:
         each += _MASKED_UPDATE * (shape.profile.extents[vector] < shape.lanes)
     copies = _copies(shape, chain.dimensions)
     total: Samples = each * copies * len(chain.reduce.targets)
-    return total + _TILE_ENTRY * (copies * shape.lanes > 1)
+    has_edges = not all(map(shape.profile.known_extent, shape.profile.loops))
+    return total + _TILE_ENTRY * (copies * shape.lanes > 1 and has_edges)
 
 
 def _fill_count(shape: Shape, operand: Operand, pack: Pack) -> Samples:

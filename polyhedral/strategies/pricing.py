@@ -64,8 +64,8 @@ def on_threads(
 ) -> Option:
     steps = Shape(profile, option.schedule).steps
     units = math.prod(np.ceil(profile.extents[name] / steps[name]) for name in names)
-    in_parts = names[0] in profile.folded
-    merging = 3 * profile.sizes.points(profile.loops[name] for name in profile.free) * in_parts
+    in_parts = names[0] in profile.reduced
+    merging = 3 * profile.sizes.points(profile.loops[name] for name in profile.independent) * in_parts
     shared = [option.work * np.ceil(units / team) / units + _FORK + merging * team for team in teams]
     time = np.minimum.reduce([option.work + merging, *shared]) + _GRID + _PARTIALS * in_parts
     return replace(option, schedule=replace(option.schedule, parallel=names), time=time)

@@ -10,19 +10,20 @@ from itertools import product
 from mdhcc.polyhedral.accumulations import Accumulation, accumulations, surrounded
 from mdhcc.polyhedral.channels import all_channels, channel_count, is_interleaved
 from mdhcc.polyhedral.interiors import usual_offset, whole_range
-from mdhcc.polyhedral.lockstep import lane_count, lanes_in_use, varying_variables
+from mdhcc.polyhedral.lockstep import lane_count, varying_variables
 from mdhcc.polyhedral.machine import Machine, has_vector_form
 from mdhcc.polyhedral.model.dataflow import operands, statements, targets
 from mdhcc.polyhedral.model.expressions import Binary, Call, Const, Expr, Op, Unary, UnaryOp, Var
 from mdhcc.polyhedral.model.indices import Poly, index
 from mdhcc.polyhedral.model.memory import Element, Twins
 from mdhcc.polyhedral.model.scalars import INT32, Kind
-from mdhcc.polyhedral.model.statements import Block, For, If, Invoke, Reduce, Statement
+from mdhcc.polyhedral.model.statements import For, If, Invoke, Reduce, Statement
 from mdhcc.polyhedral.model.tables import RingSlot
-from mdhcc.polyhedral.narrow_rows import narrow_lanes, table_index
+from mdhcc.polyhedral.narrow_rows import fitted, table_index
 from mdhcc.polyhedral.nests import Nest, loop_name
 from mdhcc.polyhedral.operands import Operand, packable
 from mdhcc.polyhedral.strategies.sizes import Sizes
+from mdhcc.polyhedral.widths import lanes_along
 
 _DIVISION, _LIBRARY_CALL, _UNSEEN_CALL = 8, 30, 100
 """In additions."""
@@ -94,10 +95,15 @@ class Profile:
         self.loops = {loop_name(loop): loop for loop in nest.loops}
         self.extents = {name: sizes.of(loop) for name, loop in self.loops.items()}
         self.accumulations = accumulations(nest, twins)
-        self.folded = [name for name in self.loops if any(self.folds(name, each) for each in self.accumulations)]
+        self.reduced = [name for name in self.loops if any(self.folds(name, each) for each in self.accumulations)]
+        """Threads that share one of these need partial results."""
+        self.independent = [name for name in self.loops if name not in self.reduced]
+        binding = [each for each in self.accumulations if each.in_body or not self.reorders(each)]
+        self.folded = [name for name in self.loops if any(self.folds(name, each) for each in binding)]
         self.free = [name for name in self.loops if name not in self.folded]
+        """These tile as independent loops do, even if the epilogue adds to a total."""
         self._varying = {
-            name: varying_variables(self._inside(loop), [loop.counter]) for name, loop in self.loops.items()
+            name: varying_variables(nest.inside(loop), [loop.counter]) for name, loop in self.loops.items()
         }
         self.arithmetic: list[Arithmetic] = []
         self.accesses: list[Access] = []
@@ -138,15 +144,19 @@ class Profile:
     @cached_property
     def lanes(self) -> dict[str, int]:
         size = self.machine.vector_bytes
-        widest = {name: lane_count(self._inside(loop), loop.counter, size) for name, loop in self.loops.items()}
         return {
-            name: max(lanes_in_use(widest[name], loop, size), narrow_lanes(self.nest, loop, self.machine))
+            name: lanes_along(self.nest, loop, lane_count(self.nest.inside(loop), loop.counter, size), self.machine)
             for name, loop in self.loops.items()
         }
 
     def is_narrow(self, name: str | None) -> bool:
         """Whether its lanes are too many for `int`s to fit a register."""
-        return name is not None and self.lanes[name] * INT32.size > self.machine.vector_bytes
+        return name in self._narrow
+
+    @cached_property
+    def _narrow(self) -> set[str]:
+        sizes = {name: fitted(self.machine, self.nest, loop).vector_bytes for name, loop in self.loops.items()}
+        return {name for name, size in sizes.items() if self.lanes[name] * INT32.size > size}
 
     def looks_up(self, access: Access, name: str) -> bool:
         return not access.stores and table_index(access.element, self._varying[name]) is not None
@@ -179,11 +189,6 @@ class Profile:
     @cached_property
     def operands(self) -> list[Operand]:
         return packable(self.nest, self.twins)
-
-    def _inside(self, loop: For) -> Block:
-        """What runs within it, were it the last loop of its band."""
-        nest = self.nest
-        return nest.body if loop in nest.inner else nest.outer[-1].body
 
     def _dimensions(self, value: Expr, site: Site) -> frozenset[str]:
         names = self.loops if site.in_body else map(loop_name, self.nest.outer)

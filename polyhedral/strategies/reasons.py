@@ -10,7 +10,7 @@ from mdhcc.polyhedral.strategies.profile import Profile
 
 def why(profile: Profile, schedule: Schedule) -> str:
     reasons = []
-    if schedule.parallel and schedule.parallel[0] in profile.folded:
+    if schedule.parallel and schedule.parallel[0] in profile.reduced:
         reasons.append(f"threads share the reduction over {schedule.parallel[0]}, and their results merge in order")
     elif schedule.parallel:
         reasons.append(f"threads share the independent iterations of {', '.join(schedule.parallel)}")

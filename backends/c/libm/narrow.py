@@ -48,7 +48,8 @@ def _product_totals(_: Vector, x: Value, y: Value) -> Value:
     return a * c + b * d
 
 
-def _byte_totals(result: Vector, x: Value) -> Value:
+def _byte_distances(result: Vector, x: Value, y: Value) -> Value:
+    x = x.at_least(y) - x.at_most(y)
     while x.type.size < result.size:
         even, odd = _even_and_odd(x)
         x = even + odd
@@ -70,7 +71,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     Narrow.SUBTRACT_SATURATED: _subtract_saturated,
     Narrow.MULTIPLY_HIGH: _multiply_high,
     Narrow.PRODUCT_TOTALS: _product_totals,
-    Narrow.BYTE_TOTALS: _byte_totals,
+    Narrow.BYTE_DISTANCES: _byte_distances,
     Narrow.SHORTEN: _shorten,
     Narrow.SATURATE: _saturate,
 }

@@ -74,7 +74,7 @@ class Sse2Unit(LittleEndianUnit):
             return self.macro(function, vector, operands, elementwise("sqrt", 1), builtin(_sized("sqrt", vector), "A"))
         if found := self.on_integers(function, vector):
             stem, source = found
-            arguments = ["A", self.broadcast(source, "0")] if function == Narrow.BYTE_TOTALS else "AB"[: len(operands)]
+            arguments = "AB"[: len(operands)]
             in_clang = _plain_builtin(stem, source, vector, *arguments)
             if function in _ELEMENTWISE:
                 in_clang = elementwise(_ELEMENTWISE[function], len(operands))
@@ -95,7 +95,7 @@ class Sse2Unit(LittleEndianUnit):
                 return f"pmulh{sign}w", result
             case Narrow.PRODUCT_TOTALS:
                 return "pmaddwd", Vector(Kind.SIGNED, 2, 2 * result.lanes)
-            case Narrow.BYTE_TOTALS:
+            case Narrow.BYTE_DISTANCES:
                 return "psadbw", _bytes_of(result)
             case Narrow.SATURATE | Narrow.SHORTEN if self.packs_to(result):
                 source = Vector(Kind.SIGNED, 2 * result.size, result.lanes // 2)

@@ -105,8 +105,17 @@ def spread(value: Expr, widths: Widths) -> Expr:
     term = widths.ranges.stripped(value)
     if value.type.size >= INT32.size and widths.varies(term):
         if widths.least == UINT8.size and widths.ranges(term).fit(UINT8):
-            return convert(Call(INT32, Narrow.BYTE_TOTALS, (widths.to(term, UINT8),)), value.type)
+            return convert(Call(INT32, Narrow.BYTE_DISTANCES, _ends(widths.to(term, UINT8))), value.type)
         pairs_fit = value.type.size == INT32.size or 2 * widths.ranges(term).magnitude <= INT32.limits[1]
         if pairs_fit and (factors := _factors(_Term(term, 1), widths)):
             return convert(_call(Narrow.PRODUCT_TOTALS, [factors], widths), value.type)
     return widths.narrowed(value)
+
+
+def _ends(distance: Expr) -> tuple[Expr, Expr]:
+    """Two bytes that are so far apart."""
+    match distance:
+        case Binary(op=Op.SUBTRACT, left=Binary(op=Op.MAX) as most, right=Binary(op=Op.MIN) as least):
+            if (most.left, most.right) == (least.left, least.right):
+                return most.left, most.right
+    return distance, Const(UINT8, 0)
