@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import pkgutil
 import shlex
@@ -13,7 +12,6 @@ import sysconfig
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
@@ -34,7 +32,7 @@ from benchmarks import (
 from benchmarks.builds import NO_OMP, Workshop
 from benchmarks.gpu import race as gpu
 from benchmarks.gpu.workloads import workloads as gpu_workloads
-from benchmarks.race import MDHCC, Race
+from benchmarks.race import MDHCC, Race, Result, save
 from benchmarks.tuning import gains
 from benchmarks.workload import Suite, Workload, load_suite
 
@@ -56,7 +54,9 @@ def parse_options() -> argparse.Namespace:
     races = parser.add_argument_group(f"for {', '.join(names)}")
     races.add_argument("--peers", default="*", help="names, with commas and wildcards, or 'none'")
     races.add_argument("--peers-only", action="store_true", help="leave mdhcc out")
-    races.add_argument("--json", type=Path, metavar="FILE", help="also write the results here; for gpu too")
+    races.add_argument(
+        "--json", type=Path, metavar="FILE", help="also write the results here; for gpu and programs too"
+    )
     gpu.add_options(parser)
     options = parser.parse_intermixed_args()
     if found := shutil.which(options.mdhcc):
@@ -85,12 +85,16 @@ def takes_part(options: argparse.Namespace, name: str) -> bool:
 def run_races(options: argparse.Namespace, workshop: Workshop) -> bool:
     suite = load_suite(options.benchmark)
     race = Race(options.benchmark, workshop, partial(takes_part, options), options.rounds)
+    return judged(map(race.run, chosen_workloads(suite, options.patterns)), suite, options.json)
+
+
+def judged(races: Iterable[Result], suite: Suite, record: Path | None) -> bool:
     results = []
-    for workload in chosen_workloads(suite, options.patterns):
-        results.append(race.run(workload))
-        scoreboard.show(results[-1])
-    if options.json:
-        options.json.write_text(json.dumps([asdict(result) for result in results], indent=1))
+    for result in races:
+        scoreboard.show(result)
+        results.append(result)
+    if record:
+        save(results, record)
     return scoreboard.verdict(results, suite)
 
 
@@ -109,7 +113,9 @@ def run(options: argparse.Namespace, folder: Path) -> bool:
             names = choose(list(contractions.CONTRACTIONS), options.patterns)
             return contractions.run(names, options.rounds, partial(takes_part, options))
         case "programs":
-            return programs.run(workshop, choose(list(programs.PROGRAMS), options.patterns), options.rounds)
+            names = choose(list(programs.PROGRAMS), options.patterns)
+            races = (programs.race(workshop, name, options.rounds) for name in names)
+            return judged(races, programs.TARGETS, options.json)
         case "ranks":
             return ranks.run(workshop, choose(list(ranks.PROGRAMS), options.patterns), options.rounds)
         case "calls":

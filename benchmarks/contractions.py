@@ -40,11 +40,6 @@ class Contraction:
         draw = (partial(rng.uniform, -1, 1, [self.sizes[label] for label in term]) for term in terms)
         return [(each() + 1j * each() if self.dtype == "c16" else each()).astype(self.dtype) for each in draw]
 
-    @property
-    def flops(self) -> float | None:
-        is_product = self.subscripts.count(",") == 1
-        return math.prod(self.sizes.values()) * (8 if self.dtype == "c16" else 2) if is_product else None
-
 
 CONTRACTIONS = {
     "ccsd-t-1": Contraction("gdab,efgc->abcdef", "abcdef=14 g=24"),
@@ -106,7 +101,7 @@ def measure(name: str, workload: str) -> None:
 
 
 def race(workload: str, rounds: int, names: Sequence[str]) -> Result:
-    result = Result(workload, CONTRACTIONS[workload].flops)
+    result = Result(workload)
     for name in list(names) * rounds:
         measured = json.loads(output_of([sys.executable, "-m", __name__, name, workload], None).splitlines()[-1])
         if not measured["error"] <= TOLERANCES[CONTRACTIONS[workload].dtype]:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 import os
-import statistics
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchmarks.builds import CLANG, FAST, REFERENCE, Workshop, output_of
-from benchmarks.workload import KERNELS
+from benchmarks.race import MDHCC, Result
+from benchmarks.workload import KERNELS, Suite
 
-MEAN, FLOOR = 2, 1
+TARGETS = Suite([], geomean=2, floor=1)
 PEERS = {"gcc-openmp": ("gcc", *FAST, "-fopenmp"), "clang-openmp": (CLANG, *FAST, "-fopenmp", "-fveclib=libmvec")}
 
 
@@ -51,26 +50,16 @@ def numbers(printed: str) -> dict[str, float]:
     return {name: float(value) for name, value in map(str.split, printed.splitlines())}
 
 
-def _ratio(workshop: Workshop, name: str, rounds: int) -> float:
-    """Zero for a wrong result."""
-    program, compilers = PROGRAMS[name], {"reference": REFERENCE, "mdhcc": workshop.mdhcc, **PEERS}
+def race(workshop: Workshop, name: str, rounds: int) -> Result:
+    program, compilers = PROGRAMS[name], {"reference": REFERENCE, MDHCC: workshop.mdhcc, **PEERS}
     paths = {contender: str(workshop.folder / f"{name}.{contender}") for contender in compilers}
     for contender, compiler in compilers.items():
         output_of([*compiler, *program.arguments, "-o", paths[contender]], workshop.cold_environment())
     expected = output_of([paths.pop("reference")], os.environ)
-    times, wrong = dict.fromkeys(paths, math.inf), set[str]()
+    result = Result(name)
     for contender in [*paths] * rounds:
         printed = output_of([paths[contender]], os.environ)
-        times[contender] = min(times[contender], numbers(printed)["seconds"])
-        wrong |= {contender} if program.differences(printed, expected) else set()
-    ratio = min(times[peer] for peer in PEERS) / times["mdhcc"] * ("mdhcc" not in wrong)
-    shown = "  ".join(f"{each} {1000 * time:7.1f} ms{' WRONG' * (each in wrong)}" for each, time in times.items())
-    print(f"{name:18} {shown}  ratio {ratio:.2f}", flush=True)
-    return ratio
-
-
-def run(workshop: Workshop, names: Sequence[str], rounds: int) -> bool:
-    ratios = [_ratio(workshop, name, rounds) for name in names]
-    mean = statistics.geometric_mean(ratios) if all(ratios) else 0
-    print(f"geometric mean {mean:.2f} (target {MEAN}), lowest {min(ratios):.2f} (target {FLOOR})")
-    return mean >= MEAN and min(ratios) >= FLOOR
+        result.seconds[contender] = min(result.seconds.get(contender, math.inf), numbers(printed)["seconds"])
+        if wrong := program.differences(printed, expected):
+            result.failed[contender] = f"wrong results: {', '.join(wrong)}"
+    return result

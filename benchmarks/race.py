@@ -6,9 +6,11 @@ import json
 import os
 import random
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
+from benchmarks import roofline
 from benchmarks.builds import REFERENCE, ContenderError, Workshop, build_command, output_of
 from benchmarks.workload import Compiler, Workload, load_suite
 
@@ -29,9 +31,9 @@ class Contender:
 @dataclass
 class Result:
     name: str
-    flops: float | None
     baseline: str | None = None
     compile_seconds: float | None = None
+    roof: roofline.Roof | None = None
     seconds: dict[str, float] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
 
@@ -45,12 +47,25 @@ class Result:
         peer = self.seconds.get(self.baseline) if self.baseline else self.best_peer
         return peer / self.seconds[MDHCC] if peer and MDHCC in self.seconds else None
 
+    @property
+    def share_of_roof(self) -> float | None:
+        return self.roof.seconds / self.seconds[MDHCC] if self.roof and MDHCC in self.seconds else None
+
     def in_the_running(self, name: str) -> bool:
         if name in self.failed:
             return False
         if name in (MDHCC, self.baseline) or name not in self.seconds:
             return True
         return self.seconds[name] < OUT_OF_REACH * self.best_peer
+
+
+def save(results: Sequence[Result], path: Path) -> None:
+    path.write_text(json.dumps([asdict(result) for result in results], indent=1))
+
+
+def load(path: Path) -> list[Result]:
+    rows = json.loads(path.read_text())
+    return [Result(**row | {"roof": row["roof"] and roofline.Roof(**row["roof"])}) for row in rows]
 
 
 @dataclass
@@ -68,7 +83,7 @@ class Race:
         return {name: contender for name, contender in everyone.items() if self.takes_part(name)}
 
     def run(self, workload: Workload) -> Result:
-        result = Result(workload.name, workload.flops, load_suite(self.suite).baseline)
+        result = Result(workload.name, load_suite(self.suite).baseline)
         contenders = self.contenders(workload)
         for _ in range(self.rounds):
             for name in list(filter(result.in_the_running, contenders)):
@@ -79,6 +94,7 @@ class Race:
                     result.failed[name] = str(failure)
                     result.seconds.pop(name, None)
         result.compile_seconds = self.workshop.build_seconds.get(build_command(self.workshop.mdhcc, workload))
+        result.roof = roofline.measure(self.workshop, workload)
         return result
 
     def measure(self, name: str, contender: Contender) -> float:

@@ -12,11 +12,10 @@ from benchmarks.workload import Suite
 def show(result: Result) -> None:
     ranked = sorted(result.seconds.items(), key=lambda item: item[1])
     cells = [f"{name} {seconds * 1e3:.4g}" for name, seconds in ranked]
-    if result.flops and ranked:
-        cells[0] += f" ({result.flops / ranked[0][1] / 1e9:.0f} GFLOP/s)"
     lead = f"{result.ratio:6.2f}x" if result.ratio else "      -"
     compiled = f"; compiled in {result.compile_seconds:.1f} s" if result.compile_seconds else ""
-    print(f"{result.name:26}{lead}  ms: {', '.join(cells)}{compiled}", flush=True)
+    share = f"; {result.share_of_roof:.0%} of the roofline" if result.share_of_roof else ""
+    print(f"{result.name:26}{lead}  ms: {', '.join(cells)}{share}{compiled}", flush=True)
     for name, why in result.failed.items():
         print(f"{'':35}{name} failed: {why}", flush=True)
 

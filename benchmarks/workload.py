@@ -38,7 +38,8 @@ class Workload:
     """The peers that take their matrices stored by columns. They are laid out so before any timing."""
     oracle: Callable[..., object] | None = None
     """Computes the outputs in place with NumPy, where the loops as written would take too long."""
-    flops: float | None = None
+    flops: float | Callable[..., float] | None = None
+    """The arithmetic on data that the loops do as written, or a function of the arguments that counts it."""
     repeats: int = 1
     """Calls per sample, made from a C loop, where one is too short to time."""
     restores: bool = False

@@ -89,8 +89,8 @@ def race(workshop: Workshop, queue: cl.CommandQueue, workload: Workload, turns: 
     resident = in_turns({name: partial(each.call_resident, calls) for name, each in contenders.items()}, turns)
     end_to_end = in_turns({name: each.call for name, each in contenders.items()}, turns * calls)
     return [
-        Result(f"{workload.name} resident", workload.flops, {name: total / calls for name, total in resident.items()}),
-        Result(f"{workload.name} copied", workload.flops, end_to_end),
+        Result(f"{workload.name} resident", seconds={name: total / calls for name, total in resident.items()}),
+        Result(f"{workload.name} copied", seconds=end_to_end),
     ]
 
 
@@ -102,7 +102,7 @@ def run(workshop: Workshop, workloads: Sequence[Workload], rounds: int) -> bool:
         try:
             measured = race(workshop, queue, workload, rounds * TURNS_IN_A_ROUND)
         except ContenderError as failure:
-            measured = [Result(workload.name, workload.flops, failed={MDHCC: str(failure)})]
+            measured = [Result(workload.name, failed={MDHCC: str(failure)})]
         for result in measured:
             scoreboard.show(result)
         results += measured

@@ -201,7 +201,10 @@ def record_linkage(n: int, m: int) -> Workload:
         return [n, m, fresh, stored, agree, differ, np.zeros(n, np.float32), np.full(n, -1, np.int32)]
 
     source = SOURCES / "record_linkage.c"
-    return Workload("record-linkage", source, arguments, [6, 7], defines={"FIELDS": len(FIELD_VALUES)}, tolerance=0)
+    fields = len(FIELD_VALUES)
+    return Workload(
+        "record-linkage", source, arguments, [6, 7], {"FIELDS": fields}, flops=(3 * fields + 2) * n * m, tolerance=0
+    )
 
 
 def min_plus(m: int, n: int, p: int) -> Workload:
@@ -250,4 +253,4 @@ WORKLOADS = [
     min_plus(800, 900, 700),
     nearest_centroid(60_000, 200, 40, block=2000),
 ]
-SUITE = Suite(WORKLOADS, geomean=1.25, floor=0.8, compilers=COMPILER_PEERS)
+SUITE = Suite(WORKLOADS, geomean=1.4, floor=0.9, compilers=COMPILER_PEERS)

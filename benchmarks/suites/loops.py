@@ -84,27 +84,34 @@ def lstm(rng: Generator, layers: int = 3, steps: int = 30, batch: int = 24, n: i
 
 
 def region(
-    name: str, arguments: Callable[[Generator], Arguments], outputs: Sequence[int], tolerance: float = 1e-12
+    name: str,
+    arguments: Callable[[Generator], Arguments],
+    outputs: Sequence[int],
+    flops: Callable[..., float],
+    tolerance: float = 1e-12,
 ) -> Workload:
     """The kernel's file has the name of the function that makes its arguments. `temp` arrays are not outputs."""
-    return Workload(name, KERNELS / "loops" / f"{arguments.__name__}.c", arguments, outputs, tolerance=tolerance)
+    source = KERNELS / "loops" / f"{arguments.__name__}.c"
+    return Workload(name, source, arguments, outputs, flops=flops, tolerance=tolerance)
 
 
 WORKLOADS = [
-    region("matmul-chain", chain, [8]),
-    region("syrk", syrk, [5]),
-    region("covariance", covariance, [3, 4]),
-    region("atax", atax, [5]),
-    region("gemver", gemver, [4, 10, 11]),
-    region("lu", lu, [1], tolerance=1e-13),
-    region("cholesky", cholesky, [1], tolerance=1e-13),
-    region("gram-schmidt", gram_schmidt, [2, 3]),
-    region("jacobi-2d", jacobi2d, [3, 4]),
-    region("heat-3d", heat3d, [5]),
-    region("fdtd-2d", fdtd2d, [6, 7, 8]),
-    region("seidel-2d", seidel2d, [3]),
-    region("floyd-warshall", floyd_warshall, [1]),
-    region("alignment", alignment, [7]),
-    region("lstm", lstm, [8, 9], tolerance=2e-5),
+    region("matmul-chain", chain, [8], lambda m, n, p, q, *_: 2 * m * p * (n + q)),
+    region("syrk", syrk, [5], lambda n, p, *_: n * n * p),
+    region("covariance", covariance, [3, 4], lambda n, d, *_: n * d * d),
+    region("atax", atax, [5], lambda m, n, *_: 4 * m * n),
+    region("gemver", gemver, [4, 10, 11], lambda m, n, *_: 8 * m * n),
+    region("lu", lu, [1], lambda n, _: 2 * n**3 / 3, tolerance=1e-13),
+    region("cholesky", cholesky, [1], lambda n, _: n**3 / 3, tolerance=1e-13),
+    region("gram-schmidt", gram_schmidt, [2, 3], lambda m, n, *_: 2 * m * n * n),
+    region("jacobi-2d", jacobi2d, [3, 4], lambda steps, h, w, *_: 8 * steps * h * w),
+    region("heat-3d", heat3d, [5], lambda steps, d, h, w, *_: 8 * steps * d * h * w),
+    region("fdtd-2d", fdtd2d, [6, 7, 8], lambda steps, h, w, *_: 11 * steps * h * w),
+    region("seidel-2d", seidel2d, [3], lambda sweeps, h, w, _: 4 * sweeps * h * w),
+    region("floyd-warshall", floyd_warshall, [1], lambda n, _: 2 * n**3),
+    region("alignment", alignment, [7], lambda m, n, *_: 6 * m * n),
+    region(
+        "lstm", lstm, [8, 9], lambda layers, steps, batch, n, *_: 16 * layers * steps * batch * n * n, tolerance=2e-5
+    ),
 ]
-SUITE = Suite(WORKLOADS, geomean=2.5, floor=0.95, compilers=COMPILER_PEERS)
+SUITE = Suite(WORKLOADS, geomean=3, floor=1, compilers=COMPILER_PEERS)

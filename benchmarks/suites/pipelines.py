@@ -89,6 +89,7 @@ def pipeline(
     sizes: int = 2,
     inputs: int = 1,
     temps: int,
+    flops: float,
     without: Collection[str] = (),
     **libraries: Peer,
 ) -> Workload:
@@ -104,18 +105,27 @@ def pipeline(
         outputs=[output],
         scratch=range(output + 1, output + 1 + temps),
         peers=halide.peers(name, slice(sizes, output + 1), without) | libraries,
+        flops=flops,
         tolerance=1e-5,
     )
 
 
 WORKLOADS = [
-    pipeline(box_blur, temps=1),
-    pipeline(unsharp, inputs=2, temps=3),
-    pipeline(harris, temps=10),
-    pipeline(bilateral_grid, temps=4),
-    pipeline(pyramid_blend, inputs=3, temps=20, without=["halide-adams"]),  # which searches for more than 90 s
-    pipeline(camera, inputs=3, temps=6),
-    pipeline(quant_conv_relu, inputs=2, temps=1),
-    pipeline(conv_bn_relu_pool, sizes=5, inputs=6, temps=3, torch=convolution.network_block),
+    pipeline(box_blur, temps=1, flops=6 * H * W),
+    pipeline(unsharp, inputs=2, temps=3, flops=3 * 34 * H * W),
+    pipeline(harris, temps=10, flops=48 * H * W),
+    pipeline(bilateral_grid, temps=4, flops=55 * H * W),
+    # Adams2019 searches for more than 90 s.
+    pipeline(pyramid_blend, inputs=3, temps=20, flops=70 * H * W, without=["halide-adams"]),
+    pipeline(camera, inputs=3, temps=6, flops=52 * H * W),
+    pipeline(quant_conv_relu, inputs=2, temps=1, flops=56 * H * W),
+    pipeline(
+        conv_bn_relu_pool,
+        sizes=5,
+        inputs=6,
+        temps=3,
+        flops=4 * 112**2 * 64 * (18 * 32 + 5),
+        torch=convolution.network_block,
+    ),
 ]
-SUITE = Suite(WORKLOADS, geomean=1.0, floor=0.7, compilers=COMPILER_PEERS, compile_limit_s=15)
+SUITE = Suite(WORKLOADS, geomean=1.15, floor=0.9, compilers=COMPILER_PEERS, compile_limit_s=15)

@@ -15,6 +15,11 @@ from benchmarks.workload import KERNELS, Argument, Call, Suite, Workload, noise
 SOURCES = KERNELS / "sparse"
 
 
+def per_entry(operations: int, of: int) -> Callable[..., float]:
+    """Counts so many for each element of the argument at that position."""
+    return lambda *arguments: operations * len(arguments[of])
+
+
 def spmv(name: str, pattern: Callable[[np.random.Generator], Pattern], schedule: str) -> Workload:
     def arguments(rng: np.random.Generator) -> list[Argument]:
         pos, col = pattern(rng)
@@ -38,7 +43,16 @@ def spmv(name: str, pattern: Callable[[np.random.Generator], Pattern], schedule:
         return lambda: np.copyto(y, a @ x)
 
     peers = {"scipy": scipy, **mkl_sparse.where_available(mkl)}
-    return Workload(name, SOURCES / "spmv.c", arguments, [5], {"SCHEDULE": schedule}, peers, tolerance=1e-12)
+    return Workload(
+        name,
+        SOURCES / "spmv.c",
+        arguments,
+        [5],
+        {"SCHEDULE": schedule},
+        peers,
+        flops=per_entry(2, of=2),
+        tolerance=1e-12,
+    )
 
 
 def spmv_transposed() -> Workload:
@@ -58,7 +72,15 @@ def spmv_transposed() -> Workload:
         return lambda: np.add(y, transposed @ x, out=y)
 
     peers = {"scipy": scipy, **mkl_sparse.where_available(mkl)}
-    return Workload("spmv-transposed", SOURCES / "spmv_transposed.c", arguments, [6], peers=peers, tolerance=1e-12)
+    return Workload(
+        "spmv-transposed",
+        SOURCES / "spmv_transposed.c",
+        arguments,
+        [6],
+        peers=peers,
+        flops=per_entry(2, of=3),
+        tolerance=1e-12,
+    )
 
 
 def spmm() -> Workload:
@@ -78,7 +100,9 @@ def spmm() -> Workload:
         return lambda: np.add(c, a @ b, out=c)
 
     peers = {"scipy": scipy, **mkl_sparse.where_available(mkl)}
-    return Workload("spmm", SOURCES / "spmm.c", arguments, [7], peers=peers, tolerance=1e-5)
+    return Workload(
+        "spmm", SOURCES / "spmm.c", arguments, [7], peers=peers, flops=per_entry(2 * p, of=4), tolerance=1e-5
+    )
 
 
 def sddmm() -> Workload:
@@ -96,7 +120,15 @@ def sddmm() -> Workload:
         a = torch.sparse_csr_tensor(pos, col, val, (m, n), check_invariants=True)
         return lambda: torch.mul(torch.sparse.sampled_addmm(a, u, v.T, beta=0).values(), val, out=out)
 
-    return Workload("sddmm", SOURCES / "sddmm.c", arguments, [8], peers={"torch": torch_peer}, tolerance=1e-5)
+    return Workload(
+        "sddmm",
+        SOURCES / "sddmm.c",
+        arguments,
+        [8],
+        peers={"torch": torch_peer},
+        flops=per_entry(2 * p, of=4),
+        tolerance=1e-5,
+    )
 
 
 def sparse_conv() -> Workload:
@@ -120,7 +152,15 @@ def sparse_conv() -> Workload:
         return lambda: out.copy_(torch.nn.functional.conv2d(image, weight, bias))
 
     peers = {"torch-dense": torch_dense}
-    return Workload("sparse-conv", SOURCES / "sparse_conv.c", arguments, [10], peers=peers, tolerance=1e-5)
+    return Workload(
+        "sparse-conv",
+        SOURCES / "sparse_conv.c",
+        arguments,
+        [10],
+        peers=peers,
+        flops=per_entry(2 * batch * side**2, of=6),
+        tolerance=1e-5,
+    )
 
 
 def mttkrp() -> Workload:
@@ -133,7 +173,7 @@ def mttkrp() -> Workload:
         tensor = [crd_i, pos_j, crd_j, pos_k, crd_k, noise(rng, len(crd_k))]
         return [len(crd_i), rank, *tensor, *(noise(rng, rows, rank) for rows in (nj, nk, ni))]
 
-    return Workload("mttkrp", SOURCES / "mttkrp.c", arguments, [10], tolerance=2e-5)
+    return Workload("mttkrp", SOURCES / "mttkrp.c", arguments, [10], flops=per_entry(3 * rank, of=7), tolerance=2e-5)
 
 
 def histogram() -> Workload:
@@ -149,7 +189,7 @@ def histogram() -> Workload:
         key, count = arguments[2:]
         return lambda: np.add(count, np.bincount(key, minlength=bins), out=count)
 
-    return Workload("histogram", SOURCES / "histogram.c", arguments, [3], peers={"numpy": numpy_peer})
+    return Workload("histogram", SOURCES / "histogram.c", arguments, [3], peers={"numpy": numpy_peer}, flops=n)
 
 
 WORKLOADS = [
@@ -162,4 +202,4 @@ WORKLOADS = [
     mttkrp(),
     histogram(),
 ]
-SUITE = Suite(WORKLOADS, geomean=1.2, floor=0.85, compilers=COMPILER_PEERS)
+SUITE = Suite(WORKLOADS, geomean=1.35, floor=0.95, compilers=COMPILER_PEERS)

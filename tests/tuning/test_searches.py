@@ -173,7 +173,8 @@ def test_an_interrupt_keeps_what_was_found(project):
     project.write(PRODUCT, "sizes(m=96, n=128) schedule(serial())")
     (project.path / "temporary").mkdir()
     screen, terminal = pty.openpty()
-    command = [MDHCC, "-march=native", "a.c", "--mdh-tune=90", FILE]
+    # A shell's background job, which the tests may be, ignores interrupts.
+    command = ["env", "--default-signal=INT", MDHCC, "-march=native", "a.c", "--mdh-tune=90", FILE]
     environment = os.environ | project.environment | {"TMPDIR": str(project.path / "temporary")}
     with subprocess.Popen(command, cwd=project.path, env=environment, stderr=terminal, start_new_session=True) as child:
         os.close(terminal)

@@ -113,7 +113,8 @@ def test_a_unit_with_no_directive_loads_nothing_heavy(folder):
 
 
 def test_a_dense_region_for_the_cpu_loads_no_other_target(folder):
-    imports = folder.mdhcc("--mdh-emit", "--mdh-report", "a.c", PYTHONPROFILEIMPORTTIME="1").succeeded().stderr
+    watched = {"PYTHONPROFILEIMPORTTIME": "1", "MDHCC_CACHE_DIR": str(folder.path / "empty-cache")}
+    imports = folder.mdhcc("--mdh-emit", "--mdh-report", "a.c", **watched).succeeded().stderr
     assert "mdhcc.pipeline" in imports
     assert not re.search(r"backends\.(gpu|spreading|mlir)|polyhedral\.(gpu\.mapping|spreading|sparse)", imports)
 
