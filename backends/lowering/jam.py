@@ -8,7 +8,14 @@ from dataclasses import dataclass, replace
 from mdhcc.backends.ir import MaskedStore
 from mdhcc.backends.lowering.context import Context
 from mdhcc.polyhedral.lockstep import Shortcut, Whole, diverges, varying_variables
-from mdhcc.polyhedral.model.dataflow import assigned, inner_statements, live_before, statements, stores
+from mdhcc.polyhedral.model.dataflow import (
+    assigned,
+    inner_statements,
+    live_before,
+    rewrite_statements,
+    statements,
+    stores,
+)
 from mdhcc.polyhedral.model.expressions import Expr, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, substitute
 from mdhcc.polyhedral.model.memory import Element
@@ -79,6 +86,10 @@ def _is_store(statement: Statement) -> bool:
     return isinstance(statement, MaskedStore) or (
         isinstance(statement, Assign) and isinstance(statement.target, Element)
     )
+
+
+def storing_if(condition: Expr, block: Block) -> Block:
+    return rewrite_statements(block, lambda each: If(condition, (each,)) if _is_store(each) else each)
 
 
 def may_repeat(block: Block, counter: Var) -> bool:

@@ -19,6 +19,7 @@ from mdhcc.backends.lowering.threads import Cut, Grid
 from mdhcc.polyhedral.accumulations import accumulations, splits
 from mdhcc.polyhedral.lockstep import lane_count
 from mdhcc.polyhedral.model.dataflow import assigned, statements
+from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Repeat
@@ -31,6 +32,8 @@ from mdhcc.polyhedral.widths import lanes_along
 
 _REPACKING = 32
 """What packing an operand once more costs, in iterations of a loop that reuses it."""
+_WINDOW = 9
+"""Iterations of a filter's loop."""
 
 
 def lower_nest(nest: Nest, schedule: Schedule, threads: Poly, context: Context) -> Block:
@@ -100,17 +103,39 @@ def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip
         tiles = [level.tile for level in schedule.levels if level.loop == name and level.tile]
         if all(size is not None and size % step == 0 for size in [(span.last + 1 - span.first).value, *tiles]):
             edge = Edge.NONE if space.is_box(name) else Edge.REMAINDER
-        elif copies.get(name, 1) > 1 and space.is_box(name) and nest.permutes and (counter == vector or not sliding):
-            worth = find(bodies[counter], For) and may_repeat(bodies[counter], counter)
-            edge = Edge.CLAMP if worth else Edge.REMAINDER
-        else:
+        elif copies.get(name, 1) == 1 or not (
+            space.is_box(name) and nest.permutes and _repeats(bodies[counter], counter)
+        ):
             edge = Edge.REMAINDER
+        elif counter == vector or not sliding:
+            edge = Edge.CLAMP
+        else:
+            edge = Edge.SHIFT if _shifts(nest, schedule, name, context) else Edge.REMAINDER
         uncut = not tiles and name not in schedule.parallel
         base, origin = context.counter(name), context.counter(name)
         if step > 1:
             spaced = not sliding and space.is_box(name) and _reads_rows_once(nest, schedule, name)
             strips[name] = Strip(counter, lanes, copies.get(name, 1), edge, uncut, nest.permutes, base, origin, spaced)
     return strips
+
+
+def _repeats(body: Block, counter: Var) -> bool:
+    """Whether doing some iterations twice is harmless, and saves the code of another loop."""
+    return bool(find(body, For)) and may_repeat(body, counter)
+
+
+def _shifts(nest: Nest, schedule: Schedule, name: str, context: Context) -> bool:
+    """In a long sum, one row alone waits about as long as a strip takes. Scratch has fixed slots for the rows."""
+    is_long = any(loop.combine is Combine.REDUCE and (loop.extent.value or math.inf) > _WINDOW for loop in nest.loops)
+    is_packed = any(nest.loop(name).counter in each for each in _packed_along(nest, schedule, context))
+    is_carried = any(level.tile for level in schedule.levels[schedule.levels.index(Level(name)) :])
+    return is_long and not (schedule.skews or is_packed or is_carried)
+
+
+def _packed_along(nest: Nest, schedule: Schedule, context: Context) -> list[frozenset[Var]]:
+    """The variables of each packed operand."""
+    packed = {pack.array for pack in schedule.packs}
+    return [each.value.variables for each in packable(nest, context.twins) if str(each.source.array) in packed]
 
 
 def _reads_rows_once(nest: Nest, schedule: Schedule, name: str) -> bool:
@@ -123,8 +148,7 @@ def _reads_rows_once(nest: Nest, schedule: Schedule, name: str) -> bool:
 
 def _grid(nest: Nest, schedule: Schedule, strips: dict[str, Strip], threads: Poly, context: Context) -> Grid:
     space = Space.of(nest, schedule)
-    packed = {pack.array for pack in schedule.packs}
-    shared = [each.value.variables for each in packable(nest, context.twins) if str(each.source.array) in packed]
+    shared = _packed_along(nest, schedule, context)
     cuts = []
     for name in (name for name in space.ranges if name in schedule.parallel):
         step = strips[name].step if name in strips else 1

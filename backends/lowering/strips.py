@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from mdhcc.backends.lowering.context import Context
-from mdhcc.backends.lowering.jam import Copy, jam
+from mdhcc.backends.lowering.jam import Copy, jam, storing_if
 from mdhcc.backends.lowering.lane_sums import LaneSums
 from mdhcc.backends.lowering.narrow.steps import narrowed
 from mdhcc.backends.lowering.vectorise import vectorise
@@ -27,6 +27,8 @@ class Edge(Enum):
     """There are none."""
     CLAMP = auto()
     """The copies that would pass the end repeat the last one's work, so that the same code serves."""
+    SHIFT = auto()
+    """A strip of scalars overlaps the next, and leaves the stores that they share to it. Its copies stay adjacent."""
     REMAINDER = auto()
     """They run a vector at a time."""
     OVERLAP = auto()
@@ -76,6 +78,8 @@ def bare_strips(strip: Strip, start: Poly, stop: Poly, body: Block, context: Con
         loops = writer.whole_strips(start, end) + writer.known_edge(end, max(extent, 0) % strip.step)
     elif strip.edge is Edge.CLAMP:
         loops = (For(strip.base, start, stop, writer.clamped(start, stop), step=strip.step),)
+    elif strip.edge is Edge.SHIFT:
+        loops = writer.shifted(start, stop)
     else:
         naming, end = context.named("edge", start + maximum(stop - start, 0) // strip.step * strip.step)
         loops = naming + writer.whole_strips(start, end) + writer.remainder(end, end, stop)
@@ -134,6 +138,16 @@ class _StripWriter:
         if lanes == 1:
             return copies
         return (If(compare(Op.GREATER, stop - base, lanes), copies, self._single(base, base, stop)),)
+
+    def shifted(self, start: Poly, stop: Poly) -> Block:
+        """The short strip comes first, so that what it does in vain sees the data that those iterations expect."""
+        strip, base = self.strip, index(self.strip.base)
+        placing, first = self.context.named(str(strip.counter), maximum(base, start))
+        writer = replace(self, body=storing_if(compare(Op.LESS, strip.counter, base + strip.step), self.body))
+        body = placing + writer._copies(base, [first + copy for copy in range(strip.copies)])
+        earliest = stop - (stop - start + strip.step - 1) // strip.step * strip.step
+        strips = For(strip.base, earliest, stop, body, step=strip.step)
+        return (If(compare(Op.LESS, stop - start, strip.step), self.remainder(start, start, stop), (strips,)),)
 
     def remainder(self, base: Poly, start: Poly, stop: Poly) -> Block:
         position = self.context.counter(str(self.strip.counter))
