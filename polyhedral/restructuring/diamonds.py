@@ -26,14 +26,14 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructur
 from mdhcc.polyhedral.restructuring.sweeps import Axis, Sweeps
 from mdhcc.polyhedral.restructuring.tiles import Tiles, covering, in_waves
 
-_LEAN = (256, 32, 12)
+_LEAN = (256, 64, 12)
 """How far a tile leans over its height, on grids of one, two and more dimensions."""
-_LINE_BYTES = 24 * 1024
-"""What a tile on a grid of one dimension touches, so that it stays in the first cache."""
-_ROW_BYTES = 12 * 1024
-"""What the longest row of a tile touches."""
-_LAYERS = (16, 4)
-"""The fewest along the first axis in a tile of two and of more dimensions."""
+_STEP_BYTES = 24 * 1024
+"""What one step of a tile in one or two dimensions touches, so that the next finds it in the first cache."""
+_ROW_BYTES = (4 * 1024, 12 * 1024)
+"""What the longest row of a tile touches, in two and in more dimensions."""
+_LAYERS = 4
+"""The fewest along the first axis."""
 _TENTHS_FILLED = 6
 """Of the second cache."""
 _STEEPEST_MIRROR = 3
@@ -126,13 +126,16 @@ def _tiled(sweeps: Sweeps, axes: Sequence[Axis], mirror: Hyperplane, setting: Se
 def _cache_tiles(axes: Sequence[Axis], lean: int, point_bytes: int) -> list[tuple[Poly, int]]:
     """The most that a tile may have along each axis, and what it typically has. It slides along the first."""
     if len(axes) == 1:
-        return [(index(_LINE_BYTES // point_bytes), _LINE_BYTES // point_bytes // 2)]
-    layers, longest = _LAYERS[len(axes) > 2], max(_ROW_BYTES // point_bytes, 64)
+        return [(index(_STEP_BYTES // point_bytes), _STEP_BYTES // point_bytes // 2)]
+    longest = max(_ROW_BYTES[len(axes) > 2] // point_bytes, 64)
     row = minimum(axes[-1].extent, longest)
+    if len(axes) == 2:
+        columns = row + index(select(compare(Op.EQUAL, row, axes[-1].extent), index(lean), index(0)))
+        return [(maximum(index(_STEP_BYTES) // (row * point_bytes), _LAYERS), 6), (columns, min(longest, 256))]
     rows = index(CACHE_BYTES) * _TENTHS_FILLED // 10 // (row * point_bytes)
     sizes = [(row + lean, 256)]
     for axis in reversed(axes[1:-1]):
-        size = minimum(maximum(rows // (layers + lean), lean), axis.extent)
+        size = minimum(maximum(rows // (_LAYERS + lean), lean), axis.extent)
         sizes.insert(0, (size + index(select(compare(Op.EQUAL, size, axis.extent), index(lean), index(0))), 16))
         rows //= size
-    return [(maximum(rows - lean, layers), layers), *sizes]
+    return [(maximum(rows - lean, _LAYERS), _LAYERS), *sizes]
