@@ -18,9 +18,10 @@ from mdhcc.backends.lowering.strips import Edge, Strip
 from mdhcc.backends.lowering.threads import Cut, Grid
 from mdhcc.polyhedral.accumulations import accumulations, splits
 from mdhcc.polyhedral.lockstep import lane_count
-from mdhcc.polyhedral.model.dataflow import assigned, statements
+from mdhcc.polyhedral.model.dataflow import assigned, loads, statements
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import Poly
+from mdhcc.polyhedral.model.memory import gathers
 from mdhcc.polyhedral.model.nodes import find, rewrite
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Repeat
 from mdhcc.polyhedral.narrow_rows import fitted
@@ -143,7 +144,8 @@ def _reads_rows_once(nest: Nest, schedule: Schedule, name: str) -> bool:
     if schedule.packs or schedule.prefetches or schedule.skews or not schedule.vector or not nest.permutes:
         return False
     free = [each for each, _ in schedule.unrolled if nest.loop(each).combine is Combine.CONCATENATE]
-    return free == [name] and nest.loop(schedule.vector).combine is Combine.REDUCE
+    is_scattered = any(gathers(each.offset, nest.loop(name).counter) for each in loads(nest.body))
+    return free == [name] and nest.loop(schedule.vector).combine is Combine.REDUCE and not is_scattered
 
 
 def _grid(nest: Nest, schedule: Schedule, strips: dict[str, Strip], threads: Poly, context: Context) -> Grid:
