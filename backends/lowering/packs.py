@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from mdhcc.backends.ir import Routine
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.prefetches import marked_like
 from mdhcc.backends.lowering.space import Space, Window
@@ -56,7 +57,9 @@ def pack(operand: Operand, first: Sequence[str], space: Space, strips: Mapping[s
     fill: Block = (Assign(element, operand.value),)
     axes.sort(key=lambda axis: -_dimension(operand.source, axis.counter))
     rows = next((axis for axis in axes if axis.strip and axis.strip.lanes > 1), None)
+    is_apart = False
     if rows and rows.strip and _transposes(operand, rows.strip, axes[0]):
+        is_apart = space.fixed.isdisjoint(strips)
         columns = axes[0]
         store = Assign(element, operand.value)
         fill = transposing_fill(
@@ -65,6 +68,8 @@ def pack(operand: Operand, first: Sequence[str], space: Space, strips: Mapping[s
         axes = [axis for axis in axes[1:] if axis is not rows]
     for axis in axes:
         fill = _loop(axis, fill, context)
+    if is_apart:  # or gcc keeps the shuffles' constants in registers that the tile needs
+        fill = (Routine(fill),)
     positions = {axis.counter: axis.strip.base if axis.strip else axis.counter for axis in laid_out}
     return Packed(marked_like(element, operand.value, positions, context), size, fill)
 
