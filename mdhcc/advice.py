@@ -12,7 +12,7 @@ from mdhcc.polyhedral.interiors import usual_offset, whole_range
 from mdhcc.polyhedral.lockstep import lane_obstacle
 from mdhcc.polyhedral.model.dataflow import inner_statements, loads, operands, stores
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr
-from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.memory import Array, Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import FLOAT32, FLOAT64
 from mdhcc.polyhedral.model.scop import Scop
@@ -92,12 +92,14 @@ def _of_plan(plan: Plan) -> Iterator[Remark]:
     vectors = list(dict.fromkeys(schedule.vector or "" for schedule in schedules))
     packed = {pack.array for schedule in schedules for pack in schedule.packs}
     elements = dict.fromkeys(loads(nest.body) + stores(nest.body))
+    slow: dict[Array, Element] = {}
     for element in elements:
         if any(all_channels(element, elements, nest.loop(name).counter) for name in vectors):
             continue
         if str(element.array) not in packed and all(_is_apart(element, nest.loop(name)) for name in vectors):
-            along = " or ".join(vectors)
-            yield Remark(last.origin.line, f"{element} is slow in lanes: it is not contiguous along {along}")
+            slow.setdefault(element.array, element)
+    for element in slow.values():
+        yield Remark(last.origin.line, f"{element} is slow in lanes: it is not contiguous along {' or '.join(vectors)}")
 
 
 def _why_scalar(loop: For) -> str:

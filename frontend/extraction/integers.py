@@ -62,7 +62,7 @@ def within(value: Poly, scalar: Scalar, scope: Scope, least: int | None = None) 
     """What is still to be shown if a type is to hold a value."""
     low, high = scalar.limits[0] if least is None else least, min(scalar.limits[1], INT64.limits[1])
     ends = [(value - low, value - max(low, -MAX_INDEX)), (high - value, min(high, MAX_INDEX) - value)]
-    claim = f"{value} fits {scalar}"
+    claim = f"{value} fits {scalar}" if scope.is_invariant(value) else f"no counter or index of type {scalar} wraps"
     return [Assumption(tested, "wrap", claim) for margin, tested in ends if not scope.domain.proves(margin)]
 
 

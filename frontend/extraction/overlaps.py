@@ -86,7 +86,7 @@ class Overlaps:
         ]
 
     def _apart(self, first: Group, second: Group, same: Expr) -> Block:
-        claim = f"'{first.name}' and '{second.name}' do not overlap"
+        claim = f"{_called(first)} and {_called(second)} do not overlap"
         both = first.context.knowing(*second.context.facts)
         reach = all_of(both.reach, *second.context.tests)
         if Storage.UNKNOWN in (first.storage, second.storage):
@@ -113,6 +113,12 @@ class Overlaps:
         starts = [index(array.accesses[0].address.head) for array in arrays]
         mine, theirs = (Span(a.base, *(a.footprint or (s, s + 1))) for a, s in zip(arrays, starts, strict=True))
         return mine.avoids(theirs)
+
+
+def _called(array: Group) -> str:
+    """A pointer in memory has the same name as the array that it points to."""
+    is_pointer = all(a.source.type == POINTER and a.address.offset.value is not None for a in array.accesses)
+    return "the pointer " * is_pointer + f"'{array.name}'"
 
 
 def _are_plain(*arrays: Group) -> bool:

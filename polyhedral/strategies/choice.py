@@ -131,14 +131,15 @@ def _condition(tree: _Test | int, row: int) -> Expr:
         return TRUE if tree == row else FALSE
     holds, fails = _condition(tree.holds, row), _condition(tree.fails, row)
     if holds == TRUE:
-        return any_of(tree.condition, fails)
+        return _joined(Op.OR, tree.condition, fails)
     if fails == TRUE:
-        return any_of(negation(tree.condition), holds)
-    return any_of(_within(tree.condition, holds), _within(negation(tree.condition), fails))
+        return _joined(Op.OR, negation(tree.condition), holds)
+    return any_of(_joined(Op.AND, tree.condition, holds), _joined(Op.AND, negation(tree.condition), fails))
 
 
-def _within(test: Expr, later: Expr) -> Expr:
-    """A later test of the same size in the same direction is the stricter."""
+def _joined(op: Op, test: Expr, later: Expr) -> Expr:
+    """A later test of the same size in the same direction makes the first one idle."""
     assert isinstance(test, Binary)
-    parts = (part for part in operands_of(Op.AND, later) if isinstance(part, Binary))
-    return later if any((part.op, part.left) == (test.op, test.left) for part in parts) else all_of(test, later)
+    if any(isinstance(p, Binary) and (p.op, p.left) == (test.op, test.left) for p in operands_of(op, later)):
+        return later
+    return (all_of if op is Op.AND else any_of)(test, later)

@@ -40,3 +40,18 @@ def test_advice(folder, slots, body, expected):
     assert len(found) == len(expected), found
     for (line, text), (expected_line, words) in zip(found, expected, strict=True):
         assert (line, words in text) == (expected_line, True), found
+
+
+def test_a_struct_of_pointers_gets_plain_words(folder):
+    source = """struct cell { float part[9]; };
+struct grid { unsigned long n; struct cell *cells; float *out; };
+void f(struct grid *g) {
+#pragma mdh ()
+    for (unsigned long i = 0; i < g->n; ++i)
+        g->out[i] = __builtin_expf(g->cells[i].part[0] + g->cells[i].part[7]);
+}
+"""
+    folder.write("a.c", source)
+    report = folder.mdhcc("--mdh-report", "-march=native", "-fsyntax-only", "a.c").succeeded().stdout
+    assert "'g.out' and the pointer 'g.out' do not overlap" in report
+    assert report.count("is slow in lanes") == 1 and "done" not in report
