@@ -33,6 +33,7 @@ _VARIABLES = {
     "MDHCC_CACHE_SIZE": "its limit in megabytes; 0 turns it off",
     "MDHCC_DEBUG": "if 1, show the commands run, and tracebacks",
 }
+_MEANING_COLUMN = 35
 
 
 def answer(options: Options, program: str, compiler: list[str]) -> str:
@@ -85,4 +86,11 @@ def _synopsis(name: str, option: Option) -> str:
 
 
 def _table(rows: dict[str, str]) -> list[str]:
-    return [f"  {name:<33}{meaning}" for name, meaning in rows.items()]
+    return [_row(f"  {name}", meaning) for name, meaning in rows.items()]
+
+
+def _row(name: str, meaning: str) -> str:
+    """A name that is too long for its column gets a line of its own."""
+    if len(name) + 2 > _MEANING_COLUMN:
+        return f"{name}\n{'':<{_MEANING_COLUMN}}{meaning}"
+    return f"{name:<{_MEANING_COLUMN}}{meaning}"

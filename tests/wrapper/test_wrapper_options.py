@@ -85,6 +85,14 @@ def test_the_help_and_the_manual_list_the_same_options(folder):
     assert set(re.findall(r"^\| `(--[\w-]+)", (ROOT / "docs/options.md").read_text(), re.MULTILINE)) == names
 
 
+def test_the_help_has_its_meanings_in_a_column_apart_from_the_names(folder):
+    lines = folder.mdhcc("--mdh-help").succeeded().stdout.splitlines()
+    meanings = [option.meaning for option in (OPTIONS | QUERIES).values()]
+    starts = [line.removesuffix(meaning) for meaning in meanings for line in lines if line.endswith(f"  {meaning}")]
+    assert len(starts) == len(meanings)
+    assert len(set(map(len, starts))) == 1
+
+
 @pytest.mark.parametrize(
     ("option", "status", "words"),
     [("--mdh-cc=no-such-cc", 127, "'no-such-cc' was not found"), ("--mdh-nonsense", 1, "unknown option")],
