@@ -15,7 +15,7 @@ from pathlib import Path
 
 SAMPLES = {source.stem: source for source in sorted(Path(__file__).parent.glob("*.c"))}
 MDHCC = str(Path(sysconfig.get_path("scripts"), "mdhcc"))
-ROW = "{:<16}{:>10}{:>10}{:>10}   {:<9}{}"
+ROW = "{:<" + str(max(map(len, SAMPLES))) + "}{:>10}{:>10}{:>10}   {:<9}{}"
 
 
 @dataclass(frozen=True)

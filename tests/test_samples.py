@@ -20,6 +20,8 @@ SAMPLES = sorted(source.stem for source in ROOT.glob("samples/*.c"))
 def test_sample_agrees_with_cc_on_the_threaded_path(sample, tmp_path):
     outcome = run([*DEMO, sample], tmp_path, OMP_NUM_THREADS="2").succeeded()
     assert re.search(rf"^{sample} .*x +same +openmp threads=2$", outcome.stdout, re.MULTILINE), str(outcome)
+    heading, row = outcome.stdout.splitlines()[-2:]
+    assert row.index("same") == heading.index("results")
 
 
 def test_demo_fails_if_no_generated_code_runs(tmp_path):
