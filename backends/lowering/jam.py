@@ -12,13 +12,14 @@ from mdhcc.polyhedral.model.dataflow import (
     assigned,
     inner_statements,
     live_before,
+    operands,
     rewrite_statements,
     statements,
     stores,
 )
 from mdhcc.polyhedral.model.expressions import Expr, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, substitute
-from mdhcc.polyhedral.model.memory import Element
+from mdhcc.polyhedral.model.memory import Element, Twins, are_apart, may_overlap
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Invoke, Reduce, Statement
@@ -90,6 +91,26 @@ def _is_store(statement: Statement) -> bool:
 
 def storing_if(condition: Expr, block: Block) -> Block:
     return rewrite_statements(block, lambda each: If(condition, (each,)) if _is_store(each) else each)
+
+
+def reads_back(block: Block, twins: Twins) -> bool:
+    """Whether a copy that skips its stores would go on with stale data, which may be no valid divisor or subscript.
+
+    A store's own operands are skipped with it, and a reduction only passes its old value on.
+    """
+    written = list[Element]()
+    for statement in block:
+        written += stores(inner_statements(statement))
+        evaluated = (
+            each.operands if isinstance(each, Reduce) else tuple(operands(each))
+            for each in statements((statement,))
+            if not _is_store(each)
+        )
+        read = find(tuple(value for values in evaluated for value in values), Element)
+        if any(may_overlap(a.array, b.array, twins) and not are_apart(a, b) for a in read for b in written):
+            return True
+        written += stores((statement,))
+    return False
 
 
 def may_repeat(block: Block, counter: Var) -> bool:

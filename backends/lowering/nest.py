@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from mdhcc.backends.ir import Prefetch
 from mdhcc.backends.lowering.context import Context
-from mdhcc.backends.lowering.jam import may_repeat
+from mdhcc.backends.lowering.jam import may_repeat, reads_back
 from mdhcc.backends.lowering.levels import LevelWriter
 from mdhcc.backends.lowering.partials import Partials
 from mdhcc.backends.lowering.parts import in_parts
@@ -130,7 +130,7 @@ def _shifts(nest: Nest, schedule: Schedule, name: str, context: Context) -> bool
     is_long = any(loop.combine is Combine.REDUCE and (loop.extent.value or math.inf) > _WINDOW for loop in nest.loops)
     is_packed = any(nest.loop(name).counter in each for each in _packed_along(nest, schedule, context))
     is_carried = any(level.tile for level in schedule.levels[schedule.levels.index(Level(name)) :])
-    return is_long and not (schedule.skews or is_packed or is_carried)
+    return is_long and not (schedule.skews or is_packed or is_carried or reads_back(nest.outer[-1].body, context.twins))
 
 
 def _packed_along(nest: Nest, schedule: Schedule, context: Context) -> list[frozenset[Var]]:

@@ -20,6 +20,20 @@ void kernel(int w, int ci, int co, const int *in, const int *weight, int *out)
         }
 }
 
+/* A pixel that ran in vain would divide by the old scale, which may be zero. */
+void scaled(int w, int ci, const int *in, const int *weight, int *scale, int *out)
+{
+#pragma mdh schedule(order(x, j, c); vectorize(c); unroll(x:4, j:3))
+    for (int x = 0; x < w; ++x) {
+        scale[x] = x + 1;
+        int key = 1000 / scale[x], sum = 0;
+        for (int j = 0; j < 3; ++j)
+            for (int c = 0; c < ci; ++c)
+                sum += in[(x + j) * ci + c] * weight[j * ci + c] ^ key;
+        out[x] += sum;
+    }
+}
+
 static void run(const int *sizes)
 {
     int w = sizes[0], ci = sizes[1], co = sizes[2];
@@ -27,6 +41,8 @@ static void run(const int *sizes)
     ARRAY(int, weight, 3 * ci * co, 3, WHOLE);
     ARRAY(int, out, w * co, 3, WHOLE);
     kernel(w, ci, co, in, weight, out);
+    ARRAY(int, scale, w, 0, WHOLE);
+    scaled(w, ci, in, weight, scale, out);
     DIGEST(out);
 }
 
