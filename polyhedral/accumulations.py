@@ -16,7 +16,7 @@ from mdhcc.polyhedral.model.dataflow import (
     stores,
 )
 from mdhcc.polyhedral.model.expressions import Var
-from mdhcc.polyhedral.model.memory import Element, Twins, are_apart, may_overlap
+from mdhcc.polyhedral.model.memory import Element, Twins, may_meet, may_overlap
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Block, Combine, For, Invoke, Local, Operator, Place, Reduce, Statement
@@ -165,4 +165,4 @@ def _separates(target: Place, loop: For, outermost: For, twins: Twins) -> bool:
 
 def _rivals(target: Element, stored: list[Element], twins: Twins) -> bool:
     """Whether another store may hit the target in some iteration."""
-    return any(e != target and may_overlap(e.array, target.array, twins) and not are_apart(target, e) for e in stored)
+    return any(e != target and may_meet(target, e, twins) for e in stored)

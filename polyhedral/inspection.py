@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import partial
 
-from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.model.dataflow import (
     assigned,
     live_before,
@@ -17,6 +16,7 @@ from mdhcc.polyhedral.model.dataflow import (
     statements,
     stores,
     targets,
+    with_blocks,
 )
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Binary, Expr, Op, Select, Var, division_may_trap, negation

@@ -11,7 +11,7 @@ from mdhcc.polyhedral.accumulations import surrounded
 from mdhcc.polyhedral.model.dataflow import assigned, loads, operands, statements, stores
 from mdhcc.polyhedral.model.expressions import Binary, Const, Expr, Op, Select, Var
 from mdhcc.polyhedral.model.indices import index, substitute
-from mdhcc.polyhedral.model.memory import Element, Twins, are_apart, are_members, may_overlap
+from mdhcc.polyhedral.model.memory import Element, Twins, are_members, may_meet
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Block, For, Invoke
@@ -67,7 +67,7 @@ def _other_members(found: Sequence[Operand], among: Iterable[Element]) -> list[O
 
 
 def _is_stable(element: Element, written: Set[Element], twins: Twins) -> bool:
-    return all(are_apart(element, other) or not may_overlap(element.array, other.array, twins) for other in written)
+    return not any(may_meet(element, other, twins) for other in written)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from mdhcc.polyhedral.model.dataflow import (
 )
 from mdhcc.polyhedral.model.expressions import Expr, Var, all_of
 from mdhcc.polyhedral.model.indices import Poly, substitute
-from mdhcc.polyhedral.model.memory import Element, Twins, are_apart, may_overlap
+from mdhcc.polyhedral.model.memory import Element, Twins, may_meet
 from mdhcc.polyhedral.model.names import Names
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Invoke, Reduce, Statement
@@ -107,7 +107,7 @@ def reads_back(block: Block, twins: Twins) -> bool:
             if not _is_store(each)
         )
         read = find(tuple(value for values in evaluated for value in values), Element)
-        if any(may_overlap(a.array, b.array, twins) and not are_apart(a, b) for a in read for b in written):
+        if any(may_meet(a, b, twins) for a in read for b in written):
             return True
         written += stores((statement,))
     return False

@@ -57,9 +57,9 @@ def pack(operand: Operand, first: Sequence[str], space: Space, strips: Mapping[s
     fill: Block = (Assign(element, operand.value),)
     axes.sort(key=lambda axis: -_dimension(operand.source, axis.counter))
     rows = next((axis for axis in axes if axis.strip and axis.strip.lanes > 1), None)
-    is_apart = False
+    is_routine = False
     if rows and rows.strip and _transposes(operand, rows.strip, axes[0]):
-        is_apart = space.fixed.isdisjoint(strips)
+        is_routine = space.fixed.isdisjoint(strips)
         columns = axes[0]
         store = Assign(element, operand.value)
         fill = transposing_fill(
@@ -68,7 +68,7 @@ def pack(operand: Operand, first: Sequence[str], space: Space, strips: Mapping[s
         axes = [axis for axis in axes[1:] if axis is not rows]
     for axis in axes:
         fill = _loop(axis, fill, context)
-    if is_apart:  # or gcc keeps the shuffles' constants in registers that the tile needs
+    if is_routine:  # or gcc keeps the shuffles' constants in registers that the tile needs
         fill = (Routine(fill),)
     positions = {axis.counter: axis.strip.base if axis.strip else axis.counter for axis in laid_out}
     return Packed(marked_like(element, operand.value, positions, context), size, fill)

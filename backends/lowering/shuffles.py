@@ -92,12 +92,12 @@ def interleaved(channels: Sequence[Expr]) -> list[Expr]:
 def by_lane(channels: Sequence[Expr]) -> list[Expr]:
     """For each lane, a short vector of its value in each channel. They fit a block."""
     vector, count, rows = vector_of(channels[0]), len(channels), zipped(channels)
-    width, pieces = block_lanes(vector), []
+    width, pieces = block_lanes(vector), list[Expr]()
     for lane in range(vector.lanes):
         row, start = divmod(lane % width * count, width)
         start += lane // width * width
         pieces.append(Shuffle(replace(vector, lanes=count), rows[row], rows[row], tuple(range(start, start + count))))
-    return list(pieces)
+    return pieces
 
 
 def zipped(channels: Sequence[Expr]) -> list[Expr]:

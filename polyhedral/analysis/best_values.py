@@ -11,6 +11,7 @@ from mdhcc.polyhedral.analysis.sites import Site, located_loops, replaced
 from mdhcc.polyhedral.analysis.temporaries import MAX_FORWARDED_SIZE
 from mdhcc.polyhedral.model.dataflow import breaks_out, rewrite_statements
 from mdhcc.polyhedral.model.expressions import (
+    ORDERINGS,
     TRUE,
     Binary,
     Cast,
@@ -32,8 +33,6 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import INDEX, Kind
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Assign, Block, For, If, Require, Statement
-
-_ORDERINGS = (Op.LESS, Op.LESS_EQUAL, Op.GREATER, Op.GREATER_EQUAL)
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ def _choices(loops: tuple[For, ...], site: Site) -> Iterator[_Choice]:
                 yield from _choices((*loops, statement), site)
         elif branch := _as_branch(statement):
             comparison = branch.condition.operand if isinstance(branch.condition, Unary) else branch.condition
-            if isinstance(comparison, Binary) and comparison.op in _ORDERINGS:
+            if isinstance(comparison, Binary) and comparison.op in ORDERINGS:
                 yield _Choice(loops, statement, branch, comparison, known)
         known = _known_after(statement, known, site)
 

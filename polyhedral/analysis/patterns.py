@@ -7,6 +7,8 @@ from typing import Any
 
 from mdhcc.polyhedral.analysis import operators
 from mdhcc.polyhedral.model.expressions import (
+    MIRRORED,
+    ORDERINGS,
     TRUE,
     Binary,
     Call,
@@ -31,9 +33,6 @@ from mdhcc.polyhedral.model.scalars import INDEX, TRUTH, Kind, Scalar
 from mdhcc.polyhedral.model.statements import Block, If, Reduce
 
 Updates = Mapping[Var, Expr]
-
-_MIRRORED = {Op.LESS: Op.GREATER, Op.LESS_EQUAL: Op.GREATER_EQUAL}
-_MIRRORED |= {mirrored: op for op, mirrored in _MIRRORED.items()}
 
 
 def as_reductions(updates: Updates) -> Block | None:
@@ -148,12 +147,12 @@ def _guarded(condition: Expr, values: Updates) -> Block | None:
 
 def _extreme(condition: Expr, values: Updates) -> Block | None:
     comparison = condition.operand if isinstance(condition, Unary) else condition
-    if not isinstance(comparison, Binary) or comparison.op not in _MIRRORED:
+    if not isinstance(comparison, Binary) or comparison.op not in ORDERINGS:
         return None
     if any(value.variables & values.keys() for value in values.values()):
         return None
     left, right = unwidened(comparison.left), unwidened(comparison.right)
-    op, key, candidate = (comparison.op, right, left) if right in values else (_MIRRORED[comparison.op], left, right)
+    op, key, candidate = (comparison.op, right, left) if right in values else (MIRRORED[comparison.op], left, right)
     if not isinstance(key, Var) or key not in values or not _holds(key.type, candidate.type):
         return None
     if unwidened(values[key]) != candidate or not (key.type.is_integer or key.type.kind is Kind.FLOAT):

@@ -97,13 +97,6 @@ def replaced(tree: T, old: Statement, new: Statement) -> T:
     return rewrite(tree, lambda node: new if node == old else node)
 
 
-def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
-    """Like `Site.rebuilt`, where the site does not matter. It does not look into a kernel or a `Workspace`."""
-    if isinstance(statement, If):
-        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
-    return replace(statement, body=change(statement.body)) if isinstance(statement, For | Repeat | Local) else statement
-
-
 def rewrite_blocks(scop: Scop, rule: Callable[[Block, Site], Block]) -> Scop:
     """Apply `rule` to every block and the site at its end, innermost first."""
     return replace(scop, body=with_blocks_rewritten(scop.body, Site.of(scop), rule))

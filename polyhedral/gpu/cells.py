@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
-from mdhcc.polyhedral.analysis.sites import Site, with_blocks
+from mdhcc.polyhedral.analysis.sites import Site
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
 from mdhcc.polyhedral.gpu.neighbours import merge_neighbours
 from mdhcc.polyhedral.gpu.offloaded import (
@@ -20,7 +20,7 @@ from mdhcc.polyhedral.gpu.offloaded import (
     with_kernels,
 )
 from mdhcc.polyhedral.gpu.tables import allocated, table
-from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before, mentioned, operands
+from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before, mentioned, operands, with_blocks
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.indices import convert, substitute
 from mdhcc.polyhedral.model.memory import Element

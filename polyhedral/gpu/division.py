@@ -6,11 +6,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, grid_nests
 from mdhcc.polyhedral.gpu.offloaded import holds_kernels, offloaded, on_one_item
 from mdhcc.polyhedral.gpu.rows import by_passes
-from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, statements
+from mdhcc.polyhedral.model.dataflow import breaks_out, inner_statements, statements, with_blocks
 from mdhcc.polyhedral.model.expressions import Expr
 from mdhcc.polyhedral.model.indices import convert
 from mdhcc.polyhedral.model.memory import Element

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mdhcc.polyhedral.analysis.effects import Effects
-from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.gpu.grid_nests import GridNest, nested
 from mdhcc.polyhedral.gpu.offloaded import Offloaded, offloaded
+from mdhcc.polyhedral.model.dataflow import with_blocks
 from mdhcc.polyhedral.model.memory import Twins
 from mdhcc.polyhedral.model.statements import Block, Statement
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.gpu.grid_nests import GridNest
 from mdhcc.polyhedral.gpu.mapping import Version
-from mdhcc.polyhedral.model.dataflow import inner_statements, live_before, operands
+from mdhcc.polyhedral.model.dataflow import inner_statements, live_before, operands, with_blocks
 from mdhcc.polyhedral.model.expressions import Var
 from mdhcc.polyhedral.model.statements import Block, Statement
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Set
+from dataclasses import replace
 from typing import Any
 
 from mdhcc.polyhedral.model.expressions import Expr, Var
@@ -43,6 +44,13 @@ def rewrite_statements(block: Block, rule: Callable[[Any], Statement | Block]) -
         return rule(node.map_children(visit)) if isinstance(node, Statement) else node
 
     return map_nodes(block, visit)
+
+
+def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
+    """With each of its own blocks changed. It does not look into a kernel or a `Workspace`."""
+    if isinstance(statement, If):
+        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
+    return replace(statement, body=change(statement.body)) if isinstance(statement, For | Repeat | Local) else statement
 
 
 def targets(statement: Statement) -> tuple[Place, ...]:

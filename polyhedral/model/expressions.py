@@ -85,7 +85,10 @@ class Op(StrEnum):
     MAX = "max"
 
 
-COMPARISONS = frozenset([Op.LESS, Op.LESS_EQUAL, Op.GREATER, Op.GREATER_EQUAL, Op.EQUAL, Op.NOT_EQUAL])
+MIRRORED = {Op.LESS: Op.GREATER, Op.LESS_EQUAL: Op.GREATER_EQUAL, Op.GREATER: Op.LESS, Op.GREATER_EQUAL: Op.LESS_EQUAL}
+"""Each ordering, with its operands swapped."""
+ORDERINGS = frozenset(MIRRORED)
+COMPARISONS = ORDERINGS | {Op.EQUAL, Op.NOT_EQUAL}
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,12 +79,6 @@ def are_members(first: Element, second: Element) -> bool:
     return mine == theirs and first.offset - second.offset == my_member - their_member
 
 
-def are_apart(first: Element, second: Element) -> bool:
-    """Whether a constant subscript of one array tells them apart, in whichever iterations."""
-    pairs = zip(first.subscripts, second.subscripts, strict=False)
-    return first.array == second.array and any(a.value is not None and (a - b).value for a, b in pairs)
-
-
 def gathers(offset: Poly, counter: Var) -> bool:
     """Whether it loads an index that the counter chooses, as `x[col[k]]` does."""
     return any(counter in inner.variables for inner in find(offset, Element))
@@ -98,3 +92,11 @@ def may_overlap(first: Array, second: Array, twins: Twins) -> bool:
     storages = {first.storage, second.storage}
     unknown = Storage.UNKNOWN in storages and storages <= {Storage.UNKNOWN, Storage.SHARED}
     return first == second or unknown or frozenset([first, second]) in twins
+
+
+def may_meet(first: Element, second: Element, twins: Twins) -> bool:
+    """In whichever iterations. Within one array, only a constant subscript tells them apart."""
+    if first.array != second.array:
+        return may_overlap(first.array, second.array, twins)
+    pairs = zip(first.subscripts, second.subscripts, strict=False)
+    return not any(a.value is not None and (a - b).value for a, b in pairs)

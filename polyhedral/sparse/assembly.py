@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mdhcc.polyhedral.analysis.operators import constant
-from mdhcc.polyhedral.analysis.sites import with_blocks
 from mdhcc.polyhedral.machine import THREADS
-from mdhcc.polyhedral.model.dataflow import inner_statements, rewrite_statements
+from mdhcc.polyhedral.model.dataflow import inner_statements, rewrite_statements, with_blocks
 from mdhcc.polyhedral.model.expressions import Cast, Const, Expr, Op, Var, binary
 from mdhcc.polyhedral.model.indices import Poly, compare, convert, index, minimum, substitute
 from mdhcc.polyhedral.model.memory import Array, Element, Storage

@@ -308,12 +308,21 @@ def _packed(
             for panel in panels:
                 yield (depth, *_levels(*order, *reductions)), _packs([panel], depth)
         return
+    if strip := [panel for panel in panels if _reusers(profile, panel) <= set(reductions)]:
+        yield _levels(*order, *reductions), _packs(strip, Level(order[-1]))
+    yield from _shared_panels(profile, tile, panels, others, reductions)
+
+
+def _shared_panels(
+    profile: Profile, tile: RegisterTile, panels: Sequence[Operand], others: Sequence[str], reductions: Sequence[str]
+) -> Iterator[Arrangement]:
+    """The reduction is tiled, so that the panels which other free loops reuse stay in a cache."""
+    vector = tile.vector
+    assert vector
     rows = [name for name in tile.rows if name in profile.free]
     batch = [name for name in others if all(_uses(profile, panel, name) for panel in panels)]
     reusing = [name for name in others if name not in batch] + rows
     shared = [panel for panel in panels if not _reusers(profile, panel).isdisjoint(reusing)]
-    if strip := [panel for panel in panels if _reusers(profile, panel) <= set(reductions)]:
-        yield _levels(*order, *reductions), _packs(strip, Level(order[-1]))
     if not shared or not reductions:
         return
     rest = math.prod(profile.known_extent(name) or 3 for name in reductions[1:])

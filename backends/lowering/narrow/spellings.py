@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from mdhcc.backends.lowering.narrow.bounds import ABSOLUTE_VALUES, Ranges
-from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Unary, UnaryOp, binary
+from mdhcc.polyhedral.model.expressions import (
+    ORDERINGS,
+    Binary,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    Op,
+    Select,
+    Unary,
+    UnaryOp,
+    binary,
+)
 from mdhcc.polyhedral.model.indices import convert
 from mdhcc.polyhedral.model.scalars import Kind
-
-_ORDERS = (Op.LESS, Op.LESS_EQUAL, Op.GREATER, Op.GREATER_EQUAL)
 
 
 def canonical(value: Expr, ranges: Ranges) -> Expr:
@@ -29,7 +39,7 @@ def canonical(value: Expr, ranges: Ranges) -> Expr:
                     (Op.SHIFT_RIGHT, divisor.bit_length() - 1) if value.op is Op.DIVIDE else (Op.BIT_AND, divisor - 1)
                 )
                 return binary(op, value.left, Const(value.type, number))
-        case Select(condition=Binary(op=op, left=left, right=right)) if op in _ORDERS and left.type.is_integer:
+        case Select(condition=Binary(op=op, left=left, right=right)) if op in ORDERINGS and left.type.is_integer:
             then, otherwise = value.then, value.otherwise
             if op in (Op.GREATER, Op.LESS_EQUAL):
                 left, right = right, left

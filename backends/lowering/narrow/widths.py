@@ -12,6 +12,7 @@ from mdhcc.backends.lowering.narrow.bounds import ABSOLUTE_VALUES, SIZES, Bounds
 from mdhcc.polyhedral.lockstep import fits_in_lanes
 from mdhcc.polyhedral.model.expressions import (
     COMPARISONS,
+    MIRRORED,
     Binary,
     Call,
     Cast,
@@ -161,7 +162,7 @@ class Widths:
         match value:
             case Binary(op=op, left=left, right=right) if op in COMPARISONS and left.type.is_integer:
                 if not self.varies(left):
-                    return self.narrowed(binary(_MIRRORED.get(op, op), right, left))
+                    return self.narrowed(binary(MIRRORED.get(op, op), right, left))
                 if not self.varies(right) and self.holding(left).size < self.holding(left, right).size:
                     return self._compared_with_scalar(op, left, right)
                 common = self._to_compare(left, right)
@@ -182,5 +183,3 @@ class Widths:
 
 
 _OR_EQUAL = {Op.LESS: Op.LESS_EQUAL, Op.GREATER: Op.GREATER_EQUAL}
-_MIRRORED = {Op.LESS: Op.GREATER, Op.LESS_EQUAL: Op.GREATER_EQUAL}
-_MIRRORED |= {mirrored: op for op, mirrored in _MIRRORED.items()}
