@@ -83,7 +83,7 @@ class Race:
         return {name: contender for name, contender in everyone.items() if self.takes_part(name)}
 
     def run(self, workload: Workload) -> Result:
-        result = Result(workload.name, load_suite(self.suite).baseline)
+        result = Result(workload.name, load_suite(self.suite).baseline, roof=roofline.unmeasured(workload))
         contenders = self.contenders(workload)
         for _ in range(self.rounds):
             for name in list(filter(result.in_the_running, contenders)):
@@ -93,8 +93,8 @@ class Race:
                 except ContenderError as failure:
                     result.failed[name] = str(failure)
                     result.seconds.pop(name, None)
+            result.roof = result.roof and roofline.measured(result.roof, self.workshop)
         result.compile_seconds = self.workshop.build_seconds.get(build_command(self.workshop.mdhcc, workload))
-        result.roof = roofline.measure(self.workshop, workload)
         return result
 
     def measure(self, name: str, contender: Contender) -> float:

@@ -49,7 +49,7 @@ static double read_all(void)
 static double best_rate(double (*work)(void))
 {
     double best = 0;
-    for (double deadline = omp_get_wtime() + 0.15, start; (start = omp_get_wtime()) < deadline;) {
+    for (double deadline = omp_get_wtime() + 0.2, start; (start = omp_get_wtime()) < deadline;) {
         double amount = work(), rate = amount / (omp_get_wtime() - start);
         best = rate > best ? rate : best;
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +18,9 @@ class Roof:
     """In `float`'s worth of a vector register: one on `double` counts as two, and one on 16 bits as a half."""
     traffic: int
     """The bytes of the inputs and outputs."""
-    peak: float
+    peak: float = 0
     """Operations a second."""
-    bandwidth: float
+    bandwidth: float = 0
     """Bytes a second, in reading as many as `traffic`, from whichever cache holds them."""
 
     @property
@@ -36,7 +36,8 @@ class Roof:
         return max(self.computing, self.reading)
 
 
-def measure(workshop: Workshop, workload: Workload) -> Roof | None:
+def unmeasured(workload: Workload) -> Roof | None:
+    """With no rates yet."""
     if workload.flops is None:
         return None
     arguments = workload.arguments(np.random.default_rng(0))
@@ -44,11 +45,13 @@ def measure(workshop: Workshop, workload: Workload) -> Roof | None:
     traffic = sum(array.nbytes for array in arrays.values())
     element = max(array.itemsize for array in arrays.values() if 10 * array.nbytes >= traffic)
     flops = workload.flops(*arguments) if callable(workload.flops) else workload.flops
-    return Roof(flops * element / 4, traffic, *_rates(workshop, traffic))
+    return Roof(flops * element / 4, traffic)
 
 
-def _rates(workshop: Workshop, traffic: int) -> list[float]:
+def measured(roof: Roof, workshop: Workshop) -> Roof:
+    """Each measurement can only raise it, as each round can only lower a time."""
     probe, source = workshop.folder / "probe", Path(__file__).with_suffix(".c")
     if not probe.exists():
         output_of(["gcc", "-O3", "-march=native", "-fopenmp", str(source), "-o", str(probe)], os.environ)
-    return [float(rate) for rate in output_of([str(probe), str(traffic)], os.environ).split()]
+    peak, bandwidth = map(float, output_of([str(probe), str(roof.traffic)], os.environ).split())
+    return replace(roof, peak=max(roof.peak, peak), bandwidth=max(roof.bandwidth, bandwidth))

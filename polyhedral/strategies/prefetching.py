@@ -19,7 +19,17 @@ def with_prefetches(profile: Profile, schedule: Schedule) -> Schedule:
     """Only what is worth threads is likely to come from memory."""
     if not schedule.parallel or schedule.packs or schedule.vector not in profile.free:
         return schedule
-    return replace(schedule, prefetches=_of_blocks(profile, schedule) or _of_rows(profile, schedule))
+    found = _of_blocks(profile, schedule) or _of_rows(profile, schedule) or _of_tiles(profile, schedule)
+    return replace(schedule, prefetches=found)
+
+
+def _of_tiles(profile: Profile, schedule: Schedule) -> tuple[Fetch, ...]:
+    """A long sum into a small result. Each tile is read several times, and meanwhile nothing asks for the next."""
+    first, reuses = schedule.levels[0], len(schedule.unrolled) > 1
+    if not (first.tile and reuses and schedule.parallel == (first.loop,) and first.loop in profile.folded):
+        return ()
+    moving = (array for array in prefetchable(profile.nest) if advances(profile.nest, array, first.loop))
+    return tuple(Fetch(array, first.loop, first.tile) for array in moving)
 
 
 def _of_blocks(profile: Profile, schedule: Schedule) -> tuple[Fetch, ...]:
