@@ -22,7 +22,7 @@ TITLES = {
     "programs": "whole programs",
 }
 COLOURS = dict(zip(TITLES, ("#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00"), strict=True))
-NAMED_BELOW = 0.3
+NAMED_BELOW = 0.15
 """The share of its roofline below which a workload's point is named."""
 
 Races = Mapping[str, Sequence[Result]]

@@ -14,7 +14,7 @@ from dataclasses import replace
 from mdhcc.polyhedral.accumulations import cuttable_nest
 from mdhcc.polyhedral.analysis.sites import Site, with_loops_rewritten
 from mdhcc.polyhedral.machine import CACHE_BYTES
-from mdhcc.polyhedral.model.dataflow import assigned, stores
+from mdhcc.polyhedral.model.dataflow import assigned, rewrite_statements, stores
 from mdhcc.polyhedral.model.expressions import FALSE, any_of, negation
 from mdhcc.polyhedral.model.indices import index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.intervals import Range, greatest
@@ -39,6 +39,8 @@ _LONG = 128
 _MOST_PRODUCTS = 3
 _PANEL, _WIDEST_PANEL = 64, 4096
 """The most vectors in a panel."""
+_SPREAD = 4
+"""How many times narrower halving leaves some panels."""
 _PRODUCTS = "its triangles are halved into rectangles, in which the heavy statement is a matrix product"
 _PANELS = "its triangle is halved into panels, which stay in cache for many steps"
 
@@ -135,8 +137,9 @@ def _in_panels(loop: For, site: Site, setting: Setting) -> Block:
         sizing = Assign(width, index(max(columns, THIN)))
     steps = [loop.counter in plane[main].variables for plane in planes]
     tests = replace(tests, longest=[index(_LONG if is_step else width) for is_step in steps])
-    slabs = [replace(slab, typical=_PANEL // 2) for slab in box.slabs]
+    slabs = [replace(slab, typical=_PANEL // _SPREAD) for slab in box.slabs]
     leaf = with_sums_in_variables(within(slabs, instances.parts, setting), site, setting)
+    leaf = rewrite_statements(leaf, lambda s: replace(s, spread=_SPREAD) if isinstance(s, For) and s.typical else s)
     return sizing, *halved(leaf, tests, planes, length, setting)
 
 
