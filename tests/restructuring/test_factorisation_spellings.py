@@ -68,7 +68,9 @@ def blocked_loops(code):
 
 
 def products(loops):
-    return [loop for loop in loops if loop.spread > 1 and len(find(loop, For)) == 3]
+    """A panel's loops have no one size either, but its steps are serial."""
+    nests = (find(loop, For) for loop in loops if loop.spread > 1)
+    return [nest[0] for nest in nests if len(nest) == 3 and all(each.combine is not Combine.SERIAL for each in nest)]
 
 
 @pytest.mark.parametrize("name", FACTORISATIONS)
