@@ -104,14 +104,13 @@ def _strips(nest: Nest, schedule: Schedule, context: Context) -> dict[str, Strip
         tiles = [level.tile for level in schedule.levels if level.loop == name and level.tile]
         if all(size is not None and size % step == 0 for size in [(span.last + 1 - span.first).value, *tiles]):
             edge = Edge.NONE if space.is_box(name) else Edge.REMAINDER
-        elif copies.get(name, 1) == 1 or not (
-            space.is_box(name) and nest.permutes and _repeats(bodies[counter], counter)
-        ):
-            edge = Edge.REMAINDER
-        elif counter == vector or not sliding:
-            edge = Edge.CLAMP
+        elif copies.get(name, 1) > 1 and space.is_box(name) and nest.permutes and _repeats(bodies[counter], counter):
+            if counter == vector or not sliding:
+                edge = Edge.CLAMP
+            else:
+                edge = Edge.SHIFT if _shifts(nest, schedule, name, context) else Edge.REMAINDER
         else:
-            edge = Edge.SHIFT if _shifts(nest, schedule, name, context) else Edge.REMAINDER
+            edge = Edge.REMAINDER
         uncut = not tiles and name not in schedule.parallel
         base, origin = context.counter(name), context.counter(name)
         if step > 1:

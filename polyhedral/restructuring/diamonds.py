@@ -130,12 +130,17 @@ def _cache_tiles(axes: Sequence[Axis], lean: int, point_bytes: int) -> list[tupl
     longest = max(_ROW_BYTES[len(axes) > 2] // point_bytes, 64)
     row = minimum(axes[-1].extent, longest)
     if len(axes) == 2:
-        columns = row + index(select(compare(Op.EQUAL, row, axes[-1].extent), index(lean), index(0)))
+        columns = _widened_if_whole(row, axes[-1], lean)
         return [(maximum(index(_STEP_BYTES) // (row * point_bytes), _LAYERS), 6), (columns, min(longest, 256))]
     rows = index(CACHE_BYTES) * _TENTHS_FILLED // 10 // (row * point_bytes)
     sizes = [(row + lean, 256)]
     for axis in reversed(axes[1:-1]):
         size = minimum(maximum(rows // (_LAYERS + lean), lean), axis.extent)
-        sizes.insert(0, (size + index(select(compare(Op.EQUAL, size, axis.extent), index(lean), index(0))), 16))
+        sizes.insert(0, (_widened_if_whole(size, axis, lean), 16))
         rows //= size
     return [(maximum(rows - lean, _LAYERS), _LAYERS), *sizes]
+
+
+def _widened_if_whole(size: Poly, axis: Axis, lean: int) -> Poly:
+    """A tile that spans its axis must go on spanning it as it leans."""
+    return size + index(select(compare(Op.EQUAL, size, axis.extent), index(lean), index(0)))
