@@ -16,16 +16,19 @@ from mdhcc.polyhedral.analysis.affine import limited
 from mdhcc.polyhedral.analysis.dependences import Conflict, Dependences
 from mdhcc.polyhedral.analysis.effects import size
 from mdhcc.polyhedral.analysis.sites import Site
-from mdhcc.polyhedral.machine import has_vector_form
+from mdhcc.polyhedral.machine import Machine, has_vector_form
 from mdhcc.polyhedral.model.dataflow import assigned, breaks_out, live_before
-from mdhcc.polyhedral.model.expressions import Call, Var
+from mdhcc.polyhedral.model.expressions import Binary, Call, Var
 from mdhcc.polyhedral.model.indices import Poly, index, maximum, minimum, substitute
 from mdhcc.polyhedral.model.nodes import find
+from mdhcc.polyhedral.model.scalars import Kind
 from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Repeat
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
 
-ROWS = 6
+_ROWS = 6
 """More would not leave enough registers for their addresses."""
+_FEWER_ROWS, _FEW_REGISTERS = 4, 16
+"""What six rows hand on does not fit in so few, and a spill takes longer than a wait for integers."""
 _LANES, _MOST_ROWS = 16, 32
 _GREATEST_LAG = 4
 _LARGEST_BODY = 1500
@@ -36,8 +39,14 @@ def has_serial_rows(loop: For, site: Site, setting: Setting) -> bool:
     inner = find(loop.body, For)
     if loop.combine is not Combine.SERIAL or len(inner) != 1 or inner[0].combine is not Combine.SERIAL:
         return False
-    is_long = all((each.extent.value or 4 * ROWS) >= 4 * ROWS for each in (loop, *inner))
+    is_long = all((each.extent.value or 4 * _ROWS) >= 4 * _ROWS for each in (loop, *inner))
     return is_long and sum(map(size, loop.body)) <= _LARGEST_BODY
+
+
+def scalar_rows(body: Block, machine: Machine) -> int:
+    """How many rows run together, unless they run in lanes."""
+    kinds = {operation.type.kind for operation in find(body, Binary)}
+    return _ROWS if kinds & {Kind.FLOAT, Kind.COMPLEX} or machine.registers > _FEW_REGISTERS else _FEWER_ROWS
 
 
 def stagger(loop: For, site: Site, setting: Setting) -> Restructured:
@@ -46,7 +55,7 @@ def stagger(loop: For, site: Site, setting: Setting) -> Restructured:
         raise InapplicableError("it does not hold exactly one loop")
     lag = _lag(loop, inner[0], Dependences(loop, site))
     in_lanes = _pays_in_lanes(inner[0], setting)
-    rows = _LANES if in_lanes else ROWS
+    rows = _LANES if in_lanes else scalar_rows(inner[0].body, setting.machine)
     rows = setting.option("rows", rows, _MOST_ROWS) or rows
     group, whole = setting.counter(f"{loop.counter}.group"), setting.counter("groups")
     first = loop.start + index(group) * rows

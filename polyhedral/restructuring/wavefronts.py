@@ -13,7 +13,7 @@ from mdhcc.polyhedral.restructuring.clipping import within
 from mdhcc.polyhedral.restructuring.effort import GRAIN, effort
 from mdhcc.polyhedral.restructuring.instances import budgeted
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting, counters_in
-from mdhcc.polyhedral.restructuring.staggering import ROWS
+from mdhcc.polyhedral.restructuring.staggering import scalar_rows
 from mdhcc.polyhedral.restructuring.sweeps import Axis, Sweeps
 from mdhcc.polyhedral.restructuring.tiles import Tiles, covering, in_waves
 
@@ -85,9 +85,10 @@ def _in_waves(sweeps: Sweeps, down: Axis, across: Axis, in_time: bool, setting: 
         Assign(rows, maximum(minimum(grains // columns, index(columns) * _ROWS_PER_COLUMN), 1)),
     )
     spans = [span(axis.plane, during) for axis in (down, across)]
-    height = covering(covering(spans[0][1] - spans[0][0], rows), ROWS) * ROWS
+    group = scalar_rows(sweeps.main.body, setting.machine)
+    height = covering(covering(spans[0][1] - spans[0][0], rows), group) * group
     height = index(
-        select(compare(Op.GREATER_EQUAL, down.extent, index(rows) * ROWS), height, covering(down.extent, rows))
+        select(compare(Op.GREATER_EQUAL, down.extent, index(rows) * group), height, covering(down.extent, rows))
     )
     tiles = (
         Tiles.sized(down.plane, spans[0], height, setting),

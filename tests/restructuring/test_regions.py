@@ -6,7 +6,7 @@ import pytest
 
 from mdhcc.polyhedral.analysis.analyse import analyse
 from mdhcc.polyhedral.commands.script import scheduled_nests
-from mdhcc.polyhedral.machine import AVX2
+from mdhcc.polyhedral.machine import AVX2, AVX512
 from mdhcc.polyhedral.model.diagnostics import SourceError
 from mdhcc.polyhedral.restructuring import instances
 from mdhcc.polyhedral.strategies.restructure import restructure
@@ -35,6 +35,7 @@ JACOBI = (
     + INTERIOR + "A[i][j] = B[i + 1][j] + B[i][j - 1]; }"
 )  # fmt: skip
 SEIDEL = INTERIOR + "A[i][j] = A[i - 1][j + 1] * A[i][j - 1];"
+PARITIES = INTERIOR + "a[i * n + j] = a[(i - 1) * n + j] ^ a[i * n + j - 1];"
 PATHS = loop("k") + SQUARE + "A[i][j] = fminf(A[i][j], A[i][k] + A[k][j]);"
 BUFFERED = loop("i") + "{" + loop("j") + "{ x[j] = 0;" + loop("k") + "x[j] += A[i][k] * B[k][j]; }"
 BUFFERED += loop("j") + "A[i][j] = x[j]; }"
@@ -65,6 +66,12 @@ def steps(code, directive=""):
 )
 def test_default_commands(code, directive, expected):
     assert [str(step) for step in steps(code, directive)] == expected
+
+
+@pytest.mark.parametrize(("code", "machine", "rows"), [(SEIDEL, AVX2, 6), (PARITIES, AVX2, 4), (PARITIES, AVX512, 6)])
+def test_staggered_rows_fit_the_registers(code, machine, rows):
+    (step,) = restructure(analyse(modelled(code, "schedule(only(); stagger(i))")), machine)[1]
+    assert step.why.startswith(f"{rows} rows run together")
 
 
 @pytest.mark.parametrize("code", [LU, JACOBI, SEIDEL, BUFFERED, ATAX])
