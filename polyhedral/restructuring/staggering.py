@@ -46,7 +46,8 @@ def has_serial_rows(loop: For, site: Site, setting: Setting) -> bool:
 def scalar_rows(body: Block, machine: Machine) -> int:
     """How many rows run together, unless they run in lanes."""
     kinds = {operation.type.kind for operation in find(body, Binary)}
-    return _ROWS if kinds & {Kind.FLOAT, Kind.COMPLEX} or machine.registers > _FEW_REGISTERS else _FEWER_ROWS
+    has_room = machine.registers > _FEW_REGISTERS and not machine.features  # else lesser machines share these loops
+    return _ROWS if has_room or kinds & {Kind.FLOAT, Kind.COMPLEX} else _FEWER_ROWS
 
 
 def stagger(loop: For, site: Site, setting: Setting) -> Restructured:

@@ -1,5 +1,6 @@
 """Whole regions get the commands that suit them, and agree with the host compiler."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -68,7 +69,15 @@ def test_default_commands(code, directive, expected):
     assert [str(step) for step in steps(code, directive)] == expected
 
 
-@pytest.mark.parametrize(("code", "machine", "rows"), [(SEIDEL, AVX2, 6), (PARITIES, AVX2, 4), (PARITIES, AVX512, 6)])
+@pytest.mark.parametrize(
+    ("code", "machine", "rows"),
+    [
+        (SEIDEL, AVX2, 6),
+        (PARITIES, AVX2, 4),
+        (PARITIES, AVX512, 4),
+        (PARITIES, replace(AVX512, features=()), 6),
+    ],
+)
 def test_staggered_rows_fit_the_registers(code, machine, rows):
     (step,) = restructure(analyse(modelled(code, "schedule(only(); stagger(i))")), machine)[1]
     assert step.why.startswith(f"{rows} rows run together")
