@@ -21,7 +21,7 @@ from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import Kind, Scalar
 from mdhcc.polyhedral.model.scop import Capture, Scop
 from mdhcc.polyhedral.model.statements import Statement
-from mdhcc.polyhedral.watches import Watch, rounds, watches
+from mdhcc.polyhedral.watches import Watch, rounds, rounds_subscripts, watches
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Verifying:
             watched[variable.name, variable.type] = _entry(variable.spelling or text, variable.type, False)
         table = ", ".join(watched.values()) or "{0}"
         fields = [place_literal(scop.location), obstacle, f"(mdh_entry *){name}", f"sizeof(struct {name})"]
-        fields += [f"{name}_watched", str(len(watched)), str(int(rounds(scop.body))), "0"]
+        fields += [f"{name}_watched", str(len(watched)), _rounding(scop), "0"]
         parameters = [*map(printer.declarator, live)]
         module.definitions += [
             cgen.Statement(f"MDH_APART int {name}(volatile struct {name} *)"),
@@ -69,7 +69,7 @@ class Verifying:
             function_definition("MDH_RARE void", f"{name}_watch", parameters, [*printer.declarations(live), *body]),
         ]
         watching = cgen.Statement(call(f"{name}_watch", *map(caller.text, live)))
-        going_on = cgen.Statement(f"return mdh_watched_all(values, {'mdh_evict' if residents else 0})")
+        going_on = cgen.Statement(f"return mdh_after_visit(values, {'mdh_evict' if residents else 0})")
         return if_else(
             "mdh_verifies()",
             [
@@ -92,6 +92,12 @@ class _Printer(CpuPrinter):
         subscripts = f"const long subscripts[] = {{{', '.join(map(self.text, statement.subscripts)) or 0}}}"
         watching = call("mdh_watch", number, address, rank, "subscripts")
         return [cgen.Block([cgen.Statement(subscripts), cgen.Statement(watching)])]
+
+
+def _rounding(scop: Scop) -> str:
+    if rounds_subscripts(scop):
+        return "MDH_ROUNDS_SUBSCRIPTS"
+    return "MDH_ROUNDS_VALUES" if rounds(scop.body) else "MDH_NO_ROUNDING"
 
 
 def _entry(name: str, scalar: Scalar, is_temp: bool) -> str:

@@ -31,6 +31,9 @@ def check_size(region: LoweredRegion) -> None:
     if where := _too_deep(region, _is_number_in_memory, limits.MAX_INDIRECTION):
         message = f"the subscripts nest over {limits.MAX_INDIRECTION} deep"
         raise LimitError(where, message, "keep an inner element in a variable")
+    if where := _too_deep(region, lambda node: isinstance(node, Memory), limits.MAX_LOADS_IN_ADDRESS):
+        message = f"the pointers and subscripts nest over {limits.MAX_LOADS_IN_ADDRESS} deep"
+        raise LimitError(where, message, "keep an inner pointer in a variable")
 
 
 def _is_innermost_loop(statement: Statement) -> bool:

@@ -20,6 +20,8 @@ MAX_EXPRESSION = 4000
 MAX_DIMENSIONS = 24
 MAX_INDIRECTION = 8
 """An element holds its subscripts twice, so each level doubles the tree."""
+MAX_LOADS_IN_ADDRESS = 12
+"""The same, with pointers in memory counted too."""
 
 # A directive
 MAX_DIRECTIVE = 100_000

@@ -8,14 +8,14 @@ from functools import partial
 
 from mdhcc.polyhedral.analysis.accesses import Access, accesses_in
 from mdhcc.polyhedral.inspection import needs_no_inspection, on_copies
-from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned, rewrite_statements, stores, targets
+from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned, rewrite_statements, statements, stores, targets
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
 from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Expr, Op, Var
 from mdhcc.polyhedral.model.folds import expand
 from mdhcc.polyhedral.model.indices import Poly, compare, index
 from mdhcc.polyhedral.model.memory import Array, Element, Storage, may_overlap
 from mdhcc.polyhedral.model.names import Names
-from mdhcc.polyhedral.model.nodes import find, walk
+from mdhcc.polyhedral.model.nodes import Node, find, walk
 from mdhcc.polyhedral.model.pruning import prune
 from mdhcc.polyhedral.model.scalars import INDEX, Kind, Scalar
 from mdhcc.polyhedral.model.scop import Scop
@@ -40,13 +40,20 @@ def watches(scop: Scop) -> Block:
     if find(scop.body, Invoke):
         raise UnmodelledError(scop.location, "it calls a function that mdhcc cannot see")
     data, names = assigned(scop.body) - {loop.counter for loop in find(scop.body, For)}, Names("i")
-    block, irregular = Block(), dict[Array, None]()
+    stored: dict[Array, list[tuple[Access, Watch]]] = {}
     for access in accesses_in(scop.body):
         if access.writes and isinstance(access.place, Element):
-            block += (found := _enumerated(access, Watch.of(access.place), data)) or ()
-            irregular |= {access.place.array: None} if found is None else {}
-    for array in irregular:
-        block += _inspected(scop, array, names) or _within_hull(scop, array, names)
+            stored.setdefault(access.place.array, []).append((access, Watch.of(access.place)))
+    block = Block()
+    for array, pairs in stored.items():
+        found = [_enumerated(access, watch, data) for access, watch in pairs]
+        enumerated = tuple(statement for each in found for statement in each or ())
+        if None in found:
+            block += _inspected(scop, array, names) or (*enumerated, *_within_hull(scop, array, names))
+        elif any(_is_left_to_data(access, data) for access, _ in pairs):  # the other elements may be another thread's
+            block += _inspected(scop, array, names) or enumerated
+        else:
+            block += enumerated
     return tuple(dict.fromkeys(block))
 
 
@@ -56,6 +63,35 @@ def rounds(block: Block) -> bool:
         isinstance(node, Binary | Call | Cast | Reduce) and any(_is_float(part) for part in (node, *node.children))
         for node in walk(block)
     )
+
+
+def rounds_subscripts(scop: Scop) -> bool:
+    """Whether a float that is converted to an integer may reach an address, through any variables and arrays."""
+    rounded: set[Var | Array] = set()
+
+    def is_rounded(*nodes: Node) -> bool:
+        return any(
+            (isinstance(each, Cast) and _is_float(each.operand) and not _is_float(each))
+            or (isinstance(each, Var | Element) and _home(each) in rounded)
+            for each in walk(nodes)
+        )
+
+    sources = [
+        (_home(place), (each.start, each.stop) if isinstance(each, For) else (each,))
+        for each in statements(scop.body)
+        for place in targets(each)
+    ]
+    while more := {home for home, nodes in sources if home not in rounded and is_rounded(*nodes)}:
+        rounded |= more
+    return any(is_rounded(each.base, each.offset) for each in find(scop.body, Element))
+
+
+def _home(place: Var | Element) -> Var | Array:
+    return place if isinstance(place, Var) else place.array
+
+
+def _is_left_to_data(access: Access, data: Set[Var]) -> bool:
+    return not all(isinstance(step, For) or needs_no_inspection(data, step) for step in access.path)
 
 
 def _is_float(node: object) -> bool:

@@ -17,7 +17,7 @@ _DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_ELSEWHERE)
 
 _OPTIONAL = {
     "capture.h": ("mdh_capture(",),
-    "verify.h": ("mdh_wants_watches(",),
+    **dict.fromkeys(["judging.h", "verify.h"], ("mdh_wants_watches(",)),
     "grid.h": ("mdh_blocks(",),
     "threads.h": ("mdh_threads(", "mdh_parallel(", "mdh_deliver(", "mdh_open_spread("),
     "scratch.h": ("mdh_reserve(", "mdh_shelf", "mdh_deliver("),

@@ -54,10 +54,7 @@ def resolve(value: Expr, scope: Scope) -> Expr:
         case Select():
             return _choice(value, scope)
         case Binary(op=Op.AND | Op.OR):
-            left = resolve(value.left, scope)
-            if value.op is Op.AND:
-                return all_of(left, resolve(value.right, under(left, scope)))
-            return any_of(left, resolve(value.right, under(negation(left), scope)))
+            return _short_circuit(value, scope)
     value = value.map_children(lambda child: resolve(child, scope))
     match value:
         case Binary(op=op) if op in COMPARISONS:
@@ -68,6 +65,16 @@ def resolve(value: Expr, scope: Scope) -> Expr:
             hoisted = scope.hoisted(scope.data(value))
             return hoisted if isinstance(hoisted, Var) else value
     return value
+
+
+def _short_circuit(chain: Binary, scope: Scope) -> Expr:
+    """Each operand narrows the scope once, for all that follow it."""
+    first, *others = operands_of(chain.op, chain)
+    parts = [resolve(first, scope)]
+    for operand in others:
+        scope = under(parts[-1] if chain.op is Op.AND else negation(parts[-1]), scope)
+        parts.append(resolve(operand, scope))
+    return all_of(*parts) if chain.op is Op.AND else any_of(*parts)
 
 
 @remembered

@@ -220,10 +220,10 @@ def negation(condition: Expr) -> Expr:
             return FALSE if value else TRUE
         case Unary(op=UnaryOp.NOT, operand=operand):
             return operand
-        case Binary(op=Op.AND, left=left, right=right):
-            return any_of(negation(left), negation(right))
-        case Binary(op=Op.OR, left=left, right=right):
-            return all_of(negation(left), negation(right))
+        case Binary(op=Op.AND):
+            return any_of(*map(negation, operands_of(Op.AND, condition)))
+        case Binary(op=Op.OR):
+            return all_of(*map(negation, operands_of(Op.OR, condition)))
         case Binary(op=op, left=left, right=right) if left.type.kind is not Kind.FLOAT:  # NaN is unordered
             return binary(_OPPOSITES[op], left, right)
     return Unary(TRUTH, UnaryOp.NOT, condition)

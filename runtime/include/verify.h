@@ -4,36 +4,27 @@
 
 enum mdh_turn { MDH_INPUTS, MDH_GENERATED, MDH_UPWARD, MDH_ORIGINAL, MDH_TURNS };
 enum mdh_visit { MDH_NO_VISIT, MDH_MARKING, MDH_MEASURING, MDH_COMPARING };
-enum { MDH_SHADOWED = 4096, MDH_BUCKETS = 1 << 12, MDH_MOST_SHADOWS = 1 << 19, MDH_MARGIN = 4, MDH_ULPS = 64 };
+enum mdh_rounding { MDH_NO_ROUNDING, MDH_ROUNDS_VALUES, MDH_ROUNDS_SUBSCRIPTS /* and may stray if it does so upwards */ };
+enum { MDH_SHADOWED = 4096, MDH_BUCKETS = 1 << 12, MDH_MOST_SHADOWS = 1 << 19 };
 
 typedef int mdh_entry(volatile void *values);
-
-/* An array or a variable. */
-struct mdh_watched {
-  const char *name;
-  int size, real_size, is_signed, is_temp;
-};
 
 struct mdh_verified {
   const char *place, *obstacle;
   mdh_entry *entry;
   long bytes; /* of its values */
   const struct mdh_watched *watched;
-  int count, rounds, has_warned;
+  int count;
+  enum mdh_rounding rounding;
+  int has_warned;
 };
 
 /* A page of the program's, as each turn has left it. */
 struct mdh_shadow {
   char *start;
   struct mdh_shadow *next, *next_in_bucket;
-  char visits[MDH_SHADOWED], after[MDH_TURNS][MDH_SHADOWED];
-};
-
-/* For one of the watched. `tipped` counts the elements that rounding upwards has carried beyond the tolerance. */
-struct mdh_findings {
-  long double drift, largest;
-  long tipped, wrong;
-  char first[256];
+  char visits[MDH_SHADOWED]; /* for each byte its last one, or none if the region cannot store there */
+  char after[MDH_TURNS][MDH_SHADOWED];
 };
 
 struct mdh_verification {
@@ -42,7 +33,9 @@ struct mdh_verification {
   enum mdh_visit visit;
   unsigned long control;
   long pages, has_begun;
-  char *values, *variables, *first_variables;
+  char *values;          /* the entry's argument, as it was at first */
+  char *variables;       /* the user's, after the last turn */
+  char *first_variables; /* and before the first */
   struct mdh_findings *findings; /* for each of the watched */
   struct mdh_shadow *shadows, *buckets[MDH_BUCKETS];
 };
@@ -66,9 +59,14 @@ MDH_INLINE int mdh_runs_as_written(void)
   return mdh_verification && !mdh_verification->visit && mdh_verification->turn > MDH_GENERATED;
 }
 
+MDH_RARE int mdh_may_warn(struct mdh_verified *region)
+{
+  return !__atomic_exchange_n(&region->has_warned, 1, __ATOMIC_RELAXED);
+}
+
 MDH_RARE void mdh_cannot_verify(struct mdh_verified *region, const char *reason)
 {
-  if (!__atomic_exchange_n(&region->has_warned, 1, __ATOMIC_RELAXED))
+  if (mdh_may_warn(region))
     mdh_dprintf(MDH_STDERR, "mdh: %s: warning: the region is not verified: %s\n", region->place, reason);
 }
 
@@ -138,41 +136,22 @@ MDH_APART int mdh_end_turn(struct mdh_verification *job)
   return differs;
 }
 
-MDH_RARE long double mdh_number(const struct mdh_watched *watched, const char *bytes)
+MDH_RARE enum mdh_turn mdh_first_turn_as_written(const struct mdh_verification *job)
 {
-  int shift = watched->size < 8 ? 64 - 8 * watched->size : 0;
-  switch (watched->real_size) {
-  case 4: return *(mdh_f32_at *)bytes;
-  case 8: return *(mdh_f64_at *)bytes;
-  case 16: return *(mdh_f128_at *)bytes;
-  default: break;
-  }
-  return watched->is_signed ? (long double)((long)(*(mdh_u64_at *)bytes << shift) >> shift) : *(mdh_u64_at *)bytes;
-}
-
-/* Where an overflow begins depends on the grouping, so all that is not finite counts as equal. */
-MDH_RARE int mdh_differ(const struct mdh_watched *watched, const struct mdh_findings *findings, const char *first,
-                        const char *second)
-{
-  long double a = mdh_number(watched, first), b = mdh_number(watched, second);
-  long double unit = watched->real_size == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__;
-  long double tolerance = MDH_MARGIN * findings->drift + MDH_ULPS * unit * findings->largest;
-  if (!watched->real_size)
-    return __builtin_memcmp(first, second, watched->size) != 0;
-  return (a - a == 0 || b - b == 0) && !(__builtin_fabsl(a - b) <= tolerance);
+  return job->region->rounding == MDH_ROUNDS_VALUES ? MDH_UPWARD : MDH_ORIGINAL;
 }
 
 MDH_RARE void mdh_compare(struct mdh_verification *job, int number, char (*after)[32], int rank, const long *subscripts)
 {
   const struct mdh_watched *watched = &job->region->watched[number];
   struct mdh_findings *findings = &job->findings[number];
-  const char *upward = after[job->region->rounds ? MDH_UPWARD : MDH_ORIGINAL];
+  const char *upward = after[mdh_first_turn_as_written(job)];
   int part = watched->real_size ? watched->real_size : watched->size, at, length;
   int digits = watched->real_size == 4 ? 9 : watched->real_size == 8 ? 17 : 20;
   for (at = 0; at < watched->size; at += part) {
     long double right = mdh_number(watched, after[MDH_ORIGINAL] + at);
-    long double drift = __builtin_fabsl(mdh_number(watched, upward + at) - right);
     if (job->visit == MDH_COMPARING) {
+      ++findings->compared;
       findings->tipped += mdh_differ(watched, findings, upward + at, after[MDH_ORIGINAL] + at);
       if (!mdh_differ(watched, findings, after[MDH_GENERATED] + at, after[MDH_ORIGINAL] + at) || findings->wrong++)
         continue;
@@ -180,10 +159,8 @@ MDH_RARE void mdh_compare(struct mdh_verification *job, int number, char (*after
         length += mdh_snprintf(findings->first + length, 32, "[%ld]", *subscripts);
       mdh_snprintf(findings->first + length, 96, " is %.*Lg, but the loops as written make it %.*Lg", digits,
                    mdh_number(watched, after[MDH_GENERATED] + at), digits, right);
-    } else if (drift - drift == 0 && __builtin_memcmp(after[MDH_INPUTS] + at, after[MDH_ORIGINAL] + at, part)) {
-      findings->drift = drift > findings->drift ? drift : findings->drift;
-      findings->largest = __builtin_fabsl(right) > findings->largest ? __builtin_fabsl(right) : findings->largest;
-    }
+    } else if (__builtin_memcmp(after[MDH_INPUTS] + at, after[MDH_ORIGINAL] + at, part))
+      mdh_measure(watched, findings, right, mdh_number(watched, upward + at));
   }
 }
 
@@ -205,7 +182,7 @@ MDH_APART void mdh_watch(int number, const char *address, int rank, const long *
 }
 
 /* What the entry returns after a visit. After the first, the generated code has its turn. */
-MDH_RARE int mdh_watched_all(volatile void *values, void (*evict)(void))
+MDH_RARE int mdh_after_visit(volatile void *values, void (*evict)(void))
 {
   struct mdh_verification *job = mdh_verification;
   char page[MDH_SHADOWED];
@@ -230,15 +207,24 @@ MDH_RARE int mdh_watched_all(volatile void *values, void (*evict)(void))
 
 MDH_RARE void mdh_judge(struct mdh_verification *job)
 {
+  struct mdh_verified *region = job->region;
   int n;
-  job->visit = MDH_MEASURING, job->region->entry(job->values);
-  job->visit = MDH_COMPARING, job->region->entry(job->values);
-  for (n = 0; n < job->region->count; ++n)
-    if (job->findings[n].wrong > MDH_MARGIN * job->findings[n].tipped) {
-      mdh_dprintf(MDH_STDERR, "mdh: %s: error: %s%s (elements that differ: %ld)\n", job->region->place, job->region->watched[n].name,
-                  job->findings[n].first, job->findings[n].wrong);
+  job->visit = MDH_MEASURING, region->entry(job->values);
+  for (n = 0; n < region->count; ++n)
+    mdh_end_measures(&job->findings[n]);
+  job->visit = MDH_COMPARING, region->entry(job->values);
+  for (n = 0; n < region->count; ++n) {
+    struct mdh_findings *findings = &job->findings[n];
+    long excused = region->rounding == MDH_ROUNDS_SUBSCRIPTS ? findings->compared : MDH_MARGIN * findings->tipped;
+    if (findings->wrong > excused) {
+      mdh_dprintf(MDH_STDERR, "mdh: %s: error: %s%s (elements that differ: %ld)\n", region->place,
+                  region->watched[n].name, findings->first, findings->wrong);
       __builtin_abort();
     }
+    if (findings->wrong && excused >= findings->compared && mdh_may_warn(region))
+      mdh_dprintf(MDH_STDERR, "mdh: %s: warning: %s%s (elements that differ: %ld), which rounding may or may not explain\n",
+                  region->place, region->watched[n].name, findings->first, findings->wrong);
+  }
 }
 
 /* Before the user's loops, and after each run of them. Returns whether they are to run, with the `variables` so. */
@@ -248,7 +234,7 @@ MDH_RARE int mdh_next_turn(void *variables)
   int error = *mdh_errno(), goes_on;
   __builtin_memcpy(job->has_begun ? job->variables : job->first_variables, variables, job->region->bytes);
   if (!job->has_begun++)
-    job->turn = job->region->rounds ? MDH_UPWARD : MDH_ORIGINAL;
+    job->turn = mdh_first_turn_as_written(job);
   else if (mdh_end_turn(job))
     mdh_judge(job);
   mdh_set_float_control(job->turn == MDH_UPWARD ? mdh_rounding_upwards(job->control) : job->control);

@@ -100,6 +100,12 @@ REGIONS = {
     "arrays": Shape(_arrays, limits.MAX_ARRAYS, f"over {limits.MAX_ARRAYS} arrays", is_slow=True),
     "loops": Shape(_loops, limits.MAX_LOOP_DEPTH, f"loops nest over {limits.MAX_LOOP_DEPTH} deep"),
     "cases": Shape(_cases, limits.MAX_BRANCH_DEPTH, f"branches nest over {limits.MAX_BRANCH_DEPTH} deep", is_slow=True),
+    "alternatives": Shape(
+        lambda terms: marked(f"{LOOP} x[i] = {' || '.join(f'n == {3 * k}' for k in range(terms))};"),
+        limits.MAX_DEPTH - 4,
+        f"nests over {limits.MAX_DEPTH} levels deep",
+        is_slow=True,
+    ),
     "depth": Shape(
         lambda terms: marked(f"{LOOP} x[i] = y[i]{' * n' * terms};"),
         limits.MAX_DEPTH - 5,
@@ -123,6 +129,14 @@ REGIONS = {
         lambda depth: marked(f"{LOOP} x[i] = {'y[' * depth}i{']' * depth};"),
         limits.MAX_INDIRECTION,
         f"subscripts nest over {limits.MAX_INDIRECTION} deep",
+    ),
+    "pointers": Shape(
+        lambda depth: (
+            "struct link { struct link *next; int key; } **p;"
+            + marked(f"{LOOP} x[i] = p[i]{'->next' * (depth - 2)}->key;")
+        ),
+        limits.MAX_LOADS_IN_ADDRESS,
+        f"pointers and subscripts nest over {limits.MAX_LOADS_IN_ADDRESS} deep",
     ),
 }
 

@@ -28,7 +28,7 @@ def scenes(request, tmp_path_factory):
     return builds
 
 
-@pytest.mark.parametrize("scene", ["sum", "in_place", "rows", "threads"])
+@pytest.mark.parametrize("scene", ["sum", "in_place", "rows", "threads", "owned", "binned"])
 def test_right_results_pass(scenes, scene):
     [outcome] = scenes.compare(["2"], arguments=[scene], **VERIFY)
     assert {line.path for line in outcome.trace} == {"openmp"}
@@ -44,12 +44,18 @@ def test_the_sum_really_is_regrouped(scenes):
     [
         ("false_for_integers", r":55: error: counts\[(\d+)\] is \d+, but the loops as written make it \1 "),
         ("false_for_floats", r":62: error: y\[\d+\] is 0\.1\d*, but the loops as written make it 0\.[12]\d* "),
+        ("false_beside_a_huge_result", r":62: error: y\[\d+\] is 0\.1\d*, but"),
     ],
 )
 def test_a_false_slot_is_found(scenes, scene, message):
     outcome = run([scenes.program, scene], scenes.folder, OMP_NUM_THREADS="2", **VERIFY)
     assert outcome.status == -signal.SIGABRT
     assert re.search(message, outcome.stderr), outcome.stderr
+
+
+def test_a_difference_that_cannot_be_judged_is_a_warning(scenes):
+    [outcome] = scenes.compare(["2"], arguments=["false_with_bins"], **VERIFY)
+    assert re.search(r"warning: counts\[\d+\] is .* which rounding may or may not explain", outcome.stderr)
 
 
 def test_what_cannot_be_verified_is_said_once(scenes):

@@ -78,6 +78,34 @@ static void quotients(int n)
         y[i] = 1 / (x[i] + 3);
 }
 
+/* Only data say which elements are this thread's. */
+static void *owned(void *parity)
+{
+    for (int round = 0; round < 5; ++round)
+#pragma mdh
+        for (int i = 0; i < N / 8; ++i)
+            if (key[i] % 2 == (parity != 0))
+                counts[i] += 1;
+    return 0;
+}
+
+/* Rounding upwards would take the row past the last. */
+static void binned(int n, float top, float **rows)
+{
+#pragma mdh
+    for (int i = 0; i < n; ++i) {
+        int bin = x[i] / top * 10;
+        y[i] = *rows[bin];
+    }
+}
+
+static void false_with_bins(int n)
+{
+#pragma mdh ()
+    for (int i = 0; i < n; ++i)
+        counts[i + 1] = counts[key[i]] + key[(int)(x[i] * 20)];
+}
+
 #define SCENE(name) if (!strcmp(arguments[1], name))
 
 int main(int count, char **arguments)
@@ -100,6 +128,13 @@ int main(int count, char **arguments)
     }
     SCENE("false_for_integers") false_for_integers(N - 1);
     SCENE("false_for_floats") false_for_floats(N - 1);
+    SCENE("false_beside_a_huge_result") x[N - 2] = 1e30f, false_for_floats(N - 1);
+    SCENE("false_with_bins") false_with_bins(N - 1);
+    SCENE("owned") {
+        pthread_t other;
+        pthread_create(&other, 0, owned, &other), owned(0), pthread_join(other, 0);
+    }
+    SCENE("binned") x[5] = nextafterf(3, 0), binned(N, 3, (float *[11]){x, x, x, x, x, x, x, x, x, x});
     SCENE("opaque") opaque(9), opaque(9);
     SCENE("rounding") {
         quotients(N), fesetround(FE_UPWARD), quotients(N);
