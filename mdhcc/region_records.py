@@ -56,7 +56,7 @@ class RegionRecords:
             message = f"the region's tuning record is not used: {self.stale[record.schedule]}"
             sizes = ", ".join(f"{name}={size}" for name, size in record.sizes.items())
             hint = f"tune it again with --mdh-tune{f' at {sizes}' * bool(sizes)}, or remove the record"
-            yield Diagnostic(Severity.WARNING, self._scop.location, message, hint)
+            yield Diagnostic(Severity.WARNING, self._scop.location, _printable(message), _printable(hint))
 
     def _with_known_sizes(self) -> Iterator[Record]:
         """One with a size that the region lacks would serve every value of the size that it means."""
@@ -66,6 +66,11 @@ class RegionRecords:
                 self.stale[record.schedule] = f"the region has no size '{unknown[0]}'"
             else:
                 yield record
+
+
+def _printable(text: str) -> str:
+    """A record may hold any character, such as one that a terminal obeys."""
+    return text.encode("unicode_escape").decode()
 
 
 def _sizes(record: Record, scop: Scop) -> dict[Var, Poly]:

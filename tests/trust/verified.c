@@ -106,6 +106,12 @@ static void false_with_bins(int n)
         counts[i + 1] = counts[key[i]] + key[(int)(x[i] * 20)];
 }
 
+static int by_address(const void *first, const void *second)
+{
+    unsigned long a = (unsigned long)*(void *const *)first, b = (unsigned long)*(void *const *)second;
+    return (a > b) - (a < b);
+}
+
 #define SCENE(name) if (!strcmp(arguments[1], name))
 
 int main(int count, char **arguments)
@@ -118,6 +124,7 @@ int main(int count, char **arguments)
         double complex *matrix[SIDE];
         for (int i = 0; i < SIDE; ++i)
             matrix[i] = calloc(SIDE, sizeof **matrix);
+        qsort(matrix, SIDE, sizeof *matrix, by_address); /* the guard gives up on so many rows in no order */
         rows(matrix, SIDE);
         for (int i = 0; i < SIDE; ++i)
             y[i] = cimag(matrix[i][i]), free(matrix[i]);

@@ -152,6 +152,11 @@ def test_a_record_that_does_not_apply_is_passed_over(schedule, project):
     assert project.variants(20, 30) == ["general"]
 
 
+def test_a_record_is_quoted_as_plain_text(project):
+    project.store(project.record(TILED, **{"\x1b[2Jé": 20}))
+    assert "has no size '\\x1b[2J\\xe9'" in project.mdhcc(FILE).succeeded().stderr
+
+
 def test_a_record_with_a_mistyped_size_is_passed_over(project):
     project.store(project.record(TILED, mm=20, n=30))
     assert "the region has no size 'mm'" in project.mdhcc(FILE).succeeded().stderr
