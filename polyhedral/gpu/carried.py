@@ -11,7 +11,7 @@ from mdhcc.polyhedral.gpu.tables import allocated, table
 from mdhcc.polyhedral.model.dataflow import assigned, live_before
 from mdhcc.polyhedral.model.indices import substitute
 from mdhcc.polyhedral.model.scalars import INDEX, POINTER, TRUTH
-from mdhcc.polyhedral.model.statements import Assign, For
+from mdhcc.polyhedral.model.statements import Assign, Combine, For
 from mdhcc.polyhedral.restructuring.distribution import distribute
 from mdhcc.polyhedral.restructuring.scalars import in_memory
 from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructured, Setting
@@ -20,6 +20,8 @@ from mdhcc.polyhedral.restructuring.setting import InapplicableError, Restructur
 def distribute_carried(loop: For, site: Site, setting: Setting) -> Restructured:
     inherited = assigned(loop.body) & live_before(loop.body)
     carried = sorted((v for v in inherited if v.type not in (INDEX, POINTER, TRUTH)), key=lambda v: v.name)
+    if any(outer.combine is Combine.REDUCE and live_before(outer.body) & {*carried} for outer in site.loops):
+        raise InapplicableError("a loop around it reduces into a variable that it would copy")
     cells = {variable: table(variable, (), setting.names) for variable in carried}
     body = renamed_where_private(loop.body, site.inside(loop), cells.keys(), setting.names)
     pieces = distribute(substitute(replace(loop, body=body), cells), site, setting)
