@@ -1,7 +1,7 @@
 /* A step that is too large for its devices, as slices that pass through them. Each device has two hands, so that one
    copies while the other's kernels run. The hands take slices as they become free, and so by their speed. */
 
-enum { MDH_MOST_SLICES_OF_A_STEP = 1 << 16, MDH_TURN_US = 20 };
+enum { MDH_MOST_SLICES_OF_A_STEP = 1 << 16, MDH_MOST_PASSES = 64, MDH_TURN_US = 20 };
 
 struct mdh_stream {
   struct mdh_crew *crew;
@@ -74,15 +74,16 @@ MDH_APART struct mdh_cut *mdh_halves(const struct mdh_cut *cut, const struct mdh
   return best;
 }
 
-/* Moves the share to the cut, in as many slices as it takes. Returns whether they all fit. */
-MDH_APART int mdh_add_slices(const struct mdh_crew *crew, struct mdh_cut *cut, struct mdh_share *share)
+/* Moves the share to the cut, in as many slices as it takes. Returns whether the `most` are enough. */
+MDH_APART int mdh_add_slices(const struct mdh_crew *crew, struct mdh_cut *cut, struct mdh_share *share, long most)
 {
   struct mdh_cut *halves;
   long d;
   int fits;
   if (!mdh_fits(crew, share, cut->streams)) {
     halves = mdh_halves(cut, share);
-    fits = halves && mdh_add_slices(crew, cut, &halves->shares[0]) && mdh_add_slices(crew, cut, &halves->shares[1]);
+    fits = halves && mdh_add_slices(crew, cut, &halves->shares[0], most) &&
+           mdh_add_slices(crew, cut, &halves->shares[1], most);
     return mdh_free_cut(halves), fits;
   }
   for (d = 0; d < MDH_DIMENSIONS; ++d)
@@ -91,7 +92,7 @@ MDH_APART int mdh_add_slices(const struct mdh_crew *crew, struct mdh_cut *cut, s
   if (!(cut->count & (cut->count - 1)))
     cut->shares = (struct mdh_share *)mdh_regrown(cut->shares, (2 * cut->count + 1) * sizeof *share);
   cut->shares[cut->count++] = *share, __builtin_memset(share, 0, sizeof *share);
-  return cut->count <= MDH_MOST_SLICES_OF_A_STEP;
+  return cut->count <= most && cut->count <= MDH_MOST_SLICES_OF_A_STEP;
 }
 
 /* For two hands at each device, or else for one. Null if the slices never fit. */
@@ -101,8 +102,10 @@ MDH_APART struct mdh_cut *mdh_sliced(const struct mdh_crew *crew, const struct m
   int streams;
   for (streams = 2; streams; --streams) {
     struct mdh_cut *cut = mdh_empty_cut(piece, slots), *whole = mdh_new_cut(piece, slots, uncut, 1, 0);
+    /* A gather from all over a large array would fit only in slices of an iteration or two. */
+    long most = MDH_MOST_PASSES * (mdh_bulk(whole->shares) / (mdh_budget(crew, streams) + 1) + 1);
     int fits;
-    cut->streams = streams, fits = mdh_add_slices(crew, cut, whole->shares);
+    cut->streams = streams, fits = mdh_add_slices(crew, cut, whole->shares, most);
     mdh_free_cut(whole);
     if (fits && (mdh_unite_shares(cut), mdh_shares_are_apart(cut)))
       return cut;
