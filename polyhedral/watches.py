@@ -6,7 +6,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 from functools import partial
 
-from mdhcc.polyhedral.analysis.accesses import Access, accesses_in
+from mdhcc.polyhedral.analysis.accesses import Access, accesses_in, owner
 from mdhcc.polyhedral.inspection import needs_no_inspection, on_copies
 from mdhcc.polyhedral.model.dataflow import assigned, loads, mentioned, rewrite_statements, statements, stores, targets
 from mdhcc.polyhedral.model.diagnostics import UnmodelledError
@@ -72,22 +72,18 @@ def rounds_subscripts(scop: Scop) -> bool:
     def is_rounded(*nodes: Node) -> bool:
         return any(
             (isinstance(each, Cast) and _is_float(each.operand) and not _is_float(each))
-            or (isinstance(each, Var | Element) and _home(each) in rounded)
+            or (isinstance(each, Var | Element) and owner(each) in rounded)
             for each in walk(nodes)
         )
 
     sources = [
-        (_home(place), (each.start, each.stop) if isinstance(each, For) else (each,))
+        (owner(place), (each.start, each.stop) if isinstance(each, For) else (each,))
         for each in statements(scop.body)
         for place in targets(each)
     ]
     while more := {home for home, nodes in sources if home not in rounded and is_rounded(*nodes)}:
         rounded |= more
     return any(is_rounded(each.base, each.offset) for each in find(scop.body, Element))
-
-
-def _home(place: Var | Element) -> Var | Array:
-    return place if isinstance(place, Var) else place.array
 
 
 def _is_left_to_data(access: Access, data: Set[Var]) -> bool:
