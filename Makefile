@@ -22,7 +22,8 @@ ifdef FUZZ
 	$(VENV)/bin/python -m tests.fuzz $(FUZZ)
 else
 	$(VENV)/bin/python -m tests.fuzz_parsers
-	$(VENV)/bin/python -m tests.fuzz --csmith --count 1000
+	$(VENV)/bin/python -m tests.fuzz --csmith auto --count 1200
+	$(VENV)/bin/python -m tests.fuzz --csmith marked --count 300
 	$(VENV)/bin/python -m tests.fuzz --count 10000
 endif
 

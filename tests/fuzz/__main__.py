@@ -24,7 +24,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--setups", nargs="+", choices=SETUPS, default=list(SETUPS))
-    parser.add_argument("--csmith", action="store_true", help="Csmith's programs, under --mdh-auto")
+    parser.add_argument("--csmith", choices=["auto", "marked"], help="Csmith's, under --mdh-auto or with directives")
     parser.add_argument("--shrink", type=Path, metavar="FILE", help="reduce a saved program, in place")
     options = parser.parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
@@ -32,7 +32,10 @@ def main():
 
 
 def _campaign(options):
-    drawing = csmith_case if options.csmith else partial(case, families=options.families, setups=options.setups)
+    if options.csmith:
+        drawing = partial(csmith_case, mode=options.csmith)
+    else:
+        drawing = partial(case, families=options.families, setups=options.setups)
     tally = Counter()
     with ProcessPoolExecutor(options.jobs) as pool:
         for facts in pool.map(partial(_attempt, drawing), range(options.first, options.first + options.count)):

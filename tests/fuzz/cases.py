@@ -68,7 +68,12 @@ def case(seed, families=FAMILIES, setups=SETUPS):
     return family, Case(text, setup, ("--mdh-exact", "-ffp-contract=off") * exact)
 
 
-def csmith_case(seed):
+def csmith_case(seed, mode):
+    """Few of Csmith's nests gain, so `auto` tries the front end alone. In `marked`, each loop gets a directive."""
+    options = ["--no-volatiles", "--max-funcs", "4"] if mode == "marked" else []
     with tempfile.TemporaryDirectory() as folder:
-        text = run([need("csmith"), "--seed", seed], folder).succeeded().stdout
-    return "csmith", Case(text, "clang" if seed % 4 == 3 else "gcc", ("--mdh-auto", "-I/usr/include/csmith"))
+        text = run([need("csmith"), "--seed", seed, *options], folder).succeeded().stdout
+    setup, headers = "clang" if seed % 4 == 3 else "gcc", "-I/usr/include/csmith"
+    if mode == "marked":
+        return "csmith", Case(re.sub(r"(?m)^(?= *for \()", "#pragma mdh\n", text), setup, (headers,))
+    return "csmith", Case(text, setup, ("--mdh-auto", headers))
