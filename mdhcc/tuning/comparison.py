@@ -1,7 +1,7 @@
 """Whether a candidate's results are those of the loops as written, as far as regrouping allows.
 
 How much it allows is measured: the loops run a second time and round upwards, which shows how far rounding errors
-can carry in this computation and on these inputs.
+can carry in this computation and on these inputs. `runtime/include/judging.h` has the same rule for `MDH_VERIFY`.
 """
 
 from __future__ import annotations
@@ -19,7 +19,9 @@ from mdhcc.tuning.inputs import Bytes
 _MARGIN = 4
 """Times the difference that rounding upwards makes."""
 _ULPS = 64
-"""Of the largest value, for what does not heed the rounding mode, such as libm."""
+"""For what does not heed the rounding mode, such as libm."""
+_BANDS, _BAND_BITS, _BANDS_ABOVE = 256, 8, 2
+"""Results fall into bands by their exponents as doubles, so that a huge one excuses nothing in the rest."""
 _RARE = 1e-5
 """The share of results that a rounding error may tip over a threshold, even if it tips none upwards."""
 
@@ -60,17 +62,13 @@ class Expected:
         return np.unique(np.flatnonzero(differs) // min(scalar.size for scalar in self.types))
 
     @cached_property
-    def _tolerances(self) -> dict[np.dtype[np.floating], float]:
-        found = {}
+    def _tolerances(self) -> dict[np.dtype[np.floating], NDArray[np.floating] | float]:
+        found: dict[np.dtype[np.floating], NDArray[np.floating] | float] = {}
         for scalar in (each for each in self.types if each.kind in (Kind.FLOAT, Kind.COMPLEX)):
             dtype: np.dtype[np.floating] = np.dtype(f"f{scalar.size // (1 + (scalar.kind is Kind.COMPLEX))}")
-            if len(self.nearest) >= dtype.itemsize:
-                found[dtype] = 0 if self.upward is None else _tolerance(*(_view(each, dtype) for each in self._both))
+            if len(nearest := _view(self.nearest, dtype)):
+                found[dtype] = 0 if self.upward is None else _tolerance(nearest, _view(self.upward, dtype))
         return found
-
-    @property
-    def _both(self) -> list[Bytes]:
-        return [self.nearest, self.nearest if self.upward is None else self.upward]
 
     @cached_property
     def _allowed(self) -> int:
@@ -83,8 +81,13 @@ def _view(data: Bytes, dtype: np.dtype[np.floating]) -> NDArray[np.floating]:
     return data[: len(data) - len(data) % dtype.itemsize].view(dtype)
 
 
-def _tolerance(nearest: NDArray[np.floating], upward: NDArray[np.floating]) -> float:
-    finite = np.isfinite(nearest) & np.isfinite(upward)
+def _tolerance(nearest: NDArray[np.floating], upward: NDArray[np.floating]) -> NDArray[np.floating]:
+    """For each element: the most that any earns, but for those which dwarf both it and the median."""
     with np.errstate(all="ignore"):
-        drift, largest = (np.max(abs(each), where=finite, initial=0) for each in (upward - nearest, nearest))
-        return float(_MARGIN * drift + _ULPS * np.finfo(nearest.dtype).eps * largest)
+        earned = _MARGIN * abs(upward - nearest) + _ULPS * np.finfo(nearest.dtype).eps * abs(nearest)
+        bands = (abs(nearest).astype(np.float64).view(np.int64) >> 52) // _BAND_BITS
+    finite, most = np.isfinite(earned), np.zeros(_BANDS + _BANDS_ABOVE, nearest.dtype)
+    np.maximum.at(most, bands[finite], earned[finite])
+    counts = np.bincount(bands[finite & (nearest != 0)], minlength=1).cumsum()
+    median = np.searchsorted(counts, counts[-1] / 2)
+    return np.take(np.maximum.accumulate(most), np.maximum(bands, median) + _BANDS_ABOVE)

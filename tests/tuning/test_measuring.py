@@ -118,6 +118,12 @@ def test_floats_may_differ_as_far_as_rounding_carries(upward, found, differs):
     assert bool(expected.difference(_bytes(found))) == differs
 
 
+def test_a_huge_result_excuses_nothing_in_the_rest():
+    expected = Expected("y", [FLOAT32], _bytes([1e30, 1, 2, 0]), _bytes([1.001e30, 1, 2, 0]))
+    assert expected.difference(_bytes([1.002e30, 1, 2, 1e-6])) is None
+    assert expected.difference(_bytes([1e30, 1, 3, 0])) == "1 of 4 elements of 'y' differ, the first at offset 2"
+
+
 def test_integers_may_differ_only_if_rounding_changes_some():
     nearest = np.arange(100)
     steady, tipping = (
