@@ -225,6 +225,6 @@ def _attempt(work: Callable[[], T], pragma: Token) -> T | LocatedError:
     except LocatedError as error:
         return error
     except RecursionError:
-        return too_deep(pragma.location)
+        return too_deep(pragma.location, "split the deepest statement, or move the region to a function of its own")
     except Exception as error:
         return InternalError(pragma.location, error)

@@ -174,8 +174,8 @@ class Context:
             raise too_deep(self.out.origin)
 
 
-def too_deep(where: Location) -> LimitError:
-    return LimitError(where, f"the code nests over {limits.MAX_DEPTH} levels deep", _SPLIT_IT)
+def too_deep(where: Location, advice: str = _SPLIT_IT) -> LimitError:
+    return LimitError(where, f"the code nests over {limits.MAX_DEPTH} levels deep", advice)
 
 
 def _dimensions(ctype: CType) -> int:

@@ -18,6 +18,8 @@ from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.types import Array, Function, UnsupportedError
 from mdhcc.frontend.semantics.values import Value, cast, number
 from mdhcc.frontend.syntax.trees import Node, names_in
+from mdhcc.polyhedral.input_limits import MAX_STATEMENTS
+from mdhcc.polyhedral.model.diagnostics import LimitError
 from mdhcc.polyhedral.model.expressions import Expr
 
 if TYPE_CHECKING:
@@ -98,6 +100,9 @@ def _clear(cx: Context, variables: Sequence[Expr]) -> None:
 
 def _initialise(cx: Context, target: Object, initialiser: Node) -> None:
     parts = [(reduce(subobject, path, target), expr) for path, expr in entries(cx, target.type, initialiser)]
+    if len(parts) > MAX_STATEMENTS:
+        message = f"the initialiser's elements make over {MAX_STATEMENTS} statements"
+        raise LimitError(cx.out.origin, message, "declare the table at file scope")
     if isinstance(target, Stored):
         extents = {(part.address, types.size_of(part.type)) for part, _ in parts if isinstance(part, Stored)}
         is_plain = not isinstance(types.innermost(target.type), types.Record)

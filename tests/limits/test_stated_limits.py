@@ -70,6 +70,17 @@ def test_input_at_a_limit_compiles(names, tmp_path):
     assert (outcome.status, outcome.stderr) == (0, "")
 
 
+def test_the_advice_fits_a_table_and_a_chain_around_the_region(tmp_path):
+    table, loop = ", ".join(["1"] * (limits.MAX_STATEMENTS + 1)), "\n#pragma mdh\nfor (int i = 0; i < n; i++)"
+    chain = "if (n == 1) *a = 0; else " * 3 * limits.MAX_DEPTH
+    (tmp_path / "a.c").write_text(f"""
+        void f(int n, int *a) {{ {loop} {{ static const int t[] = {{{table}}}; a[i] = t[a[i]]; }} }}
+        void g(int n, int *a) {{ {chain}; {loop} a[i] = 1; }}""")
+    outcome = run([MDHCC, "-w", "-fsyntax-only", "a.c"], tmp_path).succeeded()
+    first, second = (each.text for each in outcome.messages if each.severity == "note")
+    assert "at file scope" in first and "to a function of its own" in second
+
+
 def test_response_files_are_counted(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "0").write_text("-c")
