@@ -65,14 +65,14 @@ def compile_region(region: LoweredRegion | StatedRegion, number: int, request: R
     is_plain = is_fallback and request.plain_fallback
     general = as_written(scop, baseline(budgets)) if is_plain else scheduled(scop, budgets)
     special = [*special_variants(scop, {} if is_fallback else budgets, records)]
-    _audit(original, [*special, general], elsewhere.offload)
+    unaudited = _audit(original, [*special, general], elsewhere.offload)
 
     bodies, verifying = _bodies(*special, general), _verifying(original, region)
     kernel = emit(general.final, bodies, number, elsewhere.routes, residents, _capturing(scop, key), verifying)
     kernel = on_machine(kernel, baseline(budgets))
     if scop.tensors and isinstance(region, LoweredRegion):
         kernel = _with_sparse_fallback(kernel, region, scop, number, request)
-    entry = Optimised(region.end, general, special, records.fitting, elsewhere)
+    entry = Optimised(region.end, general, unaudited, special, records.fitting, elsewhere)
     return Compiled(kernel, entry, [*elsewhere.warnings, *records.warnings()], key)
 
 
@@ -85,9 +85,9 @@ def compile_unmarked(region: LoweredRegion, number: int, request: Request, resid
     final, steps = restructure(scop, machine)
     test = prospect.size_test(final, steps)
     variant = planned(scop, final, steps, budgets)
-    _audit(original, [variant])
+    entry = Optimised(region.end, variant, _audit(original, [variant]), size_test=test)
     kernel = emit(final, _bodies(variant), number, residents=residents, verifying=_verifying(original, region))
-    return Compiled(behind_test(kernel, test, machine, number), Optimised(region.end, variant, size_test=test))
+    return Compiled(behind_test(kernel, test, machine, number), entry)
 
 
 def compile_to_mlir(region: LoweredRegion, number: int, request: Request, residents: bool) -> Compiled:
@@ -95,11 +95,11 @@ def compile_to_mlir(region: LoweredRegion, number: int, request: Request, reside
     original = modelled(region, request)
     scop = analyse(original)
     exported, variant = dispatch.in_mlir(scop, number), unlowered(scop, GENERIC)
-    _audit(original, [variant])
+    entry = Optimised(region.end, variant, _audit(original, [variant]))
     body = Body(GENERIC, exported.host.body, kind="mlir")
     kernel = emit(exported.host, [body], number, residents=residents, verifying=_verifying(original, region))
     kernel = replace(kernel, definitions=f"{exported.prototype}\n{kernel.definitions}")
-    return Compiled(kernel, Optimised(region.end, variant), mlir=exported)
+    return Compiled(kernel, entry, mlir=exported)
 
 
 def modelled(region: LoweredRegion | StatedRegion, request: Request) -> Scop:
@@ -124,11 +124,16 @@ def _under(request: Request, scop: Scop) -> Scop:
     return replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact))
 
 
-def _audit(original: Scop, variants: Sequence[Variant], offload: Offload | None = None) -> None:
-    for each in variants:
+def _audit(original: Scop, variants: Sequence[Variant], offload: Offload | None = None) -> str:
+    """Returns why some of the code could not be audited, or nothing."""
+    obstacles = [
         audit(original, each.final, chain.from_iterable(each.plans.values()), each.fixed, bool(each.steps))
+        for each in variants
+    ]
     if offload and offload.placed.loops != variants[-1].final.body:
-        audit(original, replace(offload.scop, body=offload.placed.loops), (), {}, bool(offload.placed.steps))
+        placed = replace(offload.scop, body=offload.placed.loops)
+        obstacles.append(audit(original, placed, (), {}, bool(offload.placed.steps)))
+    return next(filter(None, obstacles), "")
 
 
 def _with_sparse_fallback(kernel: Kernel, region: LoweredRegion, scop: Scop, number: int, request: Request) -> Kernel:

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 class Optimised:
     end: Location
     general: Variant
+    unaudited: str
+    """Why, if it is."""
     special: Sequence[Variant] = ()
     records: Sequence[Record] = ()
     elsewhere: Elsewhere = field(default_factory=Elsewhere)
@@ -103,6 +105,7 @@ class _Region:
     unmarked: bool
     refused: str | None = None
     assumes: Sequence[str] = ()
+    unaudited: str | None = None
     advice: Sequence[Remark] = ()
     restructuring: Sequence[_Step] = ()
     machines: dict[str, list[_Nest]] = field(default_factory=dict)
@@ -132,6 +135,7 @@ def _region(entry: Entry) -> _Region:
         entry.size_test is not None,
         None,
         list(dict.fromkeys(claims)),
+        entry.unaudited or None,
         [*remarks(scop, steps, next(iter(entry.general.plans.values()))), *entry.elsewhere.remarks],
         general.restructuring,
         _on_device(entry.elsewhere) | general.machines,
@@ -198,6 +202,8 @@ def _region_lines(region: _Region) -> Iterator[str]:
         return
     yield f"{region.file}:{region.line}: {'unmarked nest' if region.unmarked else 'region'}"
     yield from (f"  checked at run time: {claim}" for claim in region.assumes)
+    if region.unaudited:
+        yield f"  not audited: {region.unaudited}"
     yield from (f"  line {remark.line}: {remark.text}" for remark in region.advice)
     yield from (f"  {line}" for line in _code_lines(region))
     yield from (f"  {record.summary}" for record in region.tuning)

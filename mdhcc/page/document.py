@@ -84,6 +84,9 @@ def _notes(region: Fields, listing: Listing) -> Iterator[Element]:
         yield tag("h3", "Checked at run time")
         yield tag("ul", (tag("li", claim) for claim in claims))
         yield tag("p.note", "If a check fails, the loops run as written.")
+    if reason := region["unaudited"]:
+        yield tag("h3", "Not audited")
+        yield tag("p", reason)
 
 
 def _outcome(region: Fields, listing: Listing) -> Iterator[Element]:

@@ -33,10 +33,12 @@ class AuditError(Exception):
     pass
 
 
-def audit(original: Scop, final: Scop, plans: Iterable[Plan], fixed: Mapping[Var, Poly], is_restructured: bool) -> bool:
-    """The `original` is not analysed yet. Raises `AuditError`. Returns whether it could run the loops at all."""
-    if final.is_trusting or final.tensors:
-        return False
+def audit(original: Scop, final: Scop, plans: Iterable[Plan], fixed: Mapping[Var, Poly], is_restructured: bool) -> str:
+    """The `original` is not analysed yet. Raises `AuditError`. Returns why it could not run the loops, or nothing."""
+    if final.tensors:
+        return "its loops are only notation"
+    if final.is_trusting:
+        return "a slot is trusted"
     final, most = replace(final, guard=(*final.guard, Require(have(fixed), ""))), _iterations_for(original.body)
     given = {str(variable): value.constant for variable, value in fixed.items()}
     numbers: dict[Key, int] = {
@@ -57,7 +59,7 @@ def audit(original: Scop, final: Scop, plans: Iterable[Plan], fixed: Mapping[Var
     first = inputs and small and small.is_whole and _rehearsed(original, inputs, NOTHING, 4 * most)
     if first and small and first.is_whole:
         _check_sources(original, first, small)
-    return any(runs)
+    return "" if any(runs) else "the guard passes none of the sizes that were tried"
 
 
 def _has_long_loops(scop: Scop, most: int) -> bool:

@@ -23,7 +23,7 @@ DIAGONAL = SQUARE + "A[i][j] = A[i - 1][j + 1] * 2;"
 I, J = Level("i"), Level("j")  # noqa: E741
 
 
-def audited(code, change=lambda loop: loop, schedule=None, directive=""):
+def audit_of(code, change=lambda loop: loop, schedule=None, directive=""):
     original = modelled(code, directive)
     final = analyse(original)
     final = replace(final, body=rewrite_statements(final.body, lambda s: change(s) if isinstance(s, For) else s))
@@ -44,9 +44,9 @@ def audited(code, change=lambda loop: loop, schedule=None, directive=""):
     ],
 )
 def test_false_claims(code, combine):
-    assert audited(code)
+    assert not audit_of(code)
     with pytest.raises(AuditError, match="loop 'i' is taken to be"):
-        audited(code, lambda loop: replace(loop, combine=combine))
+        audit_of(code, lambda loop: replace(loop, combine=combine))
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,9 @@ def test_false_claims(code, combine):
     ],
 )
 def test_schedules(code, directive, wrong, right):
-    assert audited(code, schedule=right, directive=directive)
+    assert not audit_of(code, schedule=right, directive=directive)
     with pytest.raises(AuditError, match="a schedule breaks the order"):
-        audited(code, schedule=wrong, directive=directive)
+        audit_of(code, schedule=wrong, directive=directive)
 
 
 @pytest.mark.parametrize(
@@ -78,11 +78,15 @@ def test_schedules(code, directive, wrong, right):
 )
 def test_loops_that_compute_something_else(change):
     with pytest.raises(AuditError, match="no longer computed from the same values"):
-        audited(DIAGONAL, change)
+        audit_of(DIAGONAL, change)
 
 
-def test_a_trusted_slot_is_not_second_guessed():
-    assert not audited("for (int i = 0; i < n; i++) x[i * i % p] = y[i];", directive="()")
+def test_a_trusted_slot_is_not_second_guessed_and_the_report_says_so(tmp_path):
+    loop = "for (int i = 0; i < 99; i++) x[i * i % p] = i;"
+    (tmp_path / "a.c").write_text(f"void f(int *x, int p) {{\n#pragma mdh ()\n{loop}\n#pragma mdh\n{loop}\n}}")
+    report = run([MDHCC, "--mdh-report", "-fsyntax-only", "-march=native", "a.c"], tmp_path).succeeded().stdout
+    trusting, plain = report.split("a.c:4: region")
+    assert "not audited: a slot is trusted" in trusting and "not audited" not in plain
 
 
 def test_a_faulty_analysis_costs_only_its_region(tmp_path):

@@ -90,6 +90,7 @@ def drawn(source=b"", **fields):
     """The page of one region that is written by hand."""
     region = {"file": "a.c", "line": 1, "last_line": 1, "unmarked": False, "refused": None, "schedule": ""}
     region |= {name: [] for name in ("assumes", "advice", "restructuring", "variants", "tuning")} | {"machines": {}}
+    region["unaudited"] = None
     return parsed(page([json.loads(json.dumps(region | fields))], lambda _: source))
 
 
