@@ -90,4 +90,4 @@ def _tolerance(nearest: NDArray[np.floating], upward: NDArray[np.floating]) -> N
     np.maximum.at(most, bands[finite], earned[finite])
     counts = np.bincount(bands[finite & (nearest != 0)], minlength=1).cumsum()
     median = np.searchsorted(counts, counts[-1] / 2)
-    return np.take(np.maximum.accumulate(most), np.maximum(bands, median) + _BANDS_ABOVE)
+    return np.asarray(np.maximum.accumulate(most)[np.maximum(bands, median) + _BANDS_ABOVE])
