@@ -128,6 +128,6 @@ def _check_sources(original: Scop, first: Rehearsal, last: Rehearsal) -> None:
     ]
     outputs = [capture.variable for capture in original.outputs]
     for place, before, after in [*results, *((each, first.peek(each), last.peek(each)) for each in outputs)]:
-        is_number = isinstance(before, int) and isinstance(after, int)
+        is_number = isinstance(before, int) and isinstance(after, int) and not first.points_into_a_local(before)
         if before != after if is_number else mixed([before]).sources & ~mixed([after]).sources:
             raise AuditError(f"'{place}' is no longer computed from the same values")

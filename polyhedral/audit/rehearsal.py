@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import count
 
-from mdhcc.polyhedral.audit.inputs import Inputs
+from mdhcc.polyhedral.audit.inputs import ARRAY_BITS, Inputs
 from mdhcc.polyhedral.audit.ledger import Iteration, Ledger, Touch
 from mdhcc.polyhedral.audit.values import Data, Evaluation, Evaluator, Value, is_counted, mixed
 from mdhcc.polyhedral.gpu.scatters import Atomic
@@ -66,6 +66,7 @@ class Rehearsal:
         self._evaluator, self._assigned = Evaluator(self), cache(assigned)
         self._now, self._steps, self._doubts = Touch(()), 0, 0
         self._in_guard, self._passed = True, 0
+        self._locals: set[int] = set()
 
     def guard(self) -> int | None:
         """None if it holds. Or else how many of its tests do, before one fails."""
@@ -124,7 +125,8 @@ class Rehearsal:
             case If():
                 self._branch(statement)
             case Local():
-                self.variables[statement.base] = self._inputs.array(object())
+                self.variables[statement.base] = base = self._inputs.array(object())
+                self._locals.add(base >> ARRAY_BITS)
                 self._block(statement.body)
             case Workspace():
                 self._block(statement.body)
@@ -168,6 +170,10 @@ class Rehearsal:
             return self.variables.get(place, self.unknown)
         address = self._evaluator.address(place)()
         return self.content(place, address) if isinstance(address, int) else self.unknown
+
+    def points_into_a_local(self, value: Value) -> bool:
+        """Such an address is another in each rehearsal."""
+        return isinstance(value, int) and value >> ARRAY_BITS in self._locals
 
     def _branch(self, branch: If) -> None:
         if not isinstance(test := self._evaluator(branch.condition)(), Data):

@@ -53,7 +53,8 @@ def _judged(builds, setup):
         return Verdict(("no oracle",))
     build, facts = _built(builds, setup)
     if build.status or "internal error" in build.stderr:
-        reason = build.messages[0].text if build.messages else build.stderr
+        faults = (each.text for each in build.messages if each.severity == "error" or "internal error" in each.text)
+        reason = next(faults, build.stderr)
         return Verdict(facts, "build: " + re.sub(r"'[^']*'|\d+", "_", reason)[:60], str(build))
     paths, log = set(), builds.folder / OCLGRIND_LOG
     for team in setup.threads:
