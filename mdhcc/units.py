@@ -22,7 +22,7 @@ from mdhcc.polyhedral.model.diagnostics import (
 )
 from mdhcc.polyhedral.model.directives import DataBlock
 from mdhcc.report import Entry, Refused, render
-from mdhcc.runtime.headers import SERVING, prelude
+from mdhcc.runtime.headers import SERVING, imported_names, prelude
 from mdhcc.targets.dispatch import device_sources, mlir_sources
 from mdhcc.translation import Insertion, Request, Translation, internal_error
 
@@ -36,7 +36,7 @@ def translate(
     """`notice` is told of each marked region that gets a kernel. The prelude gets the `extra` definitions too."""
     unit = Unit(request.text, request.macros, request.flags)
     regions = unit.regions()
-    result = _Translator(request, regions, notice)
+    result = _Translator(request, regions, notice, unit.bindings.file.hides)
     for region in regions:
         result.take(region)
     if request.auto:
@@ -45,13 +45,19 @@ def translate(
 
 
 class _Translator:
-    def __init__(self, request: Request, regions: list[Region], notice: Callable[[LoweredRegion], None]) -> None:
+    def __init__(
+        self,
+        request: Request,
+        regions: list[Region],
+        notice: Callable[[LoweredRegion], None],
+        hides: Callable[[str], bool],
+    ) -> None:
         self._replacements = [""] * directive_count(request.text)
         self._insertions: list[Insertion] = []
         self._diagnostics: list[Diagnostic] = []
         self._entries: list[Entry] = []
         self._kept: list[Compiled] = []
-        self._request, self._numbers, self._notice = request, count(), notice
+        self._request, self._numbers, self._notice, self._hides = request, count(), notice, hides
         has_blocks = any(isinstance(region.outcome, DataBlock) for region in regions)
         self._residents = bool(request.devices) or request.has_ranks or has_blocks
 
@@ -103,6 +109,7 @@ class _Translator:
                 break
             try:
                 compiled = compile_unmarked(nest.lower(), next(self._numbers), self._request, self._residents)
+                self._check_names(compiled)
             except Exception as error:
                 self._entries.append(Refused(nest.location, _reason(error), is_unmarked=True))
             else:
@@ -116,8 +123,14 @@ class _Translator:
         compiled = (compile_to_mlir if self._request.mlir else compile_region)(
             region, next(self._numbers), self._request, self._residents
         )
+        self._check_names(compiled)
         self._notice(region)
         return compiled
+
+    def _check_names(self, compiled: Compiled) -> None:
+        for name in filter(self._hides, imported_names(compiled.kernel.definitions)):
+            message = f"this file's own '{name}' would take the place of the C library's, which generated code calls"
+            raise UnmodelledError(compiled.entry.location, message, "rename it")
 
     def _leave(self, location: Location, error: Exception, is_fatal: bool) -> None:
         """Loops stay as written. `is_fatal` is for an error of mdhcc's own."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 
 SERVING = "/* All ranks but the first stay in mdh_join_world(). */"
@@ -13,13 +15,15 @@ _DEVICES = _OPENCL + _CUDA
 _SERVING = ("mdh_join_world(",)
 _SPREADING = ("mdh_open_spread(", *_SERVING)
 _ELSEWHERE = _DEVICES + _SPREADING
+_THREADS = ("mdh_threads(", "mdh_parallel(", "mdh_deliver(", "mdh_open_spread(")
 _DATA_BLOCKS = ("mdh_enter_data(", "mdh_evict(", "mdh_on_host(", *_ELSEWHERE)
 
 _OPTIONAL = {
     "capture.h": ("mdh_capture(",),
     **dict.fromkeys(["judging.h", "verify.h"], ("mdh_wants_watches(",)),
     "grid.h": ("mdh_blocks(",),
-    "threads.h": ("mdh_threads(", "mdh_parallel(", "mdh_deliver(", "mdh_open_spread("),
+    "signals.h": _THREADS + _DEVICES,
+    "threads.h": _THREADS,
     "scratch.h": ("mdh_reserve(", "mdh_shelf", "mdh_deliver("),
     "tensors.h": ("struct mdh_tensor",),
     "conversion.h": ("mdh_drop_tensor", "mdh_deliver("),
@@ -49,6 +53,7 @@ _OPTIONAL = {
 
 Each may use those before it.
 """
+_IMPORT = re.compile(r'(?:\) __asm__|__weakref__)\("(\w+)"\)|__builtin_(\w+alloc|free|abort|snprintf|str\w+)\(')
 
 
 def prelude(definitions: Sequence[str]) -> str:
@@ -56,10 +61,22 @@ def prelude(definitions: Sequence[str]) -> str:
     if not definitions:
         return ""
     kernels = "\n".join(definitions)
+    return "\n".join([*map(_header, _needed(kernels)), kernels, _header("leave.h")])
+
+
+def imported_names(kernels: str) -> list[str]:
+    """The functions of other libraries that the runtime for these kernels calls."""
+    return [name for header in _needed(kernels) for name in _imports(header)]
+
+
+def _needed(kernels: str) -> list[str]:
     used = [name for name, calls in _OPTIONAL.items() if any(call in kernels for call in calls)]
-    return "\n".join(
-        [*map(_header, ["enter.h", "base.h", "rounding.h", "trace.h", *used]), kernels, _header("leave.h")]
-    )
+    return ["enter.h", "base.h", "rounding.h", "trace.h", *used]
+
+
+@cache
+def _imports(header: str) -> list[str]:
+    return [declared or built_in for declared, built_in in _IMPORT.findall(_header(header))]
 
 
 def _header(name: str) -> str:

@@ -90,6 +90,19 @@ class FileScope:
             self._symbols[name] = self._merge(name)
         return self._symbols[name]
 
+    def hides(self, name: str) -> bool:
+        """Whether the unit defines a variable or a `static` function, to which a library's symbol would be bound."""
+        if all(self.source.is_in_system_header(item.end - 1) for item in self._candidates.get(name, ())):
+            return False
+        try:
+            symbol = self.symbol(name)
+        except UnmodelledError:
+            return False
+        if symbol is None or not symbol.is_variable:
+            return False
+        is_function = isinstance(symbol.declaration.type, c_ast.FuncDecl)
+        return symbol.is_static or not (is_function or "extern" in symbol.declaration.storage)
+
     def _outline(self, item: Item) -> list[Node]:
         if item not in self._outlines:
             parser = Parser(self.source.tokens(item.outline), self.typedefs_before(item.start))
