@@ -10,12 +10,13 @@ from pycparser import c_ast
 
 from mdhcc.frontend.lowered import Loop
 from mdhcc.frontend.lowering import claims, declarations
-from mdhcc.frontend.lowering.accesses import load
+from mdhcc.frontend.lowering.accesses import load, store
 from mdhcc.frontend.lowering.overflow import with_plain_steps
 from mdhcc.frontend.semantics import types
 from mdhcc.frontend.semantics.openmp import LoopConstruct
 from mdhcc.frontend.semantics.symbols import Symbol
 from mdhcc.frontend.semantics.types import Array, UnsupportedError
+from mdhcc.frontend.semantics.values import Value, from_truth, truth
 from mdhcc.frontend.syntax.trees import Annotated, Node, descendants, is_loop, leaves_loop
 from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.statements import Statement
@@ -80,6 +81,11 @@ def openmp_loop(cx: Context, node: Annotated, construct: LoopConstruct) -> None:
             if symbol not in arrays:
                 cx.variables.declare(symbol)
         loop(cx, node.statement, per_iteration=arrays)
+    for symbol in _symbols(cx, node, construct.truths):
+        target = cx.variables.object(symbol)
+        if not isinstance(value := load(cx, target), Value) or not isinstance(value.type, types.Arithmetic):
+            raise UnsupportedError(f"mdhcc does not model a logical reduction of the array '{symbol.name}'")
+        store(cx, target, from_truth(truth(value)))
 
 
 def _is_large(cx: Context, symbol: Symbol) -> bool:

@@ -31,6 +31,8 @@ _PRIVATISING = ("private", "firstprivate", "lastprivate", "reduction", "linear")
 class LoopConstruct:
     private: tuple[str, ...]
     first_private: tuple[str, ...]
+    truths: tuple[str, ...]
+    """Reduced by `&&` or `||`, which leaves 0 or 1."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +101,13 @@ def superseded(node: Annotated, is_region: bool) -> LoopConstruct | None:
 def _misused(clause: tuple[str, ...], loop: Node) -> str | None:
     """One of a reduction's variables that the loop reads or overwrites, so that its start at the identity shows."""
     updated = {each for node in descendants(loop) for each in _updated_by(node)}
-    listed = set(re.sub(r"\[.*?\]", "", " ".join(clause)).split())
     names = (each.name for each in descendants(loop) if isinstance(each, c_ast.ID) and each not in updated)
-    return next((name for name in names if name in listed), None)
+    return next((name for name in names if name in _listed(clause)), None)
+
+
+def _listed(reduction: tuple[str, ...]) -> list[str]:
+    """Its variables, without their sections."""
+    return re.sub(r"\[.*?\]", "", " ".join(reduction).partition(":")[2]).split()
 
 
 def _updated_by(node: Node) -> list[Node]:
@@ -124,7 +130,9 @@ def _sharing(pragma: _Pragma, node: Annotated) -> LoopConstruct:
     counters = [name.name for name in assigned if isinstance(name, c_ast.ID) and "simd" not in pragma.words]
     last = pragma.names("lastprivate", "linear")
     private = dict.fromkeys(name for name in pragma.names("private") + counters if name not in last)
-    return LoopConstruct(tuple(private), tuple(name for name in pragma.names("firstprivate") if name not in last))
+    first_private = tuple(name for name in pragma.names("firstprivate") if name not in last)
+    logical = (names for clause, names in pragma.clauses if clause == "reduction" and names[0] in ("&&", "||"))
+    return LoopConstruct(tuple(private), first_private, tuple(name for names in logical for name in _listed(names)))
 
 
 def _before_directive(node: Annotated) -> list[Token]:
