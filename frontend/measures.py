@@ -24,7 +24,7 @@ def check_size(region: LoweredRegion) -> None:
     ):
         if count > limit:
             message = f"the region has over {limit} {what}, with its functions inlined"
-            raise LimitError(region.location, message, "mark smaller parts of it")
+            raise LimitError(region.location, message, "mark smaller parts of it, or declare its tables outside")
     if where := _too_deep(region, lambda node: isinstance(node, If), limits.MAX_BRANCH_DEPTH):
         message = f"the branches nest over {limits.MAX_BRANCH_DEPTH} deep, with one for each 'else if' or 'case'"
         raise LimitError(where, message, "look the values up in a table")

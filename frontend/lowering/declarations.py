@@ -102,7 +102,7 @@ def _initialise(cx: Context, target: Object, initialiser: Node) -> None:
     parts = [(reduce(subobject, path, target), expr) for path, expr in entries(cx, target.type, initialiser)]
     if len(parts) > MAX_STATEMENTS:
         message = f"the initialiser's elements make over {MAX_STATEMENTS} statements"
-        raise LimitError(cx.out.origin, message, "declare the table at file scope")
+        raise LimitError(cx.out.origin, message, "declare the table before the region, or at file scope")
     if isinstance(target, Stored):
         extents = {(part.address, types.size_of(part.type)) for part, _ in parts if isinstance(part, Stored)}
         is_plain = not isinstance(types.innermost(target.type), types.Record)

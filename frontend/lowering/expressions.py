@@ -65,6 +65,8 @@ def evaluate(cx: Context, node: Node) -> Operand:
 
 def _name(cx: Context, node: Node) -> Operand:
     symbol = cx.bindings.symbol(node, node.name)
+    if node.name in ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"):
+        raise UnsupportedError(f"mdhcc does not model '{node.name}'", "keep it in a variable before the region")
     if symbol is None or isinstance(symbol.declaration, c_ast.Typedef):
         raise UnsupportedError(f"mdhcc finds no declaration of '{node.name}'")
     if not symbol.is_variable:

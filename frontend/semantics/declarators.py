@@ -162,7 +162,7 @@ class Declarators:
             *(f"the attribute '{word}'" for word in sorted(definition.attributes & (_NEW_LAYOUT | _NEW_TYPE))),
             *("a bit-field" for member in members if member.bitsize),
             *("'_Alignas'" for member in members if member.align),
-            *["'#pragma pack'"] * self._bindings.file.is_packed(definition.coord.offset),
+            *["'#pragma pack' or its like"] * self._bindings.file.is_packed(definition.coord.offset),
             *filter(None, [self._target.layout_flag]),
         ]
         if obstacles:

@@ -49,6 +49,8 @@ class Target:
         for flag in self.flags:
             if flag.startswith(_REFUSED_LAYOUTS):
                 return f"'{flag}'"
+        if not self.has("gnu-inline-asm", default=True):
+            return "'-fno-gnu-inline-asm'"
         for prefix, refused in _REFUSED_SETTINGS.items():
             if (value := self._setting(prefix)) in refused:
                 return f"'{prefix}{value}'"

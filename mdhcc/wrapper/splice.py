@@ -20,6 +20,9 @@ _LOOP_PRAGMA = re.compile(
 class GeneratedCodeError(Exception):
     """The host compiler rejects what mdhcc has made."""
 
+    def __init__(self, complaint: str) -> None:
+        super().__init__(re.sub(r"(?s)\A.*?^(?=[^\n]*error)", "", complaint, flags=re.MULTILINE))
+
 
 def as_input(job: Job, translation: Translation, ending: str = "") -> list[str]:
     """The arguments by which the host compiles the spliced unit. The `ending` needs no preprocessing."""
