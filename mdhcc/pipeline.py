@@ -124,8 +124,8 @@ def _under(request: Request, scop: Scop) -> Scop:
     return replace(scop, clauses=replace(scop.clauses, exact=scop.clauses.exact or request.exact))
 
 
-def _audit(original: Scop, variants: Sequence[Variant], offload: Offload | None = None) -> str:
-    """Returns why some of the code could not be audited, or nothing."""
+def _audit(original: Scop, variants: Sequence[Variant], offload: Offload | None = None) -> str | None:
+    """Returns why some of the code could not be audited."""
     obstacles = [
         audit(original, each.final, chain.from_iterable(each.plans.values()), each.fixed, bool(each.steps))
         for each in variants
@@ -133,7 +133,7 @@ def _audit(original: Scop, variants: Sequence[Variant], offload: Offload | None 
     if offload and offload.placed.loops != variants[-1].final.body:
         placed = replace(offload.scop, body=offload.placed.loops)
         obstacles.append(audit(original, placed, (), {}, bool(offload.placed.steps)))
-    return next(filter(None, obstacles), "")
+    return next(filter(None, obstacles), None)
 
 
 def _with_sparse_fallback(kernel: Kernel, region: LoweredRegion, scop: Scop, number: int, request: Request) -> Kernel:

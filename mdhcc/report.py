@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 class Optimised:
     end: Location
     general: Variant
-    unaudited: str
-    """Why, if it is."""
+    unaudited: str | None
+    """Why the audit could not run some of its code."""
     special: Sequence[Variant] = ()
     records: Sequence[Record] = ()
     elsewhere: Elsewhere = field(default_factory=Elsewhere)
@@ -135,7 +135,7 @@ def _region(entry: Entry) -> _Region:
         entry.size_test is not None,
         None,
         list(dict.fromkeys(claims)),
-        entry.unaudited or None,
+        entry.unaudited,
         [*remarks(scop, steps, next(iter(entry.general.plans.values()))), *entry.elsewhere.remarks],
         general.restructuring,
         _on_device(entry.elsewhere) | general.machines,

@@ -33,8 +33,10 @@ class AuditError(Exception):
     pass
 
 
-def audit(original: Scop, final: Scop, plans: Iterable[Plan], fixed: Mapping[Var, Poly], is_restructured: bool) -> str:
-    """The `original` is not analysed yet. Raises `AuditError`. Returns why it could not run the loops, or nothing."""
+def audit(
+    original: Scop, final: Scop, plans: Iterable[Plan], fixed: Mapping[Var, Poly], is_restructured: bool
+) -> str | None:
+    """The `original` is not analysed yet. Raises `AuditError`. Returns why it could not run the loops, if so."""
     if final.tensors:
         return "its loops are only notation"
     if final.is_trusting:
@@ -59,7 +61,7 @@ def audit(original: Scop, final: Scop, plans: Iterable[Plan], fixed: Mapping[Var
     first = inputs and small and small.is_whole and _rehearsed(original, inputs, NOTHING, 4 * most)
     if first and small and first.is_whole:
         _check_sources(original, first, small)
-    return "" if any(runs) else "the guard passes none of the sizes that were tried"
+    return None if any(runs) else "the guard passes none of the sizes that were tried"
 
 
 def _has_long_loops(scop: Scop, most: int) -> bool:

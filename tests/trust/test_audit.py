@@ -44,7 +44,7 @@ def audit_of(code, change=lambda loop: loop, schedule=None, directive=""):
     ],
 )
 def test_false_claims(code, combine):
-    assert not audit_of(code)
+    assert audit_of(code) is None
     with pytest.raises(AuditError, match="loop 'i' is taken to be"):
         audit_of(code, lambda loop: replace(loop, combine=combine))
 
@@ -61,7 +61,7 @@ def test_false_claims(code, combine):
     ],
 )
 def test_schedules(code, directive, wrong, right):
-    assert not audit_of(code, schedule=right, directive=directive)
+    assert audit_of(code, schedule=right, directive=directive) is None
     with pytest.raises(AuditError, match="a schedule breaks the order"):
         audit_of(code, schedule=wrong, directive=directive)
 
