@@ -27,6 +27,7 @@ from mdhcc.polyhedral.model.dataflow import mentioned
 from mdhcc.polyhedral.model.expressions import TRUE, Expr
 from mdhcc.polyhedral.model.scop import Scop
 from mdhcc.polyhedral.model.statements import Block, Require, Statement
+from mdhcc.polyhedral.watches import rounds
 
 if TYPE_CHECKING:
     from mdhcc.backends.gpu.printing import Program
@@ -114,6 +115,8 @@ class _EntryPrinter(CpuPrinter):
         runs += [f"mdh_lacks_memory(&run) && {self._made(each)}" for each in attempts if each.streams]
         body += [if_else(ran, [cgen.Statement("return 1")]) for ran in runs]
         body += [cgen.Statement(EVICTION)] if residents else []
+        if self._verifying and not scop.tensors and rounds(scop.body):  # so there are loops as written to run
+            body.append(if_else("mdh_traps()", [self._refusal("traps")]))
         for module, each in versions[:-1]:
             tests = [f"({self.text(each.condition)})"] * (each.condition != TRUE) + feature_tests(module.machine)
             body.append(if_else(" && ".join(tests) or "1", self._version(module, each)))
@@ -145,6 +148,8 @@ class _EntryPrinter(CpuPrinter):
 
     def statement(self, statement: Statement) -> Code:
         if isinstance(statement, Require):
-            refused = call("mdh_refused", self._place, string_literal(statement.reason))
-            return [if_else(prefix("!", self.text(statement.condition)), [cgen.Statement(f"return {refused}")])]
+            return [if_else(prefix("!", self.text(statement.condition)), [self._refusal(statement.reason)])]
         return super().statement(statement)
+
+    def _refusal(self, reason: str) -> cgen.Statement:
+        return cgen.Statement(f"return {call('mdh_refused', self._place, string_literal(reason))}")

@@ -33,7 +33,7 @@ class Verifying:
 
     def repetition(self, name: str) -> str:
         """Goes before the user's loops, and makes a `do` loop of them. Unless they are verified, they run once."""
-        is_on, turning = f"mdh_is_verifying(&{name}_verified)", call("mdh_next_turn", "&mdh_values")
+        is_on, turning = f"mdh_is_verifying((mdh_entry *){name})", call("mdh_next_turn", "&mdh_values")
         first = f"{is_on} && {exchange(name, self.restored, turning, ())}"
         again = f"{is_on} && {exchange(name, self.original.outputs, turning, self.restored)}"
         return f"if ((void)({first}), 1) goto {name}_turn; else while ({again}) {name}_turn:"

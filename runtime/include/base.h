@@ -2,7 +2,8 @@
 
 #ifdef __clang__
 #define MDH_ATTRIBUTES __unused__, __no_profile_instrument_function__, __min_vector_width__(512), \
-    __no_sanitize__("pointer-overflow", "function")
+    __no_sanitize__("pointer-overflow", "function", "unsigned-integer-overflow", "unsigned-shift-base", \
+                    "implicit-conversion", "float-divide-by-zero")
 #define MDH_RARE_ATTRIBUTES MDH_ATTRIBUTES
 #else
 /* The user's -O level and floating-point flags end here. */
@@ -11,8 +12,8 @@
 #define MDH_WORKAROUNDS "no-delete-null-pointer-checks"
 /* Loops that gain from vectors have them already. */
 #define MDH_IDLE_PASSES "no-tree-vectorize", "no-tree-loop-distribute-patterns"
-#define MDH_AT_LEVEL(level) __unused__, __no_profile_instrument_function__, __no_sanitize__("pointer-overflow"), \
-    __optimize__(level, MDH_SEMANTICS, MDH_WORKAROUNDS, MDH_IDLE_PASSES)
+#define MDH_AT_LEVEL(level) __unused__, __no_profile_instrument_function__, \
+    __no_sanitize__("pointer-overflow", "float-divide-by-zero"), __optimize__(level, MDH_SEMANTICS, MDH_WORKAROUNDS, MDH_IDLE_PASSES)
 #define MDH_ATTRIBUTES MDH_AT_LEVEL("O2")
 /* To optimise what runs only under MDH_VERIFY and its like would take as long as a small kernel does. */
 #define MDH_RARE_ATTRIBUTES MDH_AT_LEVEL("O0")
@@ -22,6 +23,13 @@
 #define MDH_INLINE static __inline__ __attribute__((MDH_ATTRIBUTES, __always_inline__))
 /* This one has the options of the user's code, so that it can become a part of it. */
 #define MDH_WITHIN_CALLER static __inline__ __attribute__((__unused__, __no_profile_instrument_function__))
+
+/* People link `cc -shared` without -fPIC, which a program's own model rules out. clang keeps to that one anyway. */
+#ifdef __PIE__
+#define MDH_PER_THREAD static __thread __attribute__((__tls_model__("initial-exec")))
+#else
+#define MDH_PER_THREAD static __thread
+#endif
 
 /* A type that ends in _at lies in the user's memory: at any alignment, and whatever it was declared as. */
 #define MDH_SCALAR(tag, type) typedef type mdh_##tag##_at __attribute__((__aligned__(1), __may_alias__));

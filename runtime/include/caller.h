@@ -44,7 +44,7 @@ enum { MDH_DRIVER_STACK = 1 << 20 };
 /* A coroutine's stack lies outside its thread's, and counts as too small, since its size is unknown. */
 MDH_APART int mdh_stack_suffices(void)
 {
-  static __thread unsigned long bottom, size;
+  MDH_PER_THREAD unsigned long bottom, size;
   unsigned long left;
   if (!size) {
     long attributes[8];

@@ -16,13 +16,17 @@ MDH_APART mdh_failure mdh_open_device(const struct mdh_driver *driver, struct md
                                       const struct mdh_site *site, long position)
 {
   struct mdh_device *device;
+  struct mdh_signals signals;
   mdh_failure failure;
   if (*kept)
     return 0;
   if (!(device = (struct mdh_device *)__builtin_calloc(1, driver->device_size)))
     return "memory";
   device->site = site, device->position = position;
-  if ((failure = driver->open(device))) {
+  mdh_block_signals(&signals); /* for the threads that the driver starts */
+  failure = driver->open(device);
+  mdh_mask_signals(MDH_SIG_SETMASK, &signals, 0);
+  if (failure) {
     driver->close(device);
     __builtin_free(device);
   } else

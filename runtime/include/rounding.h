@@ -1,8 +1,16 @@
-/* How a thread rounds, and whether it flushes denormals. Those that work for it must do the same. */
+/* How a thread rounds, and whether it flushes denormals. Those that work for it must do the same.
+   Also whether it traps on floating-point exceptions, which idle lanes may raise. */
 
 #if defined __x86_64__
 
-enum { MDH_STICKY_FLAGS = 0x3f };
+enum { MDH_STICKY_FLAGS = 0x3f, MDH_EXCEPTION_MASKS = 0x1f80 };
+
+MDH_INLINE int mdh_traps(void)
+{
+  unsigned sse;
+  __asm__ __volatile__("stmxcsr %0" : "=m"(sse));
+  return __builtin_expect((sse & MDH_EXCEPTION_MASKS) != MDH_EXCEPTION_MASKS, 0);
+}
 
 /* SSE's word, and above it that of the x87. */
 MDH_INLINE unsigned long mdh_float_control(void)
@@ -36,6 +44,13 @@ MDH_INLINE unsigned long mdh_float_control(void)
   __asm__ __volatile__("mrs %0, fpcr" : "=r"(control));
 #endif
   return control;
+}
+
+enum { MDH_TRAP_ENABLES = 0x9f00 };
+
+MDH_INLINE int mdh_traps(void)
+{
+  return __builtin_expect((mdh_float_control() & MDH_TRAP_ENABLES) != 0, 0);
 }
 
 MDH_INLINE void mdh_set_float_control(unsigned long control)

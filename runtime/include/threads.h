@@ -4,7 +4,22 @@
 /* Runs the parts from `first` to just below `last`. No two threads of a team have the same `worker` number. */
 typedef void mdh_task(const void *shared, long first, long last, long worker);
 
-#if defined MDH_LIBGOMP || defined _OPENMP
+/* ThreadSanitizer does not see how libgomp orders its threads, and would report races. */
+#if defined __SANITIZE_THREAD__
+#define MDH_ONE_THREAD
+#elif defined __has_feature
+#if __has_feature(thread_sanitizer)
+#define MDH_ONE_THREAD
+#endif
+#endif
+
+#if (defined MDH_LIBGOMP || defined _OPENMP) && !defined MDH_ONE_THREAD
+
+#if defined MDH_LIBGOMP && defined _OPENMP
+enum { MDH_THREADS_ARE_THE_USERS = 1 };
+#else
+enum { MDH_THREADS_ARE_THE_USERS = 0 };
+#endif
 
 extern int mdh_omp_level(void) __asm__("omp_get_level");
 extern int mdh_omp_max_threads(void) __asm__("omp_get_max_threads");
@@ -50,11 +65,10 @@ MDH_APART void mdh_note_fork(void)
 
 MDH_APART __attribute__((__constructor__)) void mdh_prepare_for_fork(void)
 {
-#if defined _OPENMP && defined MDH_LIBGOMP
-  mdh_atfork(0, 0, mdh_note_fork);
-#else
-  mdh_atfork(mdh_end_idle_threads, 0, 0);
-#endif
+  if (MDH_THREADS_ARE_THE_USERS)
+    mdh_atfork(0, 0, mdh_note_fork);
+  else
+    mdh_atfork(mdh_end_idle_threads, 0, 0);
 }
 
 /* Idle threads run libgomp's code, so it has to stay when dlclose unloads the library that brought it in. */
@@ -75,6 +89,7 @@ MDH_APART __attribute__((__const__)) long mdh_threads(void)
 
 MDH_APART void mdh_work(void *argument)
 {
+  MDH_PER_THREAD int blocks_signals;
   struct mdh_team *team = (struct mdh_team *)argument;
   long worker = mdh_omp_worker(), size = mdh_omp_team_size(), parts = team->parts, part;
   unsigned long own_control = mdh_float_control();
@@ -82,6 +97,8 @@ MDH_APART void mdh_work(void *argument)
     mdh_set_float_control(team->float_control);
   if (!worker)
     team->size = size;
+  else if (!MDH_THREADS_ARE_THE_USERS && !blocks_signals)
+    mdh_block_signals(0), blocks_signals = 1;
   if (!team->dynamic)
     team->task(team->shared, parts * worker / size, parts * (worker + 1) / size, worker);
   else

@@ -40,12 +40,13 @@ struct mdh_verification {
   struct mdh_shadow *shadows, *buckets[MDH_BUCKETS];
 };
 
-static __thread struct mdh_verification *mdh_verification;
+MDH_PER_THREAD struct mdh_verification *mdh_verification;
 
-MDH_WITHIN_CALLER int mdh_is_verifying(const struct mdh_verified *region)
+/* The caller names no variable of ours, which an OpenMP construct around it could forbid by `default(none)`. */
+MDH_WITHIN_CALLER int mdh_is_verifying(mdh_entry *entry)
 {
   return __builtin_expect(__atomic_load_n(&mdh_settings, __ATOMIC_RELAXED) & MDH_VERIFY, 0) && mdh_verification &&
-         mdh_verification->region == region;
+         mdh_verification->region->entry == entry;
 }
 
 MDH_INLINE char *mdh_variables(void)

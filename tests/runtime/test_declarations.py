@@ -11,7 +11,9 @@ from tests.toolchain import MDHCC, ROOT, need, run
 
 RUNTIME = "\n".join(path.read_text() for path in sorted((ROOT / "runtime/include").glob("*.h")))
 CUDA_HEADER = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include/cuda.h")
-LIBC = "dlfcn errno fcntl link omp pthread stdio stdlib time unistd sys/auxv sys/mman sys/stat sys/sysinfo sys/uio"
+LIBC = (
+    "dlfcn errno fcntl link omp pthread signal stdio stdlib time unistd sys/auxv sys/mman sys/stat sys/sysinfo sys/uio"
+)
 
 AGREEMENT = """
 #include <stddef.h>
@@ -141,6 +143,7 @@ def test_the_c_library_and_openmp(tmp_path):
         RECURSIVE_MUTEX=PTHREAD_MUTEX_RECURSIVE WALL_CLOCK=CLOCK_REALTIME MONOTONIC_CLOCK=CLOCK_MONOTONIC HERE=AT_FDCWD
         READ_AND_WRITE=PROT_READ|PROT_WRITE PRIVATE_UNRESERVED=MAP_PRIVATE|MAP_ANONYMOUS|MAP_NORESERVE
         HUGE_PAGES=MADV_HUGEPAGE INTERRUPTED=EINTR BAD_ADDRESS=EFAULT TOO_LARGE=EFBIG STDERR=STDERR_FILENO"""
+    pairs += "".join(f" {name}={name}" for name in re.findall(r"MDH_(SIG\w+) =", RUNTIME))
     declaration = r'^(?:extern|static) ([\w ]+\**)mdh_\w+(\([^;{]*\)) (?:__asm__|__attribute__\(\(__weakref__)\("(\w+)"'
     found = re.findall(declaration, RUNTIME, re.MULTILINE)
     assert len(found) > 50
@@ -148,7 +151,7 @@ def test_the_c_library_and_openmp(tmp_path):
     check(
         tmp_path,
         [f"{name}.h" for name in LIBC.split()],
-        structs("time", "span", "segment", "library"),
+        structs("time", "span", "signals", "segment", "library"),
         between("typedef int mdh_visitor", "\n"),
         *(f"ENTRY({result}, {name}, {types})" for result, types, name in found if not name.startswith(("GOMP", "MPI"))),
         *constants(pairs),
@@ -157,5 +160,6 @@ def test_the_c_library_and_openmp(tmp_path):
         *fields("segment", "Elf64_Phdr", segment),
         *fields("library", "dl_phdr_info", "address=dlpi_addr name=dlpi_name segments=dlpi_phdr"),
         *fields("library", "dl_phdr_info", "segment_count=dlpi_phnum"),
+        "static_assert(sizeof(mdh_signals) == sizeof(sigset_t));",
         "static_assert(sizeof(mdh_segment) == sizeof(Elf64_Phdr));",
     )

@@ -142,7 +142,7 @@ static int kernel(long *out, long parts, long length)
 
 
 def test_a_library_exports_nothing_new_and_can_be_unloaded(host, tmp_path):
-    build(unit(sums()), tmp_path, [host], [*LIBGOMP, "-shared"])
+    build(unit(sums()), tmp_path, [host], [*LIBGOMP, "-shared", *["-fPIC"] * ("clang" in host)])
     (tmp_path / "program").rename(tmp_path / "plugin.so")
     symbols = run([need("nm"), "-D", "--defined-only", "--just-symbols", "plugin.so"], tmp_path).succeeded()
     assert symbols.stdout.split() == ["kernel"]
