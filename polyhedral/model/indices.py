@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import islice
 from typing import Any
 
 from mdhcc.polyhedral.model.expressions import (
@@ -140,6 +141,7 @@ class Poly(Interned, Expr):
 
 
 IndexLike = int | Expr
+_MOST_ALTERNATIVES = 64
 
 
 _remembered = lru_cache(maxsize=1 << 16)
@@ -218,15 +220,23 @@ def maximum(*values: IndexLike) -> Poly:
 
 
 def alternatives(op: Op, value: Poly) -> list[Poly]:
-    """The operands of which `value` is the minimum or the maximum: `min(a, b) + 1` gives `a + 1` and `b + 1`."""
+    """The operands of which `value` is the minimum or the maximum: `min(a, b) + 1` gives `a + 1` and `b + 1`.
+
+    Each further minimum in a sum doubles their number. Where they would be too many, it stays whole.
+    """
+    found = list(islice(_alternatives(op, value), _MOST_ALTERNATIVES + 1))
+    return found if len(found) <= _MOST_ALTERNATIVES else [value]
+
+
+def _alternatives(op: Op, value: Poly) -> Iterator[Poly]:
     for monomial, coefficient in value.terms:
         match monomial:
             case (Binary(op=Op.MIN | Op.MAX as found) as atom,) if (found is op) == (coefficient > 0):
                 rest = value - _atom(atom) * coefficient
-                return [
-                    a for side in (atom.left, atom.right) for a in alternatives(op, rest + index(side) * coefficient)
-                ]
-    return [value]
+                for side in atom.left, atom.right:
+                    yield from _alternatives(op, rest + index(side) * coefficient)
+                return
+    yield value
 
 
 @_remembered
