@@ -23,7 +23,7 @@ from mdhcc.polyhedral.model.intervals import Range, greatest, least
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.nodes import find
 from mdhcc.polyhedral.model.scalars import TRUTH, Kind
-from mdhcc.polyhedral.model.statements import Assign, Block, For, Reduce, Statement, Workspace, guarded
+from mdhcc.polyhedral.model.statements import Assign, Block, Combine, For, Reduce, Statement, Workspace, guarded
 from mdhcc.polyhedral.model.tables import Table
 from mdhcc.polyhedral.operands import always_evaluated
 from mdhcc.polyhedral.restructuring.setting import Setting
@@ -45,9 +45,10 @@ def in_memory(loop: For, site: Site, setting: Setting, *, deep: bool = True) -> 
 def with_sums_in_variables(block: Block, site: Site, setting: Setting) -> Block:
     """The other way, for loops that stay whole. Only a nest's own reductions get registers from their schedule."""
 
-    def rule(loop: For, _: Site) -> Block:
+    def rule(loop: For, at: Site) -> Block:
         nest = cuttable_nest(loop, site.twins)
-        if not nest or find(loop.body, For):
+        continues_outside = any(outer.combine is Combine.REDUCE for outer in at.loops)  # which needs its updates
+        if not nest or find(loop.body, For) or continues_outside:
             return (loop,)
         sums = (each for each in accumulations(nest, site.twins) if each.certain and each.folded)
         places = [target for each in sums for target in each.targets if isinstance(target, Element)]
