@@ -9,7 +9,7 @@ struct mdh_costs {
 #define MDH_DEVICE_STEP_US 100.0 /* to start the devices' threads, launch, and wait */
 #define MDH_ROW_SURVEY_US 0.5
 #define MDH_WORTHWHILE 0.8
-enum { MDH_REUSES_IN_A_BLOCK = 16, MDH_PLAIN_SLOWDOWN = 4, MDH_RANGE_COST = 256 };
+enum { MDH_REUSES_IN_A_BLOCK = 16, MDH_PLAIN_SLOWDOWN = 4, MDH_RANGE_COST = 256, MDH_MANY_STEPS = 10000 };
 
 extern double mdh_parse_number(const char *, char **) __asm__("strtod");
 
@@ -51,6 +51,13 @@ MDH_APART int mdh_devices_pay(const struct mdh_costs *costs, const struct mdh_cr
   return costs->shared * MDH_TICK_US / speed + (costs->steps + 2) * MDH_DEVICE_STEP_US +
              costs->recurring / (1e3 * mdh_link_property(0)) + costs->surveyed * MDH_ROW_SURVEY_US +
              costs->home * MDH_TICK_US * MDH_PLAIN_SLOWDOWN < alone * MDH_WORTHWHILE;
+}
+
+/* Whether devices would spend seconds on starting steps, and far longer than plain loops take for the whole. */
+MDH_APART int mdh_steps_are_too_small(const struct mdh_costs *costs)
+{
+  double plain = (costs->shared + costs->home) * MDH_TICK_US * MDH_PLAIN_SLOWDOWN;
+  return costs->steps > MDH_MANY_STEPS && costs->steps * MDH_DEVICE_STEP_US > 10 * plain;
 }
 
 /* In bytes. Those that have to move now count most, so that the data stays where it is. */

@@ -65,7 +65,7 @@ MDH_APART int mdh_is_forced(int flags)
 }
 
 /* How many workers take part; or zero. What is spread already stays so, however small this region is. */
-MDH_APART long mdh_workers_for(const struct mdh_crew *crew, const struct mdh_costs *costs, int flags)
+MDH_APART long mdh_workers_for(const struct mdh_crew *crew, const struct mdh_costs *costs, int flags, int lacks_memory)
 {
   long all = crew->holders - crew->first_worker, ranks;
   const struct mdh_resident *resident;
@@ -75,7 +75,9 @@ MDH_APART long mdh_workers_for(const struct mdh_crew *crew, const struct mdh_cos
       return crew->workers;
     in_block |= resident->block != 0;
   }
-  if (mdh_is_forced(flags))
+  if (!crew->world && !(flags & MDH_AS_TOLD) && mdh_steps_are_too_small(costs))
+    return 0;
+  if (lacks_memory || mdh_is_forced(flags))
     return all;
   if (!crew->world)
     return mdh_devices_pay(costs, crew) ? all : 0;
@@ -128,7 +130,7 @@ MDH_APART int mdh_open_spread(struct mdh_spread *job, struct mdh_run *run, const
     failure = world->absence;
   if (!failure)
     job->crew = mdh_crew_for(world, seating), failure = job->crew->failure;
-  if (!failure && !(job->workers = mdh_workers_for(job->crew, costs, flags | lacks_memory * MDH_AS_TOLD)))
+  if (!failure && !(job->workers = mdh_workers_for(job->crew, costs, flags, lacks_memory)))
     failure = "small";
   if (failure || (failure = mdh_prepare_crew(job->crew, program)))
     return mdh_unlock(), *mdh_errno() = error, mdh_stay(run, flags, failure);
