@@ -32,11 +32,11 @@ from mdhcc.backends.ir import (
 from mdhcc.backends.lowering.context import Context
 from mdhcc.backends.lowering.shuffles import Pick, lower_halves, picked, zipped
 from mdhcc.polyhedral.model.dataflow import rewrite_statements
-from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Var, binary, select
+from mdhcc.polyhedral.model.expressions import Binary, Call, Cast, Const, Expr, Op, Select, Var, binary, select
 from mdhcc.polyhedral.model.indices import compare
 from mdhcc.polyhedral.model.memory import Element
 from mdhcc.polyhedral.model.scalars import Kind
-from mdhcc.polyhedral.model.statements import Assign, Block, Statement
+from mdhcc.polyhedral.model.statements import Assign, Block, If, Statement
 
 
 def in_parts(block: Block, context: Context) -> Block:
@@ -45,7 +45,7 @@ def in_parts(block: Block, context: Context) -> Block:
 
 class _Cutter:
     def __init__(self, context: Context) -> None:
-        self._names, self._register = context.names, context.machine.vector_bytes
+        self._context, self._names, self._register = context, context.names, context.machine.vector_bytes
         self._wide: dict[Expr, bool] = {}
         self._done: dict[Expr, list[Expr]] = {}
         self._written: list[Statement] = []
@@ -145,6 +145,8 @@ class _Cutter:
                 return [value.map_children(self._single)]
             case Const() | Broadcast():
                 return [replace(value.map_children(self._single), type=self._part_type(value))] * self._count(value)
+            case Select() if not isinstance(value.condition.type, Vector):
+                return self._chosen(value)
             case Lanes():
                 scalars = [self._parts(scalar)[0] for scalar in value.values]
                 return [Lanes(self._part_type(value), tuple(scalars[n] for n in part)) for part in self._layout(value)]
@@ -168,6 +170,13 @@ class _Cutter:
             for n in range(self._count(value))
         ]
         return self._held(parts) if _adds_products(value) else parts
+
+    def _chosen(self, choice: Select) -> list[Expr]:
+        """By one condition for all lanes. The side that is not taken may not be loaded."""
+        result = self._names.variable("chosen", choice.type)
+        branch = If(choice.condition, (Assign(result, choice.then),), (Assign(result, choice.otherwise),))
+        self._written += in_parts((branch,), self._context)
+        return [*self._variables(result)]
 
     def _held(self, parts: Iterable[Expr]) -> list[Expr]:
         """Or else gcc loads a vector again for each half, and computes all terms of a long sum before it adds any."""
