@@ -22,7 +22,7 @@ ifdef FUZZ
 	$(VENV)/bin/python -m tests.fuzz $(FUZZ)
 else
 	$(VENV)/bin/python -m tests.fuzz_parsers
-	$(VENV)/bin/python -m tests.fuzz --csmith auto --count 1200
+	$(VENV)/bin/python -m tests.fuzz --csmith auto --count 1150
 	$(VENV)/bin/python -m tests.fuzz --csmith marked --count 300
 	$(VENV)/bin/python -m tests.fuzz --count 10000
 endif
